@@ -1,0 +1,36 @@
+package effect
+
+import "time"
+
+// Outcome is the class of an attempt. No policy overrides it.
+type Outcome string
+
+// The four classes.
+const (
+	// Done means the provider did what was asked.
+	Done Outcome = "done"
+	// Refused means the provider, or the runtime, declined for good.
+	Refused Outcome = "refused"
+	// NotTaken means the request certainly had no effect and may go through later.
+	NotTaken Outcome = "not_taken"
+	// Unknown means the request may or may not have had its effect.
+	Unknown Outcome = "unknown"
+)
+
+// Result is how an attempt ended. No field holds a credential.
+type Result struct {
+	Outcome Outcome
+	// Code and Detail say what went wrong. Done with a Code is a success that cannot be used.
+	Code, Detail string
+	// Receipt is a JSON object of what was captured, or nil if nothing was. The runtime adds
+	// the members that every receipt has.
+	Receipt []byte
+	// Deferred marks an Unknown answer that only asks to come back later (408, 425, 429).
+	// It leaves nothing unsettled for a write that is safe to repeat.
+	Deferred bool
+	// RetryAfter is the least wait that the provider asked for.
+	RetryAfter time.Duration
+	// Rejected is the Stamp of the credential that the provider turned down. With it, a Refused
+	// attempt blocks under Code until the stamp changes.
+	Rejected string
+}
