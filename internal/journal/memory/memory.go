@@ -1,0 +1,164 @@
+// Package memory is a journal.Store that keeps everything in the process, for fixtures, plans and tests.
+// It touches no disk, so nothing in it outlives Close.
+package memory
+
+import (
+	"context"
+	"iter"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/tarski/tarski/internal/journal"
+)
+
+// Store implements journal.Store.
+type Store struct {
+	mu       sync.RWMutex
+	closed   bool
+	lineages map[string]lineage
+	values   map[string][]byte
+	// busy holds the names that some filter other than All selects.
+	busy map[string]struct{}
+}
+
+type lineage struct {
+	summary journal.Summary
+	// frames only grows, so a reader may keep a prefix of it without the lock.
+	frames []journal.Frame
+}
+
+// New returns an empty store.
+func New() *Store {
+	return &Store{lineages: map[string]lineage{}, values: map[string][]byte{}, busy: map[string]struct{}{}}
+}
+
+// under runs fn holding lock, unless the store is closed or ctx is done.
+func (s *Store) under(ctx context.Context, lock sync.Locker, fn func()) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	lock.Lock()
+	defer lock.Unlock()
+	if s.closed {
+		return journal.Closed()
+	}
+	fn()
+	return nil
+}
+
+// Append implements journal.Store.
+func (s *Store) Append(ctx context.Context, writes []journal.Write) error {
+	if err := journal.CheckWrites(writes); err != nil {
+		return err
+	}
+	var moved []string
+	err := s.under(ctx, &s.mu, func() {
+		for _, w := range writes {
+			if s.lineages[w.Lineage].summary.Tip != w.Prev {
+				moved = append(moved, w.Lineage)
+			}
+		}
+		if moved == nil {
+			for _, w := range writes {
+				s.write(w)
+			}
+		}
+	})
+	if moved != nil {
+		return &journal.ConflictError{Lineages: moved}
+	}
+	return err
+}
+
+func (s *Store) write(w journal.Write) {
+	w.Frame.Data = slices.Clone(w.Frame.Data)
+	s.lineages[w.Lineage] = lineage{summary: w.Summary(), frames: append(s.lineages[w.Lineage].frames, w.Frame)}
+	if w.Status.Idle() {
+		delete(s.busy, w.Lineage)
+	} else {
+		s.busy[w.Lineage] = struct{}{}
+	}
+}
+
+// Lineage implements journal.Store.
+func (s *Store) Lineage(ctx context.Context, name string) (found journal.Summary, err error) {
+	err = s.under(ctx, s.mu.RLocker(), func() { found = s.lineages[name].summary })
+	found.Name = name
+	return found, err
+}
+
+// Lineages implements journal.Store.
+func (s *Store) Lineages(ctx context.Context, q journal.Query) (found []journal.Summary, err error) {
+	err = s.under(ctx, s.mu.RLocker(), func() {
+		var names []string
+		if q.Only == journal.All {
+			names = sorted(s.lineages, q.Prefix)
+		} else {
+			names = sorted(s.busy, q.Prefix)
+		}
+		for _, name := range names {
+			if l := s.lineages[name]; name > q.After && q.Only.Matches(l.summary.Status) {
+				if found = append(found, l.summary); len(found) == q.Limit {
+					return
+				}
+			}
+		}
+	})
+	return found, err
+}
+
+// Frames implements journal.Store.
+func (s *Store) Frames(ctx context.Context, of journal.Summary) iter.Seq2[journal.Frame, error] {
+	return func(yield func(journal.Frame, error) bool) {
+		var frames []journal.Frame
+		if err := s.under(ctx, s.mu.RLocker(), func() { frames = s.lineages[of.Name].frames }); err != nil {
+			yield(journal.Frame{}, err)
+			return
+		}
+		for _, f := range frames {
+			f.Data = slices.Clone(f.Data)
+			if f.First > of.Tip.Head || !yield(f, nil) {
+				return
+			}
+		}
+	}
+}
+
+// Get implements journal.Store.
+func (s *Store) Get(ctx context.Context, key string) (value []byte, err error) {
+	err = s.under(ctx, s.mu.RLocker(), func() { value = slices.Clone(s.values[key]) })
+	return value, err
+}
+
+// Put implements journal.Store.
+func (s *Store) Put(ctx context.Context, key string, value []byte) error {
+	if err := journal.CheckEntry(key, value); err != nil {
+		return err
+	}
+	return s.under(ctx, &s.mu, func() { s.values[key] = append([]byte{}, value...) })
+}
+
+// Keys implements journal.Store.
+func (s *Store) Keys(ctx context.Context, prefix string) (keys []string, err error) {
+	err = s.under(ctx, s.mu.RLocker(), func() { keys = sorted(s.values, prefix) })
+	return keys, err
+}
+
+// Close implements journal.Store.
+func (s *Store) Close() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.closed = true
+	return nil
+}
+
+func sorted[V any](m map[string]V, prefix string) (keys []string) {
+	for key := range m {
+		if strings.HasPrefix(key, prefix) {
+			keys = append(keys, key)
+		}
+	}
+	slices.Sort(keys)
+	return keys
+}

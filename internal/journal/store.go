@@ -1,0 +1,120 @@
+// Package journal owns how lineages are kept: hash-chained frames, the Store that holds them, and the
+// group commit. A frame's bytes are opaque here: the package knows nothing of records, rules or effects.
+package journal
+
+import (
+	"context"
+	"iter"
+)
+
+// Store keeps frames durably. Every method is safe for concurrent use, and sees every Append and Put
+// that returned before it was called. Package storetest holds an implementation to all that is said here.
+//
+// Lineage names and keys are UTF-8 without NUL, and sort by their bytes. A store keeps no slice that
+// it is given, and never touches one that it has returned.
+type Store interface {
+	// Append is one durable transaction, with at most one write per lineage. If any lineage is not at
+	// its Prev, nothing is written and the error is a *ConflictError. After any other error the writes
+	// may have landed, all together, or not.
+	Append(ctx context.Context, writes []Write) error
+
+	// Lineage returns the summary of one lineage. Its Tip is zero if there is none of that name.
+	Lineage(ctx context.Context, name string) (Summary, error)
+
+	// Lineages returns summaries in order of name. No filter but All costs more for idle lineages.
+	Lineages(ctx context.Context, q Query) ([]Summary, error)
+
+	// Frames yields a lineage's frames, oldest first, up to s.Tip even while later appends land. Memory
+	// is bounded; the consumer may take long and may call the store. Use Read to have them verified.
+	Frames(ctx context.Context, s Summary) iter.Seq2[Frame, error]
+
+	// Get returns the value of key, or nil if it has none. An empty value is not nil.
+	Get(ctx context.Context, key string) ([]byte, error)
+
+	// Put durably sets the value of key.
+	Put(ctx context.Context, key string, value []byte) error
+
+	// Keys returns the keys that start with prefix, in order.
+	Keys(ctx context.Context, prefix string) ([]string, error)
+
+	// Close waits for a write in progress and releases the store. Later calls to other methods fail.
+	Close() error
+}
+
+// Status is what must be known of a lineage without reading its log, so that start-up can skip idle ones.
+// The caller gives it with every write.
+type Status struct {
+	// Wake is when the lineage next needs loading, in Unix ms, or 0 for never.
+	Wake int64
+	// Open counts the effects that are not terminal.
+	Open int
+	// Active means that it has work to load at start-up: queued, in flight, blocked or parked.
+	Active bool
+	// Attention means that something is parked, blocked or held.
+	Attention bool
+	// Program is the digest of the program last activated.
+	Program string
+	// Time is that of the last record, in Unix ms.
+	Time int64
+}
+
+// Idle reports whether no filter but All selects the lineage.
+func (s Status) Idle() bool { return s.Wake == 0 && s.Open <= 0 && !s.Active && !s.Attention }
+
+// Summary is a lineage as of one commit.
+type Summary struct {
+	Name   string
+	Tip    Tip
+	Status Status
+}
+
+// Write adds one frame to a lineage that ends at Prev, and replaces its status.
+type Write struct {
+	Lineage string
+	Prev    Tip
+	Frame   Frame
+	Status  Status
+}
+
+// Summary returns the lineage as it is once w has landed.
+func (w *Write) Summary() Summary {
+	return Summary{Name: w.Lineage, Tip: w.Frame.Tip(), Status: w.Status}
+}
+
+// Query selects lineages. The zero value selects them all.
+type Query struct {
+	// After skips names up to and including this one: the last of the previous page.
+	After  string
+	Prefix string
+	// Limit is the most to return, or 0 for no limit.
+	Limit int
+	Only  Filter
+}
+
+// Filter selects lineages by their status.
+type Filter uint8
+
+// The filters.
+const (
+	All       Filter = iota
+	Active           // Status.Active
+	Open             // Status.Open > 0
+	Attention        // Status.Attention
+	Waking           // Status.Wake != 0
+)
+
+// Matches reports whether f selects a lineage with status s.
+func (f Filter) Matches(s Status) bool {
+	switch f {
+	case Active:
+		return s.Active
+	case Open:
+		return s.Open > 0
+	case Attention:
+		return s.Attention
+	case Waking:
+		return s.Wake != 0
+	default:
+		return true
+	}
+}
