@@ -1,0 +1,71 @@
+package record
+
+import (
+	"bytes"
+	"errors"
+	"iter"
+	"math"
+
+	"github.com/fxamacker/cbor/v2"
+
+	"github.com/tarski/tarski/internal/diag"
+)
+
+// A frame's data is a CBOR sequence with one map for each record. Strings are byte strings,
+// because users' text need not be UTF-8.
+var (
+	encoding = must(cbor.EncOptions{String: cbor.StringToByteString}.UserBufferEncMode())
+	decoding = must(cbor.DecOptions{
+		ByteStringToString: cbor.ByteStringToStringAllowed,
+		// A field from a later release could change what a record means.
+		ExtraReturnErrors: cbor.ExtraDecErrorUnknownField,
+		MaxArrayElements:  math.MaxInt32,
+	}.DecMode())
+)
+
+// must is for calls that only a mistake in this package can make fail.
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+func encode(t Terms) []byte { return must(encoding.Marshal(t)) }
+
+// Encode adds r to the data of a frame.
+func (r *Record) Encode(data *bytes.Buffer) {
+	must(0, encoding.MarshalToBuffer(r, data))
+}
+
+// Decode yields the records in a frame's data, the first of which has the given head.
+func Decode(data []byte, head uint64) iter.Seq2[*Record, error] {
+	return func(yield func(*Record, error) bool) {
+		for rest, head := data, head; len(rest) > 0; head++ {
+			r := &Record{Head: head}
+			var err error
+			if rest, err = decoding.UnmarshalFirst(rest, r); err == nil {
+				err = r.wellFormed()
+			}
+			if err != nil {
+				yield(nil, diag.New("store.corrupt", "the record at head %d cannot be read: %w", head, err).
+					WithClass(diag.Failed).WithHint("if a later release of Tarski wrote it, use that release"))
+				return
+			}
+			if !yield(r, nil) {
+				return
+			}
+		}
+	}
+}
+
+func (r *Record) wellFormed() error {
+	a, t := r.Admission, r.Transition
+	switch {
+	case a != nil && (a.Terms.shared == nil || len(a.Row) != len(a.Terms.Columns)):
+		return errors.New("the admission does not fit its terms")
+	case a != nil && a.Status.State > Failed, t != nil && t.Status.State > Failed:
+		return errors.New("unknown effect state")
+	}
+	return nil
+}
