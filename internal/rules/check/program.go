@@ -4,6 +4,8 @@
 package check
 
 import (
+	"strings"
+
 	"github.com/tarski/tarski/internal/rules/syntax"
 	"github.com/tarski/tarski/internal/value"
 )
@@ -65,6 +67,15 @@ type Relation struct {
 	Rules []*Rule
 	// Stratum is nil for an input.
 	Stratum *Stratum
+}
+
+// Signature spells the relation as a declaration does: name(column: type, ...).
+func (r *Relation) Signature() string {
+	columns := make([]string, len(r.Columns))
+	for i, c := range r.Columns {
+		columns[i] = c.Name + ": " + c.Type.String()
+	}
+	return r.Name + "(" + strings.Join(columns, ", ") + ")"
 }
 
 // Stratum is a set of relations that depend on each other, or one relation that is in no cycle.

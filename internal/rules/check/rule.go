@@ -163,6 +163,9 @@ type Expr struct {
 	Term Term
 	Func *scalar.Func
 	Args []*Expr
+
+	// computed marks a constant that was not written as one.
+	computed bool
 }
 
 // Eval computes the expression. vars is indexed by variable number. An error is a *diag.Error
