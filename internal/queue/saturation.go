@@ -1,0 +1,85 @@
+package queue
+
+// door is how far an entry has come towards one of its queue's max_queued places.
+type door uint8
+
+const (
+	unanswered door = iota
+	refused         // the log says, or is about to say, that it is saturated
+	invited         // refused, and since told Room
+	entered         // without ever being refused
+)
+
+// Full reports whether a queue is at the max_queued of items whose policy asks for backpressure.
+// Such a queue still takes every Put.
+func (s *Scheduler) Full(queue string) bool {
+	if q := s.queues[queue]; q != nil {
+		for _, l := range q.lanes {
+			if l.backpressure && l.size > 0 && !l.hasRoom() {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (l *lane) hasRoom() bool { return l.queue.counts[queued] < l.maxQueued }
+
+// readDoor brings the door up to date with what the log says.
+func (e *entry) readDoor() {
+	switch {
+	case e.door == invited:
+	case e.Saturated:
+		e.door = refused
+	case e.Tried || e.lane().backpressure:
+		e.door = entered
+	}
+}
+
+// fill gives free places to the oldest entries that lack one, up to the first that must be told.
+// Places are given here and not in Put so that they go by age, whatever the order of the calls.
+func (s *Scheduler) fill(q *queue) (Directive, bool) {
+	for q.counts[arriving]+q.counts[saturated] > 0 {
+		oldest := q.jammed.front()
+		for _, l := range q.lanes {
+			if l.hasRoom() {
+				oldest = earlier(oldest, earlier(l.arrived.front(), l.saturated.front()))
+			}
+		}
+		if oldest == nil {
+			break
+		}
+		e := oldest.owner
+		if e.door == refused {
+			e.door = invited
+			s.file(e)
+			return e.directive(Room), true
+		}
+		e.door = entered
+		s.file(e)
+	}
+	return Directive{}, false
+}
+
+// unjam lets the oldest entry of a partition in without a free place, if FIFO entries behind it hold
+// places: they would never give them up. A restart or an unblocking can leave things so.
+func (p *partition) unjam() {
+	if e := p.entries.first(); p.ordered > 0 && (e.standing == arriving || e.standing == saturated) {
+		e.lane().queue.jammed.add(&e.wait, e.age.key)
+	}
+}
+
+// refuse saturates the oldest new entry. It comes after the starts, which make room.
+func (s *Scheduler) refuse(q *queue) (Directive, bool) {
+	var oldest *node[entry]
+	for _, l := range q.lanes {
+		oldest = earlier(oldest, l.arrived.front())
+	}
+	if oldest == nil {
+		return Directive{}, false
+	}
+	e := oldest.owner
+	e.door = refused
+	s.file(e)
+	return e.directive(Saturate), true
+}

@@ -1,0 +1,191 @@
+// Package queue decides which admitted attempt may start now. It owns concurrency, order, fairness,
+// leases, rates, saturation and tenant quotas. It does no I/O, reads no clock, takes no lock and
+// draws no random number: the same calls give the same directives.
+//
+// An item starts when its queue as a whole is within the item's own frozen limits. So where
+// policies are mixed, the strictest items go only when the others leave room, or once a Control
+// gives them all one capacity.
+package queue
+
+import (
+	"time"
+
+	"github.com/tarski/tarski/internal/effect"
+)
+
+// Item is an open effect as the scheduler sees it.
+type Item struct {
+	Effect                     string
+	Lineage, Tenant, Partition string
+	Policy                     *effect.QueuePolicy
+	// Priority puts the highest first within a partition. FIFO ignores it.
+	Priority int64
+	// Order is the order of admission; ties go by Effect.
+	Order int64
+	// NotBefore is the wall-clock time of a retry; zero for none.
+	NotBefore time.Time
+	// Since is when it began to wait for what it now waits for.
+	Since time.Time
+	// Stalled is a reason why it may not start. A stalled item holds no slot, does not count
+	// towards max_queued, and blocks only the FIFO items behind it in its partition.
+	Stalled string
+	// Metered counts its starts against the tenant's quota.
+	Metered bool
+	// Saturated says that the log has it blocked for lack of room. It is told Room once, and does
+	// not start until it is Put without this mark.
+	Saturated bool
+	// Tried says that it has had an attempt or was given room, so it is never saturated again.
+	Tried bool
+}
+
+// Action is what a Directive asks for.
+type Action uint8
+
+const (
+	// Start says that the item now holds a slot and a lease, and has used its tokens.
+	Start Action = iota + 1
+	// Deny says that it would start but for a denying quota. It is not offered again until it is Put.
+	Deny
+	// Saturate says that it came to a full queue and should be recorded as blocked.
+	Saturate
+	// Room says that a place is reserved for a saturated item, which should be unblocked.
+	Room
+	// Expire says that its lease ran out. The slot stays taken until Release.
+	Expire
+)
+
+func (a Action) String() string {
+	return [...]string{"none", "start", "deny", "saturate", "room", "expire"}[a]
+}
+
+// Directive is one decision about one item.
+type Directive struct {
+	Action          Action
+	Effect, Lineage string
+}
+
+// Scheduler holds every queue of a node. It is not safe for concurrent use. Times should be read
+// in the order of the calls, and keep their monotonic reading if they have one: rates and leases
+// then ignore changes to the wall clock altogether.
+type Scheduler struct {
+	clock   clock
+	entries table[string, *entry]
+	queues  map[string]*queue
+	quotas  quotas
+
+	active  line[queue] // changed since they last had nothing to say
+	resting line[queue] // by the time of their next token
+	retries line[entry] // by NotBefore
+	leases  line[entry] // by expiry
+	renewBy instant
+	running int
+	turns   int64
+
+	spareTenants    spares[tenant]
+	spareFlows      spares[flow]
+	sparePartitions spares[partition]
+	spareStrands    spares[strand]
+}
+
+// New returns an empty scheduler whose buckets are full. Quotas are by tenant; "*" stands for each
+// other tenant, separately.
+func New(byTenant map[string]effect.Quota) *Scheduler {
+	return &Scheduler{clock: clock{crashed: longAgo}, queues: map[string]*queue{}, quotas: quotas{byTenant: byTenant}}
+}
+
+// Put adds an item, or updates the one with its Effect. An update to a running item keeps its slot
+// and takes effect at Release.
+func (s *Scheduler) Put(item Item, now time.Time) {
+	s.clock.advance(now)
+	e := s.entries.get(item.Effect)
+	if e == nil {
+		e = newEntry(item.Effect)
+		s.entries.put(item.Effect, e)
+	}
+	e.Item, e.removed, e.denied = item, false, false
+	if !e.running {
+		s.settle(e)
+	}
+}
+
+// Remove forgets an item that is terminal. If it is running, its slot stays taken until Release.
+func (s *Scheduler) Remove(effect string) {
+	e := s.entries.get(effect)
+	switch {
+	case e == nil:
+	case e.running:
+		e.removed = true
+	default:
+		s.forget(e)
+	}
+}
+
+// Release frees a running item's slot. Unless it was removed, it waits again as it was last Put.
+func (s *Scheduler) Release(effect string, now time.Time) {
+	s.clock.advance(now)
+	e := s.entries.get(effect)
+	if e == nil || !e.running {
+		return
+	}
+	s.setRunning(e, false)
+	if e.removed {
+		s.forget(e)
+	} else {
+		s.settle(e)
+	}
+}
+
+// Running is the number of slots taken, in all queues.
+func (s *Scheduler) Running() int { return s.running }
+
+// Next returns the next thing to do. Call it until it returns false, after every change.
+func (s *Scheduler) Next(now time.Time) (Directive, bool) {
+	s.clock.advance(now)
+	if e := s.leases.due(s.clock.now); e != nil {
+		e.wait.leave()
+		return e.directive(Expire), true
+	}
+	for e := s.retries.first(); e != nil && e.due(now); e = s.retries.first() {
+		s.file(e)
+	}
+	for q := s.resting.due(s.clock.now); q != nil; q = s.resting.due(s.clock.now) {
+		s.activate(q)
+	}
+	s.quotas.sweep(&s.clock)
+	// Paced flows go first and in turn, so that a busy queue cannot take all of a tenant's tokens.
+	for f := s.quotas.unpace(&s.clock); f != nil; f = s.quotas.unpace(&s.clock) {
+		if d, ok := s.serve(f.lane.queue); ok {
+			return d, true
+		}
+	}
+	for q := s.active.first(); q != nil; q = s.active.first() {
+		if d, ok := s.serve(q); ok {
+			return d, true
+		}
+	}
+	return Directive{}, false
+}
+
+// Wake returns a time no later than the first at which Next could have something with no other
+// change. Once Next has returned false, that time is after now.
+func (s *Scheduler) Wake(now time.Time) (time.Time, bool) {
+	s.clock.advance(now)
+	if s.active.first() != nil {
+		return now, true
+	}
+	next := min(s.resting.earliest(), s.leases.earliest(), s.quotas.paced.earliest())
+	at, ok := s.clock.wall(next), next != never
+	if e := s.retries.first(); e != nil && (!ok || e.NotBefore.Before(at)) {
+		at, ok = e.NotBefore, true
+	}
+	if ok && at.Before(now) {
+		at = now
+	}
+	return at, ok
+}
+
+// turn returns a key that sorts after every turn given out before.
+func (s *Scheduler) turn() key {
+	s.turns++
+	return key{major: s.turns}
+}
