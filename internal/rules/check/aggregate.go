@@ -21,6 +21,7 @@ func (s *scope) aggregate(e *syntax.Expr) *Expr {
 	a := &Aggregate{Func: f, Of: inner.term(of), Type: of.Type}
 	a.Body, a.Group = inner.ordered(), inner.group
 	a.Origin = Origin{Span: e.Span, needs: a.Group}
+	a.Implied = slices.ContainsFunc(s.implied, func(c *syntax.Condition) bool { return c.Left == e })
 	t := of.Type
 	if f == scalar.List {
 		t = value.TypeText

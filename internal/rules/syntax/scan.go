@@ -59,7 +59,7 @@ var signs = []struct{ spelt, means, hint string }{
 	{`\+`, "not", "write not"},
 	{spelt: ":-"}, {spelt: "=="}, {spelt: "!="}, {spelt: "<="}, {spelt: ">="},
 	{"!", "not", "write not"},
-	{";", ",", orHint},
+	{";", ";", orHint},
 }
 
 const orHint = `for "or", write a second rule with the same head; a statement ends with a full stop`
@@ -225,10 +225,7 @@ func (s *scanner) scanSign(t *token, rest string) {
 		t.Span, t.means = s.take(len(candidate.spelt)), candidate.spelt
 		if candidate.hint != "" {
 			t.means = candidate.means
-			s.errorf(t.Span, "rules have no %s", t.Text).WithHint("%s", candidate.hint)
-		}
-		if t.Text == ";" && s.atStatement() {
-			t.means = "."
+			s.errorf(t.Span, `rules have no "%s"`, t.Text).WithHint("%s", candidate.hint)
 		}
 		return
 	}
@@ -242,10 +239,4 @@ func (s *scanner) scanSign(t *token, rest string) {
 			e.WithHint("a variable is a bare name")
 		}
 	}
-}
-
-// atStatement reports whether the next thing in the text is a new statement, or nothing.
-func (s *scanner) atStatement() bool {
-	rest := strings.TrimLeftFunc(s.text[s.at:], unicode.IsSpace)
-	return rest == "" || isKeyword(rest[:until(rest, endsWord)])
 }

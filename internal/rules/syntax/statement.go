@@ -82,7 +82,7 @@ func (p *parser) declaration() {
 			d.ColumnSpans = append(d.ColumnSpans, column.Span)
 		})
 	}
-	p.accept(".")
+	_ = p.accept(".") || p.accept(";")
 	if typed {
 		p.file.Broken = p.file.Broken[:len(p.file.Broken)-1]
 		p.file.Relations = append(p.file.Relations, d)
@@ -141,7 +141,7 @@ func (p *parser) invariant(start token) {
 
 func (p *parser) fullStop() {
 	switch {
-	case p.accept("."):
+	case p.accept("."), p.accept(";"), p.last.is(";"):
 	case p.atBoundary():
 		p.errorf(p.afterLast(), "the statement has no full stop").WithHint(`end it with "."`)
 	default:
@@ -155,6 +155,10 @@ func (p *parser) body() []*Condition {
 		body = append(body, p.condition())
 		switch t := p.peek(0); {
 		case p.accept(","):
+		case p.accept(";"):
+			if p.atBoundary() {
+				return body
+			}
 		case t.is("and"), t.is("AND"):
 			p.errorf(p.next().Span, "rules have no %q", t.Text).WithHint("separate conditions with a comma")
 		case t.is("or"), t.is("OR"):
