@@ -3,8 +3,11 @@
 package journal
 
 import (
+	"cmp"
 	"context"
 	"iter"
+	"slices"
+	"strings"
 )
 
 // Store keeps frames durably. Every method is safe for concurrent use, and sees every Append and Put
@@ -21,7 +24,8 @@ type Store interface {
 	// Lineage returns the summary of one lineage. Its Tip is zero if there is none of that name.
 	Lineage(ctx context.Context, name string) (Summary, error)
 
-	// Lineages returns summaries in order of name. No filter but All costs more for idle lineages.
+	// Lineages returns summaries in order of name; for Waking, of Wake and then name. No filter but All
+	// costs more for idle lineages.
 	Lineages(ctx context.Context, q Query) ([]Summary, error)
 
 	// Frames yields a lineage's frames, oldest first, up to s.Tip even while later appends land. Memory
@@ -52,14 +56,13 @@ type Status struct {
 	Active bool
 	// Attention means that something is parked, blocked or held.
 	Attention bool
+	// Detached means that it is a fork or an import, which never dispatches.
+	Detached bool
 	// Program is the digest of the program last activated.
 	Program string
 	// Time is that of the last record, in Unix ms.
 	Time int64
 }
-
-// Idle reports whether no filter but All selects the lineage.
-func (s Status) Idle() bool { return s.Wake == 0 && s.Open <= 0 && !s.Active && !s.Attention }
 
 // Summary is a lineage as of one commit.
 type Summary struct {
@@ -83,12 +86,31 @@ func (w *Write) Summary() Summary {
 
 // Query selects lineages. The zero value selects them all.
 type Query struct {
-	// After skips names up to and including this one: the last of the previous page.
+	// After skips names up to and including this one: the last of the previous page. Waking ignores it.
 	After  string
 	Prefix string
 	// Limit is the most to return, or 0 for no limit.
 	Limit int
 	Only  Filter
+}
+
+// Matches reports whether q selects s, whatever its limit.
+func (q Query) Matches(s Summary) bool {
+	return (q.Only == Waking || s.Name > q.After) && strings.HasPrefix(s.Name, q.Prefix) && q.Only.Matches(s.Status)
+}
+
+// Page sorts summaries that q matches, and returns as many as its limit allows.
+func (q Query) Page(found []Summary) []Summary {
+	slices.SortFunc(found, func(a, b Summary) int {
+		if q.Only == Waking && a.Status.Wake != b.Status.Wake {
+			return cmp.Compare(a.Status.Wake, b.Status.Wake)
+		}
+		return strings.Compare(a.Name, b.Name)
+	})
+	if q.Limit > 0 {
+		return found[:min(len(found), q.Limit)]
+	}
+	return found
 }
 
 // Filter selects lineages by their status.
@@ -100,7 +122,7 @@ const (
 	Active           // Status.Active
 	Open             // Status.Open > 0
 	Attention        // Status.Attention
-	Waking           // Status.Wake != 0
+	Waking           // Status.Wake != 0, earliest first
 )
 
 // Matches reports whether f selects a lineage with status s.

@@ -5,6 +5,7 @@ package memory
 import (
 	"context"
 	"iter"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -74,10 +75,11 @@ func (s *Store) Append(ctx context.Context, writes []journal.Write) error {
 func (s *Store) write(w journal.Write) {
 	w.Frame.Data = slices.Clone(w.Frame.Data)
 	s.lineages[w.Lineage] = lineage{summary: w.Summary(), frames: append(s.lineages[w.Lineage].frames, w.Frame)}
-	if w.Status.Idle() {
-		delete(s.busy, w.Lineage)
-	} else {
-		s.busy[w.Lineage] = struct{}{}
+	delete(s.busy, w.Lineage)
+	for only := journal.Active; only <= journal.Waking; only++ {
+		if only.Matches(w.Status) {
+			s.busy[w.Lineage] = struct{}{}
+		}
 	}
 }
 
@@ -91,21 +93,17 @@ func (s *Store) Lineage(ctx context.Context, name string) (found journal.Summary
 // Lineages implements journal.Store.
 func (s *Store) Lineages(ctx context.Context, q journal.Query) (found []journal.Summary, err error) {
 	err = s.under(ctx, s.mu.RLocker(), func() {
-		var names []string
+		names := maps.Keys(s.busy)
 		if q.Only == journal.All {
-			names = sorted(s.lineages, q.Prefix)
-		} else {
-			names = sorted(s.busy, q.Prefix)
+			names = maps.Keys(s.lineages)
 		}
-		for _, name := range names {
-			if l := s.lineages[name]; name > q.After && q.Only.Matches(l.summary.Status) {
-				if found = append(found, l.summary); len(found) == q.Limit {
-					return
-				}
+		for name := range names {
+			if summary := s.lineages[name].summary; q.Matches(summary) {
+				found = append(found, summary)
 			}
 		}
 	})
-	return found, err
+	return q.Page(found), err
 }
 
 // Frames implements journal.Store.
@@ -141,7 +139,14 @@ func (s *Store) Put(ctx context.Context, key string, value []byte) error {
 
 // Keys implements journal.Store.
 func (s *Store) Keys(ctx context.Context, prefix string) (keys []string, err error) {
-	err = s.under(ctx, s.mu.RLocker(), func() { keys = sorted(s.values, prefix) })
+	err = s.under(ctx, s.mu.RLocker(), func() {
+		for key := range s.values {
+			if strings.HasPrefix(key, prefix) {
+				keys = append(keys, key)
+			}
+		}
+	})
+	slices.Sort(keys)
 	return keys, err
 }
 
@@ -151,14 +156,4 @@ func (s *Store) Close() error {
 	defer s.mu.Unlock()
 	s.closed = true
 	return nil
-}
-
-func sorted[V any](m map[string]V, prefix string) (keys []string) {
-	for key := range m {
-		if strings.HasPrefix(key, prefix) {
-			keys = append(keys, key)
-		}
-	}
-	slices.Sort(keys)
-	return keys
 }

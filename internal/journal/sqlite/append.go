@@ -1,0 +1,88 @@
+package sqlite
+
+import (
+	"context"
+
+	"github.com/tarski/tarski/internal/journal"
+)
+
+// Append implements journal.Store.
+func (s *Store) Append(ctx context.Context, writes []journal.Write) error {
+	if err := journal.CheckWrites(writes); err != nil {
+		return err
+	}
+	return s.use(ctx, func() error {
+		return s.write(ctx, func() error { return s.append(writes) })
+	})
+}
+
+func (s *Store) append(writes []journal.Write) error {
+	prevs, err := s.previous(writes)
+	if err != nil || len(writes) == 0 {
+		return err
+	}
+	for i, prev := range prevs {
+		if prev == 0 {
+			s.names.add(writes[i].Lineage) // before the commit, as even one that fails may land
+		}
+	}
+	reindex := s.tail.full(len(writes))
+	err = s.writer.transact(func() error {
+		if err := s.insertFrames(writes, prevs); err != nil || !reindex {
+			return err
+		}
+		return s.index(writes)
+	})
+	if err != nil {
+		s.tail.stale.Store(true) // only the file knows whether it landed
+		return err
+	}
+	s.writer.appended = true
+	s.tail.extend(writes, reindex)
+	return nil
+}
+
+// previous returns the id of the frame that each write follows, or a conflict. The store lock
+// and s.writing keep the answer true until the commit.
+func (s *Store) previous(writes []journal.Write) ([]int64, error) {
+	prevs := make([]int64, len(writes))
+	var moved []string
+	for i := range writes {
+		at, err := s.locate(writes[i].Lineage)
+		if err != nil {
+			return nil, err
+		}
+		if at.Tip != writes[i].Prev {
+			moved = append(moved, writes[i].Lineage)
+		}
+		prevs[i] = at.frame
+	}
+	if moved != nil {
+		return nil, &journal.ConflictError{Lineages: moved}
+	}
+	return prevs, nil
+}
+
+func (s *Store) insertFrames(writes []journal.Write, prevs []int64) error {
+	w := s.writer
+	w.scratch = w.scratch[:0]
+	return w.insert(&w.frames, len(writes), func(args []any, i int) []any {
+		name, f := writes[i].Lineage, &writes[i].Frame
+		id, last := s.tail.last+int64(i)+1, int64(f.Last)
+
+		from := len(w.scratch)
+		w.scratch = appendStatus(w.scratch, writes[i].Status)
+		status := w.scratch[from:]
+		sum := w.summer.sum(name, []int64{id, last}, f.Hash[:], status)
+
+		return append(args, id, prevs[i], name, last, f.Hash[:], status, sum, int64(f.Version), int64(f.First), blob(f.Data))
+	})
+}
+
+// blob keeps the driver from taking no bytes for NULL.
+func blob(b []byte) []byte {
+	if b == nil {
+		return []byte{}
+	}
+	return b
+}

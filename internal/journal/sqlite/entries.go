@@ -1,0 +1,85 @@
+package sqlite
+
+import (
+	"context"
+	"database/sql"
+	"strings"
+
+	"github.com/tarski/tarski/internal/journal"
+)
+
+// Get implements journal.Store.
+func (s *Store) Get(ctx context.Context, key string) ([]byte, error) {
+	var value []byte
+	err := s.use(ctx, func() error {
+		var sums summer
+		err := each(s.readers.value, []any{key}, func(rows *sql.Rows) (bool, error) {
+			var sum int64
+			if err := scan(rows, &sum, &value); err != nil {
+				return false, err
+			}
+			if value = blob(value); sum != sums.sum(key, nil, value) {
+				return false, journal.Corrupt("the value of %q fails its checksum", key)
+			}
+			return false, nil
+		})
+		if err != nil || value != nil {
+			return err
+		}
+		return each(s.readers.keysAround, []any{key}, func(rows *sql.Rows) (bool, error) {
+			_, err := scanKey(rows, &sums)
+			return true, err
+		})
+	})
+	if err != nil {
+		return nil, err
+	}
+	return value, nil
+}
+
+// Put implements journal.Store.
+func (s *Store) Put(ctx context.Context, key string, value []byte) error {
+	if err := journal.CheckEntry(key, value); err != nil {
+		return err
+	}
+	return s.use(ctx, func() error {
+		return s.write(ctx, func() error {
+			w := s.writer
+			return w.transact(func() error {
+				return w.exec("INSERT OR REPLACE INTO entries VALUES (?, ?, ?, ?)",
+					key, w.summer.sum(key, nil), w.summer.sum(key, nil, value), blob(value))
+			})
+		})
+	})
+}
+
+// Keys implements journal.Store.
+func (s *Store) Keys(ctx context.Context, prefix string) ([]string, error) {
+	var keys []string
+	err := s.use(ctx, func() error {
+		var sums summer
+		return each(s.readers.keys, []any{prefix}, func(rows *sql.Rows) (bool, error) {
+			key, err := scanKey(rows, &sums)
+			if err != nil || !strings.HasPrefix(key, prefix) {
+				return false, err
+			}
+			keys = append(keys, key)
+			return true, ctx.Err()
+		})
+	})
+	if err != nil {
+		return nil, err
+	}
+	return keys, nil
+}
+
+func scanKey(rows *sql.Rows, sums *summer) (key string, err error) {
+	var sum int64
+	if err := scan(rows, &key, &sum); err != nil {
+		return "", err
+	}
+	if sum != sums.sum(key, nil) {
+		return "", journal.Corrupt("the key %q fails its checksum", key)
+	}
+	return key, nil
+}

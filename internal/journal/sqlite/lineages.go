@@ -1,0 +1,101 @@
+package sqlite
+
+import (
+	"context"
+	"database/sql"
+	"strings"
+
+	"github.com/tarski/tarski/internal/journal"
+)
+
+// Lineage implements journal.Store.
+func (s *Store) Lineage(ctx context.Context, name string) (journal.Summary, error) {
+	var at located
+	err := s.use(ctx, func() (err error) {
+		at, err = s.locate(name)
+		return err
+	})
+	return at.Summary, err
+}
+
+// locate finds where a lineage ends. A lineage leaves the tail only after it is indexed, so looking
+// in that order cannot miss it.
+func (s *Store) locate(name string) (located, error) {
+	if at, ok := s.tail.find(name); ok {
+		return at, nil
+	}
+	if s.names.absent(name) {
+		return located{Summary: journal.Summary{Name: name}}, nil
+	}
+	return s.lookUp(name)
+}
+
+// lookUp finds a lineage in the table of lineages.
+func (s *Store) lookUp(name string) (located, error) {
+	var sums summer
+	at := located{Summary: journal.Summary{Name: name}}
+	err := each(s.readers.lineage, []any{name}, func(rows *sql.Rows) (more bool, err error) {
+		at, err = scanSummary(rows, &sums)
+		return false, err
+	})
+	if err != nil || at.frame != 0 {
+		return at, err
+	}
+	s.names.missed()
+	return at, s.checkAround(name, &sums)
+}
+
+func (s *Store) checkAround(name string, sums *summer) error {
+	return each(s.readers.lineagesAround, []any{name}, func(rows *sql.Rows) (bool, error) {
+		return true, new(indexRow).scan(rows, sums)
+	})
+}
+
+func scanSummary(rows *sql.Rows, sums *summer) (located, error) {
+	var (
+		index     indexRow
+		r         summaryRow
+		head, sum sql.NullInt64
+	)
+	if err := index.scan(rows, sums, &head, &r.hash, &r.status, &sum); err != nil {
+		return located{}, err
+	}
+	if !head.Valid {
+		return located{}, journal.Corrupt("lineage %q: its last frame is missing", index.name)
+	}
+	r.name, r.frame, r.head, r.sum = index.name, index.frame, head.Int64, sum.Int64
+	return r.decode(sums)
+}
+
+// Lineages implements journal.Store.
+func (s *Store) Lineages(ctx context.Context, q journal.Query) ([]journal.Summary, error) {
+	var found []journal.Summary
+	err := s.use(ctx, func() error {
+		recent := s.tail.snapshot()
+		var sums summer
+		from, byName := q.Prefix, q.Only != journal.Waking
+		if byName {
+			from = max(from, q.After)
+		}
+		err := each(s.readers.lineages[q.Only], []any{from}, func(rows *sql.Rows) (bool, error) {
+			at, err := scanSummary(rows, &sums)
+			if err != nil || byName && !strings.HasPrefix(at.Name, q.Prefix) {
+				return false, err
+			}
+			if _, overridden := recent[at.Name]; !overridden && q.Matches(at.Summary) {
+				found = append(found, at.Summary)
+			}
+			return q.Limit <= 0 || len(found) < q.Limit, ctx.Err()
+		})
+		for _, at := range recent {
+			if q.Matches(at.Summary) {
+				found = append(found, at.Summary)
+			}
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return q.Page(found), nil
+}

@@ -1,0 +1,111 @@
+package sqlite
+
+import (
+	"context"
+	"database/sql"
+	"hash/maphash"
+	"sync"
+)
+
+const (
+	// missesBeforeLoading keeps a short command from reading every name to look for one or two.
+	missesBeforeLoading = 64
+	// With 16 bits for each name, a layer mistakes about one new name in 200 for a known one.
+	namesPerWord = 4
+	firstLayer   = 1 << 14
+)
+
+// names is a Bloom filter of the lineages in the store, so that a new one is known to be new without
+// a query. It can be, because no other process writes. It grows by adding ever larger layers.
+type names struct {
+	seed maphash.Seed
+	// wanted is closed once enough queries have found nothing to make loading worth while.
+	wanted chan struct{}
+
+	mu     sync.RWMutex
+	layers [][]uint64
+	room   int
+	misses int
+	// loaded means that every name has been added. Until then the filter rules nothing out.
+	loaded bool
+}
+
+func (n *names) init() { n.seed, n.wanted = maphash.MakeSeed(), make(chan struct{}) }
+
+// spot returns the bits that stand for name, and a number that picks their word in each layer.
+func (n *names) spot(name string) (bits, word uint64) {
+	h := maphash.String(n.seed, name)
+	for range 5 {
+		bits |= 1 << (h % 64)
+		h /= 64
+	}
+	return bits, h
+}
+
+func (n *names) add(names ...string) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	for _, name := range names {
+		if n.room == 0 {
+			words := firstLayer << (2 * len(n.layers))
+			n.layers, n.room = append(n.layers, make([]uint64, words)), words*namesPerWord
+		}
+		layer := n.layers[len(n.layers)-1]
+		bits, word := n.spot(name)
+		layer[word%uint64(len(layer))] |= bits
+		n.room--
+	}
+}
+
+// absent reports whether it is certain that no lineage has this name.
+func (n *names) absent(name string) bool {
+	bits, word := n.spot(name)
+	n.mu.RLock()
+	defer n.mu.RUnlock()
+	for _, layer := range n.layers {
+		if layer[word%uint64(len(layer))]&bits == bits {
+			return false
+		}
+	}
+	return n.loaded
+}
+
+// missed counts a query that a loaded filter would probably have saved.
+func (n *names) missed() {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.misses++; n.misses == missesBeforeLoading {
+		close(n.wanted)
+	}
+}
+
+// loadNames adds the indexed lineages to the filter once it is wanted. All others were added as they came.
+// If it fails, the filter stays unused, and the queries that it would have saved report the fault.
+func (s *Store) loadNames(ctx context.Context) {
+	select {
+	case <-ctx.Done():
+		return
+	case <-s.names.wanted:
+	}
+	const pageLength = 2048
+	var sums summer
+	var r indexRow
+	for page := make([]string, 0, pageLength); ; page = page[:0] {
+		err := each(s.readers.names, []any{r.name}, func(rows *sql.Rows) (bool, error) {
+			if err := r.scan(rows, &sums); err != nil {
+				return false, err
+			}
+			page = append(page, r.name)
+			return len(page) < pageLength, nil
+		})
+		if err != nil || ctx.Err() != nil {
+			return
+		}
+		if s.names.add(page...); len(page) < pageLength {
+			break
+		}
+	}
+	s.names.mu.Lock()
+	defer s.names.mu.Unlock()
+	s.names.loaded = true
+}

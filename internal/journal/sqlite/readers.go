@@ -1,0 +1,90 @@
+package sqlite
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/tarski/tarski/internal/journal"
+)
+
+// readers is the pool of connections that read, with every query that they run.
+type readers struct {
+	db *sql.DB
+
+	indexed, tail, names    *sql.Stmt
+	lineage, lineagesAround *sql.Stmt
+	lineages                [journal.Waking + 1]*sql.Stmt
+	stretch, stretchStart   *sql.Stmt
+	value, keys, keysAround *sql.Stmt
+}
+
+func openReaders(ctx context.Context, file string) (*readers, error) {
+	const connections = 4
+	db, err := connect(file, "cache_size=-256", "query_only=ON")
+	if err != nil {
+		return nil, err
+	}
+	db.SetMaxOpenConns(connections)
+	db.SetMaxIdleConns(connections)
+	db.SetConnMaxIdleTime(time.Minute)
+
+	r := &readers{db: db}
+	queries := map[**sql.Stmt]string{
+		&r.indexed: "SELECT frame, sum FROM indexed",
+		&r.tail:    "SELECT id, lineage, last_head, hash, status, sum FROM frames WHERE id > ? ORDER BY id",
+		&r.names:   "SELECT " + indexColumns + " FROM lineages l WHERE name > ? ORDER BY name",
+
+		&r.lineage:        summaries("", "name = ?"),
+		&r.lineagesAround: around("lineages l", "name", indexColumns),
+
+		&r.lineages[journal.All]:       summaries("", "name >= ? ORDER BY name"),
+		&r.lineages[journal.Active]:    flagged("lineages_active", flagActive),
+		&r.lineages[journal.Open]:      flagged("lineages_open", flagOpen),
+		&r.lineages[journal.Attention]: flagged("lineages_attention", flagAttention),
+		&r.lineages[journal.Waking]:    summaries("INDEXED BY lineages_waking", "wake != 0 AND name >= ? ORDER BY wake, name"),
+
+		&r.stretch:      stretch + "SELECT prev, version, first_head, last_head, hash, data FROM back CROSS JOIN frames USING (id)",
+		&r.stretchStart: stretch + "SELECT min(earlier) FROM back",
+
+		&r.value:      "SELECT value_sum, value FROM entries WHERE key = ?",
+		&r.keys:       "SELECT key, key_sum FROM entries WHERE key >= ? ORDER BY key",
+		&r.keysAround: around("entries", "key", "key, key_sum"),
+	}
+	for statement, query := range queries {
+		if *statement, err = db.PrepareContext(ctx, query); err != nil {
+			return nil, errors.Join(err, db.Close())
+		}
+	}
+	return r, nil
+}
+
+// summaries selects rows of lineages, each with the summary in its frame. The join is outer so that a lost frame shows.
+func summaries(index, where string) string {
+	return "SELECT " + indexColumns + ", last_head, hash, status, f.sum FROM lineages l " + index +
+		" LEFT JOIN frames f ON id = frame WHERE " + where
+}
+
+func flagged(index string, flag int) string {
+	return summaries("INDEXED BY "+index, fmt.Sprintf("flags & %d AND name >= ? ORDER BY name", flag))
+}
+
+// around selects the row on each side of a key that was not found. A row whose key is damaged looks
+// absent, but the search for it ends beside it, where its checksum gives it away.
+func around(table, key, columns string) string {
+	return fmt.Sprintf(`
+		SELECT * FROM (SELECT %[3]s FROM %[1]s WHERE %[2]s >= ?1 ORDER BY %[2]s LIMIT 1) UNION ALL
+		SELECT * FROM (SELECT %[3]s FROM %[1]s WHERE %[2]s < ?1 ORDER BY %[2]s DESC LIMIT 1)`, table, key, columns)
+}
+
+// stretch follows a lineage back from a frame for about 1 MiB, or 4,096 frames if they are small.
+// A link that does not point back is not followed, so damage cannot make it loop.
+const stretch = `
+	WITH RECURSIVE back(id, earlier, size) AS (
+		SELECT id, prev, 256 + length(data) FROM frames WHERE id = ?
+		UNION ALL
+		SELECT f.id, f.prev, size + 256 + length(f.data) FROM back CROSS JOIN frames f ON f.id = earlier
+		WHERE size < 1048576 AND earlier < back.id
+	) `

@@ -1,0 +1,140 @@
+package sqlite
+
+import (
+	"context"
+	"database/sql"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/tarski/tarski/internal/journal"
+)
+
+// The tail is indexed when it reaches either size. The first bounds its memory and the pause that
+// indexing makes in one commit, the second what Open reads after a crash.
+const (
+	tailLineages = 1024
+	tailFrames   = 16384
+)
+
+// tail is the frames that the table of lineages does not cover yet. Only the writer changes it, after a
+// commit, so the writer reads it without the mutex.
+type tail struct {
+	// stale is set by a commit that may or may not have landed. The tail must then be read again.
+	stale atomic.Bool
+	// The tail is the frames after indexed, up to last.
+	indexed, last int64
+
+	mu sync.RWMutex
+	// recent has the summary of each lineage with a frame in the tail.
+	recent map[string]located
+	// earlier is the tail before this one. It is indexed, and only saves busy lineages a query.
+	earlier map[string]located
+}
+
+func (t *tail) find(name string) (located, bool) {
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	at, ok := t.recent[name]
+	if !ok {
+		at, ok = t.earlier[name]
+	}
+	return at, ok
+}
+
+func (t *tail) snapshot() map[string]located {
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	return maps.Clone(t.recent)
+}
+
+// full reports whether a commit of n more frames should also index the tail.
+func (t *tail) full(n int) bool {
+	return len(t.recent)+n > tailLineages || t.last+int64(n)-t.indexed > tailFrames
+}
+
+// extend adds writes that have landed, and starts a new tail if they were indexed with it.
+func (t *tail) extend(writes []journal.Write, indexed bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for i := range writes {
+		t.last++
+		t.recent[writes[i].Lineage] = located{Summary: writes[i].Summary(), frame: t.last}
+	}
+	if indexed {
+		clear(t.earlier)
+		t.recent, t.earlier, t.indexed = t.earlier, t.recent, t.last
+	}
+}
+
+// index brings the table of lineages up to date with the tail, and with the writes of the open transaction.
+func (s *Store) index(writes []journal.Write) error {
+	w, t := s.writer, &s.tail
+	rows := make([]indexRow, 0, len(t.recent)+len(writes))
+	written := make(map[string]bool, len(writes))
+	for i := range writes {
+		written[writes[i].Lineage] = true
+		rows = append(rows, indexRow{name: writes[i].Lineage, frame: t.last + int64(i) + 1, flags: flags(writes[i].Status), wake: writes[i].Status.Wake})
+	}
+	for name, at := range t.recent {
+		if !written[name] {
+			rows = append(rows, indexRow{name: name, frame: at.frame, flags: flags(at.Status), wake: at.Status.Wake})
+		}
+	}
+	// In order, so that each page of the table is visited once.
+	slices.SortFunc(rows, func(a, b indexRow) int { return strings.Compare(a.name, b.name) })
+	err := w.insert(&w.lineages, len(rows), func(args []any, i int) []any {
+		r := rows[i]
+		return append(args, r.name, r.frame, r.flags, r.wake, r.checksum(&w.summer))
+	})
+	if err != nil {
+		return err
+	}
+	mark := indexRow{frame: t.last + int64(len(writes))}
+	return w.exec("UPDATE indexed SET frame = ?, sum = ?", mark.frame, mark.checksum(&w.summer))
+}
+
+// loadTail reads the tail from the file. The caller is the only writer.
+func (s *Store) loadTail(ctx context.Context) error {
+	var sums summer
+	mark := indexRow{sum: -1}
+	err := each(s.readers.indexed, nil, func(rows *sql.Rows) (bool, error) {
+		return false, scan(rows, &mark.frame, &mark.sum)
+	})
+	if err == nil {
+		err = mark.check(&sums)
+	}
+	if err != nil {
+		return err
+	}
+
+	recent, last := map[string]located{}, mark.frame
+	err = each(s.readers.tail, []any{mark.frame}, func(rows *sql.Rows) (bool, error) {
+		var r summaryRow
+		if err := scan(rows, &r.frame, &r.name, &r.head, &r.hash, &r.status, &r.sum); err != nil {
+			return false, err
+		}
+		if last++; r.frame != last {
+			return false, journal.Corrupt("row %d of the log is missing", last)
+		}
+		at, err := r.decode(&sums)
+		if err != nil {
+			return false, err
+		}
+		recent[at.Name] = at
+		return true, ctx.Err()
+	})
+	if err != nil {
+		return err
+	}
+
+	s.names.add(slices.Collect(maps.Keys(recent))...)
+	t := &s.tail
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.indexed, t.last, t.recent, t.earlier = mark.frame, last, recent, map[string]located{}
+	t.stale.Store(false)
+	return nil
+}

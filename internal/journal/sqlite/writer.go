@@ -1,0 +1,120 @@
+package sqlite
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// rowsAtOnce is how many rows one statement inserts at most.
+const rowsAtOnce = 16
+
+// walSize is how large the WAL gets before it is copied into the file. It is then overwritten from its
+// start, which syncs faster than growing. After a very large commit it is cut back to four times this.
+const walSize = 4 << 20
+
+// writer is the one connection that writes, with its statements. Nothing on it heeds a caller's context:
+// a transaction that has begun runs to its end.
+type writer struct {
+	db         *sql.DB
+	conn       *sql.Conn
+	statements map[string]*sql.Stmt
+
+	frames, lineages inserter
+	summer           summer
+	scratch          []byte
+	// appended is whether this process has added any frame.
+	appended bool
+}
+
+func openWriter(ctx context.Context, file string) (*writer, error) {
+	db, err := connect(file, "cache_size=-1024",
+		fmt.Sprint("wal_autocheckpoint=", walSize/pageSize), fmt.Sprint("journal_size_limit=", 4*walSize))
+	if err != nil {
+		return nil, err
+	}
+	w := &writer{
+		db:         db,
+		statements: map[string]*sql.Stmt{},
+		// OR FAIL spares SQLite a statement journal: any failure rolls the whole transaction back.
+		frames:   newInserter("INSERT OR FAIL INTO frames", 10),
+		lineages: newInserter("INSERT OR REPLACE INTO lineages", 5),
+	}
+	if err = upgrade(ctx, db); err == nil {
+		w.conn, err = db.Conn(ctx)
+	}
+	if err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return w, nil
+}
+
+func (w *writer) close() error {
+	var errs []error
+	for _, statement := range w.statements {
+		errs = append(errs, statement.Close())
+	}
+	return errors.Join(append(errs, w.conn.Close(), w.db.Close())...)
+}
+
+func (w *writer) exec(query string, args ...any) error {
+	statement := w.statements[query]
+	if statement == nil {
+		var err error
+		if statement, err = w.conn.PrepareContext(context.Background(), query); err != nil {
+			return err
+		}
+		w.statements[query] = statement
+	}
+	_, err := statement.Exec(args...)
+	return err
+}
+
+// transact commits what fn writes, or nothing if it fails.
+func (w *writer) transact(fn func() error) error {
+	err := w.exec("BEGIN IMMEDIATE")
+	if err == nil {
+		err = fn()
+	}
+	if err == nil {
+		err = w.exec("COMMIT")
+	}
+	if err != nil {
+		_ = w.exec("ROLLBACK") // it fails when SQLite has rolled back by itself
+	}
+	return err
+}
+
+// inserter holds the statements that insert 1 to rowsAtOnce rows into a table.
+type inserter struct {
+	queries []string
+	args    []any
+}
+
+func newInserter(insert string, columns int) inserter {
+	row := "(?" + strings.Repeat(",?", columns-1) + ")"
+	queries := make([]string, rowsAtOnce+1)
+	for n := 1; n <= rowsAtOnce; n++ {
+		queries[n] = insert + " VALUES " + row + strings.Repeat(","+row, n-1)
+	}
+	return inserter{queries: queries}
+}
+
+// insert adds n rows. For each, row appends its values to args.
+func (w *writer) insert(into *inserter, n int, row func(args []any, i int) []any) error {
+	for from := 0; from < n; from += rowsAtOnce {
+		to := min(from+rowsAtOnce, n)
+		into.args = into.args[:0]
+		for i := from; i < to; i++ {
+			into.args = row(into.args, i)
+		}
+		err := w.exec(into.queries[to-from], into.args...)
+		clear(into.args) // or they would keep large frames alive
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
