@@ -1,0 +1,75 @@
+// Package app owns the step from a folder of files to one immutable, digested App: its manifest,
+// rules, mappers and bindings, checked against each other. Only Read touches the disk, and nothing
+// here knows of lineages or storage.
+package app
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/tarski/tarski/internal/app/mapper"
+	"github.com/tarski/tarski/internal/app/schedule"
+	"github.com/tarski/tarski/internal/capability/httpfetch"
+	"github.com/tarski/tarski/internal/diag"
+	"github.com/tarski/tarski/internal/effect"
+	"github.com/tarski/tarski/internal/rules/check"
+	"github.com/tarski/tarski/internal/rules/engine"
+)
+
+// App is a loaded app. It never changes, so any number of goroutines may share it.
+type App struct {
+	// ID is app_id, from which effect ids derive. Digest names the Files.
+	ID, Digest string
+	Files      Files
+	// Warnings are what is allowed and probably not meant.
+	Warnings diag.List
+
+	Program *check.Program
+	// Plan watches every intent, control and invariant relation.
+	Plan     *engine.Plan
+	Builtins Builtins
+	// Intents is sorted by name.
+	Intents    []*Intent
+	Invariants []*Invariant
+
+	HTTP map[string]*httpfetch.Resource
+	// Queues has those declared, and one for each resource that a binding uses without naming a queue.
+	Queues map[string]*effect.QueuePolicy
+	// Quotas is by tenant, with "*" for each other one.
+	Quotas map[string]effect.Quota
+	// Schedules is sorted by name.
+	Schedules []*Schedule
+
+	intents map[string]*Intent
+	mappers *mapper.Set
+}
+
+type (
+	// Observation is what a mapper sees.
+	Observation = mapper.Observation
+	// Fact is one row of an input relation.
+	Fact = mapper.Fact
+	// Mapped is what one observation does to the input relations.
+	Mapped = mapper.Mapped
+	// Schedule appends an observation of one kind at calendar times.
+	Schedule = schedule.Schedule
+)
+
+// Intent returns the intent with that full name, or nil.
+func (a *App) Intent(name string) *Intent { return a.intents[name] }
+
+// Map applies every mapper of the observation's kind, or none. It is pure. The error is a
+// *diag.Error whose place is left for the caller to set; its message names the mapper's line.
+func (a *App) Map(o Observation) (Mapped, error) { return a.mappers.Map(o) }
+
+// Kinds returns, sorted, the kinds that mappers take.
+func (a *App) Kinds() []string { return a.mappers.Kinds() }
+
+// Owns reports whether a kind enters only through its owner, and so cannot be appended.
+func (a *App) Owns(kind string) bool {
+	return reservedKind(kind) || slices.ContainsFunc(a.Schedules, func(s *Schedule) bool { return s.Kind == kind })
+}
+
+func reservedKind(kind string) bool {
+	return strings.HasPrefix(kind, "effect.") || strings.HasPrefix(kind, "timer.") || strings.HasPrefix(kind, "runtime.")
+}

@@ -1,0 +1,137 @@
+package app
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/tarski/tarski/internal/diag"
+)
+
+// Files is an app's text, by slash path within its folder. An App is made from nothing else.
+type Files map[string][]byte
+
+const (
+	manifestFile = "tarski.toml"
+	ruleSuffix   = ".dh"
+
+	maxManifestBytes = 1 << 20
+	maxAppBytes      = 16 << 20
+	maxEntries       = 10_000
+	maxFolderDepth   = 16
+)
+
+// folders says which files belong to an app, beside its manifest.
+var folders = []struct{ name, suffix string }{{"ontology", ruleSuffix}, {"mappings", ".star"}}
+
+// Read reads the app in a folder. The result is the same however an editor saved the files.
+func Read(dir string) (Files, error) {
+	r := folderReader{dir: dir, files: Files{}}
+	err := r.file(manifestFile, maxManifestBytes)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+		return nil, diag.New("app.missing", "there is no %s in %s", manifestFile, dir).
+			WithHint("run `tarski init DIR` to make an app, or name its folder with --app")
+	}
+	for _, f := range folders {
+		if _, absent := os.Lstat(r.path(f.name)); err == nil && !errors.Is(absent, fs.ErrNotExist) {
+			err = r.folder(f.name, f.suffix)
+		}
+	}
+	if err == nil {
+		return r.files, nil
+	}
+	if _, coded := errors.AsType[*diag.Error](err); coded {
+		return nil, err
+	}
+	return nil, diag.New("app.unreadable", "%w", err)
+}
+
+type folderReader struct {
+	dir            string
+	files          Files
+	bytes, entries int
+}
+
+func (r *folderReader) path(name string) string {
+	return filepath.Join(r.dir, filepath.FromSlash(name))
+}
+
+// folder follows links, which fs.WalkDir would pass over, rules and all.
+func (r *folderReader) folder(name, suffix string) error {
+	entries, err := os.ReadDir(r.path(name))
+	if err != nil {
+		return err
+	}
+	if r.entries += len(entries); r.entries > maxEntries || strings.Count(name, "/") > maxFolderDepth {
+		return tooLarge(name, "an app's folders may hold %d entries, nested %d deep", maxEntries, maxFolderDepth)
+	}
+	for _, entry := range entries {
+		if strings.ContainsAny(entry.Name()[:1], ".#~") {
+			continue
+		}
+		child := path.Join(name, entry.Name())
+		if info, broken := os.Stat(r.path(child)); broken == nil && info.IsDir() {
+			err = r.folder(child, suffix)
+		} else if hasSuffix(child, suffix) {
+			err = r.file(child, maxAppBytes)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *folderReader) file(name string, limit int) error {
+	info, err := os.Stat(r.path(name))
+	if err != nil {
+		return err
+	}
+	if !info.Mode().IsRegular() {
+		return fmt.Errorf("%s is not a regular file", r.path(name))
+	}
+	f, err := os.Open(r.path(name))
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	text, err := io.ReadAll(io.LimitReader(diag.Text(f), int64(limit)+1))
+	if err != nil {
+		return err
+	}
+	if r.bytes += len(text); r.bytes > limit {
+		return tooLarge(name, "a manifest may have %d MiB, and a whole app %d MiB", maxManifestBytes>>20, maxAppBytes>>20)
+	}
+	r.files[name] = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
+	return nil
+}
+
+func tooLarge(name, format string, args ...any) error {
+	return diag.New("app.too_large", format, args...).At(diag.Pos{File: name})
+}
+
+func hasSuffix(name, suffix string) bool { return strings.EqualFold(path.Ext(name), suffix) }
+
+func (f Files) names() []string { return slices.Sorted(maps.Keys(f)) }
+
+func (f Files) source(name string) diag.Source { return diag.Source{Name: name, Text: string(f[name])} }
+
+// digest is stored with every activation, so its form never changes.
+func (f Files) digest() string {
+	h := sha256.New()
+	for _, name := range f.names() {
+		fmt.Fprintf(h, "%d %s %d\n%s", len(name), name, len(f[name]), f[name])
+	}
+	return hex.EncodeToString(h.Sum(nil))
+}

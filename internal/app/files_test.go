@@ -1,0 +1,91 @@
+package app_test
+
+import (
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/tarski/tarski/internal/app"
+	"github.com/tarski/tarski/internal/diag"
+)
+
+func folder(t *testing.T, files map[string]string) string {
+	t.Helper()
+	dir := t.TempDir()
+	for name, text := range files {
+		path := filepath.Join(dir, name)
+		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+			t.Fatal(err)
+		}
+		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return dir
+}
+
+func TestDigestIsTheSameHoweverFilesWereSaved(t *testing.T) {
+	clean := read(t, "testdata/refunds")
+	want := load(t, clean).Digest
+	for name, c := range map[string]struct {
+		save func(string) string
+		same bool
+	}{
+		"BOM and CRLF": {func(s string) string { return "\uFEFF" + strings.ReplaceAll(s, "\n", "\r\n") }, true},
+		"UTF-16": {func(s string) string {
+			s, _ = unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(s)
+			return s
+		}, true},
+		"edited": {func(s string) string { return strings.ReplaceAll(s, "10000", "10001") }, false},
+	} {
+		saved := map[string]string{}
+		for path, text := range clean {
+			saved[path] = c.save(string(text))
+		}
+		if got := load(t, read(t, folder(t, saved))).Digest; (got == want) != c.same {
+			t.Errorf("%s: digest %s, against %s", name, got, want)
+		}
+	}
+}
+
+func TestReadTakesOnlyTheAppsFiles(t *testing.T) {
+	dir := folder(t, map[string]string{
+		"tarski.toml": "", "ontology/a.dh": "", "ontology/deep/B.DH": "", "mappings/m.star": "",
+		"ontology/.#a.dh": "", "ontology/a.dh~": "", "ontology/._a.dh": "", "ontology/.old/a.dh": "", "ontology/notes.md": "",
+		"fixtures/f.jsonl": "", ".tarski/token": "",
+	})
+	if err := os.Symlink(folder(t, map[string]string{"c.dh": ""}), filepath.Join(dir, "ontology/shared")); err != nil {
+		t.Fatal(err)
+	}
+	want := []string{"mappings/m.star", "ontology/a.dh", "ontology/deep/B.DH", "ontology/shared/c.dh", "tarski.toml"}
+	if got := slices.Sorted(maps.Keys(read(t, dir))); !slices.Equal(got, want) {
+		t.Error(got)
+	}
+}
+
+func TestReadRefuses(t *testing.T) {
+	linked := func(target, name string) string {
+		dir := folder(t, map[string]string{"tarski.toml": "", "ontology/a.dh": ""})
+		if err := os.Symlink(target, filepath.Join(dir, name)); err != nil {
+			t.Fatal(err)
+		}
+		return dir
+	}
+	for dir, want := range map[string]string{
+		t.TempDir():                     "app.missing",
+		"files_test.go":                 "app.missing",
+		linked(".", "ontology/loop"):    "app.too_large",
+		linked("gone", "ontology/b.dh"): "app.unreadable",
+		folder(t, map[string]string{"tarski.toml/x": ""}):                         "app.unreadable",
+		folder(t, map[string]string{"tarski.toml": strings.Repeat("#", 1<<20+1)}): "app.too_large",
+	} {
+		if _, err := app.Read(dir); diag.Code(err) != want {
+			t.Errorf("got %v, want %s", err, want)
+		}
+	}
+}

@@ -1,0 +1,93 @@
+package app
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/tarski/tarski/internal/app/manifest"
+	"github.com/tarski/tarski/internal/capability/httpfetch"
+	"github.com/tarski/tarski/internal/diag"
+)
+
+func (l *loader) readHTTP(root *manifest.Key) {
+	l.HTTP = map[string]*httpfetch.Resource{}
+	for _, entry := range root.Get("resources").Get("http").Entries() {
+		resource, problems := httpfetch.NewResource(entry.Name, httpfetch.ResourceConfig{
+			BaseURL:           entry.Get("base_url").Text(),
+			AllowedHosts:      entry.Get("allowed_hosts").Words(),
+			CredentialRef:     entry.Get("credential_ref").Word(""),
+			CredentialHeader:  entry.Get("credential_header").Text(),
+			TLS:               entry.Get("tls").Text(),
+			CAFile:            entry.Get("ca_file").Text(),
+			Timeout:           entry.Get("timeout").Text(),
+			IdempotencyHeader: entry.Get("idempotency_header").Text(),
+			IdempotencyWindow: entry.Get("idempotency_window").Text(),
+			PrivateNetwork:    entry.Get("private_network").Any(),
+		})
+		reportAll(entry, problems)
+		l.HTTP[entry.Name] = resource
+	}
+	for _, item := range root.Get("capabilities").Get("http_clients").Items() {
+		if name := item.Word(""); l.declaresHTTP(item, name) {
+			l.httpClients = append(l.httpClients, name)
+		}
+	}
+}
+
+func (l *loader) declaresHTTP(key *manifest.Key, name string) bool {
+	_, declared := l.HTTP[name]
+	if !declared && !key.Failed() {
+		key.Errorf("binding.resource.unknown", "no resource %q", name).
+			WithHint("declare it as [resources.http.%s]", name).Suggest(name, slices.Collect(maps.Keys(l.HTTP)))
+	}
+	return declared
+}
+
+func (l *loader) bindHTTP(entry *manifest.Key, intent *Intent) {
+	key := entry.Need("resource")
+	name := key.Word("")
+	if l.declaresHTTP(key, name) && !slices.Contains(l.httpClients, name) {
+		key.Errorf("binding.resource.unlisted", "the resource %q is not among http_clients", name).
+			WithHint("add it to http_clients under [capabilities]")
+	}
+	config := httpfetch.BindingConfig{Request: readRequest(entry.Get("request")), Outcomes: map[string]string{}}
+	if key := entry.Get("idempotent"); key.Set() {
+		config.Idempotent = new(key.Bool(false))
+	}
+	for _, status := range entry.Get("outcomes").Entries() {
+		config.Outcomes[status.Name] = status.Text()
+	}
+	if resource := l.HTTP[name]; resource != nil && intent.Relation != nil {
+		binder, problems := resource.Bind(config, intent.Relation.Columns)
+		intent.Binder = binder
+		reportAll(entry, problems)
+	}
+	readRetry(entry.Get("retry"), intent.Retry)
+	l.joinQueue(entry.Get("work_queue"), name, intent)
+}
+
+func readRequest(request *manifest.Key) *httpfetch.RequestConfig {
+	if !request.Set() {
+		return nil
+	}
+	return &httpfetch.RequestConfig{
+		Method:         request.Get("method").Text(),
+		Path:           request.Get("path").Text(),
+		URL:            request.Get("url").Text(),
+		Query:          request.Get("query").Table(),
+		Headers:        request.Get("headers").Table(),
+		Body:           request.Get("body").Text(),
+		JSON:           request.Get("json").Any(),
+		Form:           request.Get("form").Table(),
+		IdempotencyKey: request.Get("idempotency_key").Text(),
+	}
+}
+
+// reportAll places a capability's problems, each of which names its key below entry in Pos.File.
+// A key whose value had the wrong type has been reported already.
+func reportAll(entry *manifest.Key, problems diag.List) {
+	fresh := slices.DeleteFunc(problems, func(e *diag.Error) bool { return entry.Find(e.Pos.File).Failed() })
+	for _, e := range fresh {
+		entry.Find(e.Pos.File).Report(e)
+	}
+}

@@ -1,0 +1,101 @@
+package app
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/tarski/tarski/internal/app/manifest"
+	"github.com/tarski/tarski/internal/app/mapper"
+	"github.com/tarski/tarski/internal/app/schedule"
+	"github.com/tarski/tarski/internal/diag"
+	"github.com/tarski/tarski/internal/rules/check"
+	"github.com/tarski/tarski/internal/rules/engine"
+)
+
+// defaultID is part of effect ids, so it never changes.
+const defaultID = "app"
+
+// loader is an App being made. Each step goes on past a problem, so that all are reported at once.
+type loader struct {
+	*App
+	// problems has those that are not at a manifest key.
+	problems diag.List
+	// broken names relations whose declarations could not be read.
+	broken []string
+
+	httpClients []string
+	queueKeys   map[string]*manifest.Key
+	receipts    map[string]mapper.Receipt
+}
+
+// sections are read in this order: each may refer to those before it.
+var sections = []func(l *loader, root *manifest.Key){
+	(*loader).readHTTP,
+	(*loader).readQueues,
+	(*loader).readQuotas,
+	(*loader).readBindings,
+	(*loader).readMappers,
+	(*loader).readSchedules,
+}
+
+// Load checks an app's files and makes the App. The error is a diag.List of every problem.
+func Load(files Files) (*App, error) {
+	l := &loader{App: &App{Files: files, Digest: files.digest()}}
+	l.checkRules()
+	l.declareIntents()
+	l.coverInvariants()
+	l.checkGate()
+	if file, err := manifest.Parse(files.source(manifestFile)); err != nil {
+		l.problems = append(l.problems, err)
+	} else {
+		l.ID = file.Root.Get("app_id").Word(defaultID)
+		for _, read := range sections {
+			read(l, file.Root)
+		}
+		l.problems = append(l.problems, file.Problems()...)
+	}
+	if err := l.problems.Err(); err != nil {
+		return nil, err
+	}
+	watch := []*check.Relation{l.Builtins.Cancel, l.Builtins.Resolve}
+	for _, intent := range l.Intents {
+		watch = append(watch, intent.Relation)
+	}
+	for _, invariant := range l.Invariants {
+		watch = append(watch, invariant.Relation)
+	}
+	l.Plan = engine.Compile(l.Program, watch)
+	return l.App, nil
+}
+
+func (l *loader) fail(e *diag.Error) { l.problems = append(l.problems, e) }
+func (l *loader) warn(e *diag.Error) { l.Warnings = append(l.Warnings, e) }
+
+func (l *loader) readMappers(root *manifest.Key) {
+	set, feeds, problems := mapper.Read(root.Get("mappers"), mapper.Scope{
+		Program: l.Program, Broken: l.broken, Files: l.Files,
+		Receipts: l.receipts, ReceiptKinds: receiptKinds(), Reserved: reservedKind,
+	})
+	l.mappers, l.problems = set, append(l.problems, problems...)
+	checkFeeds(feeds)
+	for _, r := range l.Program.Relations {
+		if r.Read && !r.Derived && !r.Builtin && !set.Fills(r) {
+			l.warn(r.Errorf("mapper.relation.unfilled", "rules read %s, but no mapper fills it and no rule derives it", r.Name))
+		}
+	}
+}
+
+func (l *loader) readSchedules(root *manifest.Key) {
+	kinds := l.Kinds()
+	for _, entry := range root.Get("schedules").Entries() {
+		s := schedule.Read(entry)
+		switch kind := entry.Get("kind"); {
+		case reservedKind(s.Kind):
+			kind.Invalid("the kind %q belongs to the runtime", s.Kind)
+		case !slices.Contains(kinds, s.Kind):
+			l.warn(kind.Place(diag.New("schedule.kind.unmapped", "no mapper takes the kind %q", s.Kind).Suggest(s.Kind, kinds)))
+		}
+		l.Schedules = append(l.Schedules, s)
+	}
+	slices.SortFunc(l.Schedules, func(a, b *Schedule) int { return strings.Compare(a.Name, b.Name) })
+}

@@ -1,0 +1,1 @@
+load("other.star", "f") #! mapper.script.invalid loads no other

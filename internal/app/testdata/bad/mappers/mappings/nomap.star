@@ -1,0 +1,2 @@
+def mapper(obs): #! mapper.script.invalid map(obs)
+    return []
