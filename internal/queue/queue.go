@@ -81,9 +81,7 @@ func (s *Scheduler) SetControl(queue string, c Control, now time.Time) {
 		old := l.bucket
 		l.bucket = l.fullBucket()
 		l.bucket.inherit(old, s.clock.now)
-		if old.interval == 0 {
-			l.inherit(q.carried, s.clock.now)
-		}
+		l.inherit(q.carried, s.clock.now)
 	}
 	s.activate(q)
 }
