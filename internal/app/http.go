@@ -3,6 +3,7 @@ package app
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/tarski/tarski/internal/app/manifest"
 	"github.com/tarski/tarski/internal/capability/httpfetch"
@@ -23,6 +24,7 @@ func (l *loader) readHTTP(root *manifest.Key) {
 			IdempotencyHeader: entry.Get("idempotency_header").Text(),
 			IdempotencyWindow: entry.Get("idempotency_window").Text(),
 			PrivateNetwork:    entry.Get("private_network").Any(),
+			Outcomes:          readOutcomes(entry.Get("outcomes")),
 		})
 		reportAll(entry, problems)
 		l.HTTP[entry.Name] = resource
@@ -50,12 +52,9 @@ func (l *loader) bindHTTP(entry *manifest.Key, intent *Intent) {
 		key.Errorf("binding.resource.unlisted", "the resource %q is not among http_clients", name).
 			WithHint("add it to http_clients under [capabilities]")
 	}
-	config := httpfetch.BindingConfig{Request: readRequest(entry.Get("request")), Outcomes: map[string]string{}}
+	config := httpfetch.BindingConfig{Request: readRequest(entry.Get("request")), Outcomes: readOutcomes(entry.Get("outcomes"))}
 	if key := entry.Get("idempotent"); key.Set() {
 		config.Idempotent = new(key.Bool(false))
-	}
-	for _, status := range entry.Get("outcomes").Entries() {
-		config.Outcomes[status.Name] = status.Text()
 	}
 	if resource := l.HTTP[name]; resource != nil && intent.Relation != nil {
 		binder, problems := resource.Bind(config, intent.Relation.Columns)
@@ -64,6 +63,14 @@ func (l *loader) bindHTTP(entry *manifest.Key, intent *Intent) {
 	}
 	readRetry(entry.Get("retry"), intent.Retry)
 	l.joinQueue(entry.Get("work_queue"), name, intent)
+}
+
+func readOutcomes(table *manifest.Key) map[string]string {
+	outcomes := map[string]string{}
+	for _, status := range table.Entries() {
+		outcomes[status.Name] = status.Text()
+	}
+	return outcomes
 }
 
 func readRequest(request *manifest.Key) *httpfetch.RequestConfig {
@@ -86,8 +93,14 @@ func readRequest(request *manifest.Key) *httpfetch.RequestConfig {
 // reportAll places a capability's problems, each of which names its key below entry in Pos.File.
 // A key whose value had the wrong type has been reported already.
 func reportAll(entry *manifest.Key, problems diag.List) {
-	fresh := slices.DeleteFunc(problems, func(e *diag.Error) bool { return entry.Find(e.Pos.File).Failed() })
+	fresh := slices.DeleteFunc(problems, func(e *diag.Error) bool {
+		key := entry.Find(e.Pos.File)
+		return key.Failed() && !key.IsTable()
+	})
 	for _, e := range fresh {
-		entry.Find(e.Pos.File).Report(e)
+		key := entry.Find(e.Pos.File)
+		if key.Report(e); key.Name == "credential_ref" || strings.Contains(e.Excerpt, "@") {
+			e.Excerpt = "" // the mistake may be a credential, pasted here or into a URL
+		}
 	}
 }

@@ -199,6 +199,25 @@ func TestEveryProblemIsReportedAtItsLine(t *testing.T) {
 	}
 }
 
+func TestProblemsAreBounded(t *testing.T) {
+	var manifest strings.Builder
+	for i := range 1000 {
+		fmt.Fprintf(&manifest, "key%d = 1\n", i)
+	}
+	_, err := app.Load(files(manifest.String(), ""))
+	if got, _ := errors.AsType[diag.List](err); len(got) != 201 || got[200].Code != "manifest.problems.too_many" {
+		t.Errorf("%d problems", len(got))
+	}
+}
+
+func TestPastedCredentialIsNotRepeated(t *testing.T) {
+	for _, keys := range []string{"base_url = 'https://me:canary@a.example.com'", "base_url = 'https://a.example.com'\ncredential_ref = 'Bearer canary'"} {
+		if _, err := app.Load(files("[resources.http.a]\n"+keys, "")); err == nil || strings.Contains(err.Error(), "canary") {
+			t.Error(err)
+		}
+	}
+}
+
 func ExampleLoad() {
 	_, err := app.Load(app.Files{"tarski.toml": []byte("[work_queues.mail]\n  concurency = 4\n")})
 	fmt.Println(err)

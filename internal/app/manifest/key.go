@@ -64,11 +64,15 @@ func (k *Key) Need(name string) *Key {
 // Entries returns, in file order, the members of a table whose names the user chooses.
 func (k *Key) Entries() []*Key {
 	k.wantTable()
-	entries := slices.SortedFunc(maps.Values(k.members), func(a, b *Key) int { return cmp.Compare(a.offset, b.offset) })
+	entries := k.inOrder()
 	for _, e := range entries {
 		e.read = true
 	}
 	return entries
+}
+
+func (k *Key) inOrder() []*Key {
+	return slices.SortedFunc(maps.Values(k.members), func(a, b *Key) int { return cmp.Compare(a.offset, b.offset) })
 }
 
 // Items returns the items of an array. A lone value counts as an array of one.
@@ -129,12 +133,19 @@ func (k *Key) start() int {
 	return max(k.offset, 0)
 }
 
+const maxProblems = 200
+
 // Report records e as a problem with this key, and returns it.
 func (k *Key) Report(e *diag.Error) *diag.Error {
 	for up := k; up != nil && !up.failed; up = up.parent {
 		up.failed = true
 	}
-	k.file.problems = append(k.file.problems, k.Place(e))
+	switch n := len(k.file.problems); {
+	case n < maxProblems:
+		k.file.problems = append(k.file.problems, k.Place(e))
+	case n == maxProblems:
+		k.file.problems = append(k.file.problems, k.Place(diag.New("manifest.problems.too_many", "stopped reporting after %d problems", n)))
+	}
 	return e
 }
 
@@ -152,7 +163,7 @@ func (k *Key) reportUnread() {
 	for _, item := range k.items {
 		item.reportUnread()
 	}
-	for _, member := range k.members {
+	for _, member := range k.inOrder() {
 		switch {
 		case member.read:
 			member.reportUnread()

@@ -41,9 +41,7 @@ func (m *mapper) readReceiptPath(key *manifest.Key, p *path) bool {
 	}
 	switch steps := p.steps; {
 	case len(steps) > 0 && !slices.Contains(receiptMembers, steps[0]):
-		if _, slip := diag.Nearest(steps[0], receiptMembers); slip {
-			return impossible(steps[0], receiptMembers)
-		}
+		return impossible(steps[0], receiptMembers)
 	case len(steps) < 2:
 	case steps[0] == "identity" && m.identity != nil:
 		if names := manifest.ColumnNames(m.identity); !slices.Contains(names, steps[1]) {
