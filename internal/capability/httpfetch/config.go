@@ -3,6 +3,8 @@
 // nothing of lineages or storage.
 package httpfetch
 
+import "github.com/tarski/tarski/internal/diag"
+
 // Name is the capability's name in a binding, and its tool's.
 const Name = "http.fetch"
 
@@ -19,6 +21,8 @@ type ResourceConfig struct {
 	IdempotencyWindow string   `toml:"idempotency_window"`
 	// PrivateNetwork is a bool or a list of CIDRs.
 	PrivateNetwork any `toml:"private_network"`
+	// Outcomes gives statuses the class that the provider promises. A binding's entries win.
+	Outcomes map[string]string `toml:"outcomes"`
 }
 
 // RequestConfig is a binding's request table. Values of type any are as a TOML decoder gives them.
@@ -40,4 +44,34 @@ type BindingConfig struct {
 	Request    *RequestConfig
 	Idempotent *bool
 	Outcomes   map[string]string
+}
+
+// The codes of a table that does not load.
+const (
+	codeResource = "http.resource.invalid"
+	codeBinding  = "http.binding.invalid"
+)
+
+// problems collects what is wrong with a table. Each error's Pos.File is the dotted key that it concerns.
+type problems struct {
+	code string
+	list diag.List
+}
+
+func (p *problems) add(key, format string, args ...any) *diag.Error {
+	err := diag.New(p.code, format, args...)
+	p.keep(key, err)
+	return err
+}
+
+// keep adds an error under its own code.
+func (p *problems) keep(key string, err *diag.Error) {
+	p.list = append(p.list, err.At(diag.Pos{File: key}))
+}
+
+// adopt adds what would be an error of a request, if there is one, as the table's.
+func (p *problems) adopt(key string, err *diag.Error) {
+	if err != nil {
+		p.add(key, "%s", err.Message).Hint = err.Hint
+	}
 }

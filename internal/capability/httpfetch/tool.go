@@ -1,0 +1,120 @@
+package httpfetch
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/tarski/tarski/internal/capability/credential"
+	"github.com/tarski/tarski/internal/capability/egress"
+	"github.com/tarski/tarski/internal/effect"
+)
+
+// Env is what the tool takes from its surroundings. Each function defaults to the system's.
+type Env struct {
+	// Dir is where relative file: and ca_file paths start.
+	Dir      string
+	Getenv   func(string) string
+	Resolver egress.Resolver
+	Dial     egress.Dialer
+	// Now dates a Retry-After. Timeouts follow the real clock.
+	Now func() time.Time
+}
+
+// Tool makes attempts on an app's resources. It is an effect.Tool and effect.Gated.
+type Tool struct {
+	providers   map[string]provider
+	credentials *credential.Source
+	now         func() time.Time
+}
+
+// provider is a resource with its connections. Resources share none, since their policies differ.
+type provider struct {
+	*Resource
+	client *egress.Client
+}
+
+// New returns the tool for these resources. It opens nothing until it is used.
+func New(resources map[string]*Resource, env Env) *Tool {
+	if env.Getenv == nil {
+		env.Getenv = os.Getenv
+	}
+	if env.Now == nil {
+		env.Now = time.Now
+	}
+	t := &Tool{providers: map[string]provider{}, now: env.Now}
+	var refs []credential.Ref
+	for name, r := range resources {
+		caFile := r.caFile
+		if caFile != "" && !filepath.IsAbs(caFile) {
+			caFile = filepath.Join(env.Dir, caFile)
+		}
+		config := egress.Config{Policy: r.policy, Timeout: r.timeout, CAFile: caFile, Resolver: env.Resolver, Dial: env.Dial}
+		t.providers[name] = provider{r, egress.NewClient(config)}
+		refs = append(refs, r.credential)
+	}
+	t.credentials = credential.NewSource(refs, env.Dir, env.Getenv)
+	return t
+}
+
+// Gate says whether a resource has its credential and its ca_file. A resource that is gone passes,
+// so that the attempt can fail.
+func (t *Tool) Gate(resource, tenant string) effect.Gate {
+	p, declared := t.providers[resource]
+	if !declared {
+		return effect.Gate{}
+	}
+	secret, err := t.credentials.Resolve(p.credential, tenant)
+	if err != nil {
+		return effect.Gate{Code: codeUnresolved, Detail: err.Error()}
+	}
+	if failed := p.client.Ready(); failed != nil {
+		return effect.Gate{Code: failed.Code, Detail: failed.Detail}
+	}
+	return effect.Gate{Stamp: secret.Stamp()}
+}
+
+// Attempt sends a frozen request at most once, under the resource as it is now.
+func (t *Tool) Attempt(ctx context.Context, call effect.Call) effect.Result {
+	req, ok := decodeRequest(call.Request.Input)
+	if !ok {
+		return unreadable
+	}
+	p, declared := t.providers[call.Request.Resource]
+	if !declared {
+		detail := fmt.Sprintf("the app no longer declares the resource %s", call.Request.Resource)
+		return effect.Result{Outcome: effect.Refused, Code: egress.CodeDenied, Detail: detail}
+	}
+	secret, err := t.credentials.Resolve(p.credential, call.Tenant)
+	if err != nil {
+		return effect.Result{Outcome: effect.NotTaken, Code: codeUnresolved, Detail: err.Error()}
+	}
+	headers := req.headers
+	if secret != nil {
+		// The request may have been frozen before this header was the credential's.
+		headers = slices.DeleteFunc(headers, func(f egress.Field) bool { return f.Name == p.credentialHeader })
+		headers = append(headers, egress.Field{Name: p.credentialHeader, Value: secret.Header(p.credentialHeader)})
+	}
+
+	resp, failed := p.client.Do(ctx, &egress.Request{
+		Method: req.method, URL: req.url, Header: headers, Body: req.body, Repeatable: call.Request.Safety.Repeatable,
+	})
+	if failed != nil {
+		failed.Detail = secret.Scrub(failed.Detail)
+		return failed.Result()
+	}
+	a := answer{status: resp.Status, header: resp.Header, audit: resp.Audit, secret: secret}
+	a.body, a.failed = resp.ReadAll(maxResponse)
+	resp.Close()
+	return a.result(call.Request, &req, t.now)
+}
+
+// Close drops the idle connections. Attempts under way finish.
+func (t *Tool) Close() {
+	for _, p := range t.providers {
+		p.client.Close()
+	}
+}
