@@ -49,6 +49,12 @@ func newSecret(name, text string) *Secret {
 	return s
 }
 
+// What some JSON encoders escape beyond the need.
+var (
+	slashes = strings.NewReplacer("/", `\/`)
+	markup  = strings.NewReplacer("<", `\u003c`, ">", `\u003e`, "&", `\u0026`)
+)
+
 // spell adds the forms of text that undoing escapes does not lead back to.
 func (s *Secret) spell(text string) {
 	add := func(spelling string) {
@@ -58,8 +64,9 @@ func (s *Secret) spell(text string) {
 	}
 	add(text)
 	add(strings.ReplaceAll(text, " ", "+"))
+	// Base64 hides the escapes beneath it, so the usual ones are listed.
 	inJSON := string(value.AppendEscaped(nil, text))
-	for _, form := range []string{text, inJSON, strings.ReplaceAll(inJSON, "/", `\/`), url.QueryEscape(text)} {
+	for _, form := range []string{text, inJSON, slashes.Replace(inJSON), markup.Replace(inJSON), url.QueryEscape(text)} {
 		for _, encoding := range []*base64.Encoding{base64.RawStdEncoding, base64.RawURLEncoding} {
 			for before := range 3 {
 				// Keep the characters whose six bits all come from the secret.
