@@ -81,7 +81,7 @@ func (c *Client) Do(ctx context.Context, req *Request) (*Response, *Failure) {
 		Audit:    Audit{Host: origin.Host, Address: conn.address, Rule: rule},
 		exchange: exchange{ctx: ctx, client: c, conn: conn},
 	}
-	head, failed := resp.exchange.start(req, target, deadline)
+	head, failed := resp.exchange.start(req, target, deadline) //nolint:bodyclose // that would drain it; Response.Close ends the exchange
 	if failed != nil {
 		resp.Close()
 		return nil, failed

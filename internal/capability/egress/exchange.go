@@ -62,7 +62,7 @@ func (e *exchange) start(req *Request, target string, deadline time.Time) (*http
 		asked = headRequest
 	}
 	for {
-		head, err := http.ReadResponse(c.in, asked) //nolint:bodyclose // closing would drain it; the connection is closed instead
+		head, err := http.ReadResponse(c.in, asked)
 		if err != nil || head.StatusCode < 100 || head.StatusCode == http.StatusSwitchingProtocols {
 			return nil, e.fail(c.readErr)
 		}

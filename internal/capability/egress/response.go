@@ -64,7 +64,7 @@ func (r *Response) Read(p []byte) (n int, err error) {
 	switch {
 	case r.exchange.failed != nil:
 		return n, r.exchange.failed
-	case err == nil || err == io.EOF:
+	case err == nil || errors.Is(err, io.EOF):
 		return n, err
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		r.exchange.failed = failure(effect.Unknown, CodeLost, "the %s body was cut short", r.coding)
@@ -105,7 +105,7 @@ func (r *Response) ReadAll(limit int) ([]byte, *Failure) {
 		switch body = body[:len(body)+n]; {
 		case len(body) > limit:
 			return nil, TooLarge(limit)
-		case err == io.EOF:
+		case errors.Is(err, io.EOF):
 			if r.coding != "" {
 				r.Header["Content-Length"] = []string{strconv.Itoa(len(body))}
 			}

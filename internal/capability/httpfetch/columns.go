@@ -45,7 +45,7 @@ func (r *Resource) bindColumns(p *problems, columns []value.Column) *columnReque
 	}
 	if c.method < 0 || c.path < 0 && c.url < 0 {
 		p.add("request", "with no request table, the intent needs the columns method and either path or url").
-			WithHint("add a request table to the binding, or those columns to the intent")
+			hint("add a request table to the binding, or those columns to the intent")
 	} else if c.url < 0 {
 		r.requireBase(p, "request")
 	}

@@ -58,11 +58,14 @@ type problems struct {
 	list diag.List
 }
 
-func (p *problems) add(key, format string, args ...any) *diag.Error {
-	err := diag.New(p.code, format, args...)
-	p.keep(key, err)
-	return err
+// add adds a problem, and returns p so that a hint can follow.
+func (p *problems) add(key, format string, args ...any) *problems {
+	p.keep(key, diag.New(p.code, format, args...))
+	return p
 }
+
+// hint says what to do about the last problem.
+func (p *problems) hint(text string) { p.list[len(p.list)-1].Hint = text }
 
 // keep adds an error under its own code.
 func (p *problems) keep(key string, err *diag.Error) {
@@ -72,6 +75,6 @@ func (p *problems) keep(key string, err *diag.Error) {
 // adopt adds what would be an error of a request, if there is one, as the table's.
 func (p *problems) adopt(key string, err *diag.Error) {
 	if err != nil {
-		p.add(key, "%s", err.Message).Hint = err.Hint
+		p.add(key, "%s", err.Message).hint(err.Hint)
 	}
 }

@@ -147,8 +147,8 @@ func TestAConnectionIsDroppedWhenItsAnswerRulesOutAnother(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			var conns atomic.Int64
 			url := serveRaw(t, func(c net.Conn, in *bufio.Reader) {
-				for conns.Add(1); answer(c, in, reply); {
-				}
+				conns.Add(1)
+				answerAll(c, in, reply)
 			})
 			a := newApp(t, local(url), post, httpfetch.Env{})
 			for range 3 {

@@ -169,4 +169,11 @@ func answer(c net.Conn, in *bufio.Reader, reply string) bool {
 	return err == nil
 }
 
+// answerAll answers until the client closes the connection.
+func answerAll(c net.Conn, in *bufio.Reader, reply string) {
+	for open := true; open; {
+		open = answer(c, in, reply)
+	}
+}
+
 const emptyOK = "HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n"

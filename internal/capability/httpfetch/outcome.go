@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/effect"
 )
 
@@ -32,9 +33,9 @@ func parseOutcomes(p *problems, inherited outcomes, table map[string]string) out
 		status, err := strconv.Atoi(key)
 		switch class := table[key]; {
 		case err != nil || len(key) != 3 || status < 300 || status > 499:
-			p.add("outcomes."+key, "%q is not a status from 300 to 499", key).WithHint("a 2xx is always done, and a 5xx always unknown")
+			p.add("outcomes."+key, "%q is not a status from 300 to 499", key).hint("a 2xx is always done, and a 5xx always unknown")
 		case !slices.Contains(classes, class):
-			p.add("outcomes."+key, "%q is not one of %s", class, strings.Join(classes, ", ")).Suggest(class, classes)
+			p.keep("outcomes."+key, diag.New(p.code, "%q is not one of %s", class, strings.Join(classes, ", ")).Suggest(class, classes))
 		default:
 			merged[status] = effect.Outcome(class)
 		}

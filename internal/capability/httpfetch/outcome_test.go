@@ -1,6 +1,7 @@
 package httpfetch_test
 
 import (
+	"maps"
 	"math"
 	"net/http"
 	"strconv"
@@ -46,9 +47,7 @@ func TestEachStatusHasOneClassLiveAndInAFixture(t *testing.T) {
 		t.Run(strconv.Itoa(c.status), func(t *testing.T) {
 			header := http.Header{"Location": {"/next"}, "Retry-After": {"7"}, "Content-Length": {"11"}, "Set-Cookie": {"a=b"}}
 			p := serve(t, func(w http.ResponseWriter, r *http.Request) {
-				for name, values := range header {
-					w.Header()[name] = values
-				}
+				maps.Copy(w.Header(), header)
 				w.Header()["Date"], w.Header()["Content-Type"] = nil, nil
 				w.WriteHeader(c.status)
 				ok(w, r)

@@ -91,7 +91,7 @@ func (r *Resource) readHosts(p *problems, c ResourceConfig) {
 	case err != nil:
 		p.adopt("base_url", err)
 	case strings.ContainsAny(path, "?$"):
-		p.add("base_url", "base_url cannot have a query or a placeholder").WithHint("put it in the binding's request")
+		p.add("base_url", "base_url cannot have a query or a placeholder").hint("put it in the binding's request")
 	case !origin.TLS && !r.policy.AllowHTTP:
 		_, err = r.policy.Admit(origin)
 		p.keep("base_url", err)

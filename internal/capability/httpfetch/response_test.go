@@ -120,8 +120,7 @@ func TestEveryShapeOfResponseHasItsClass(t *testing.T) {
 
 func TestHeadKeepsTheHeadersOfTheBodyItDoesNotGet(t *testing.T) {
 	url := serveRaw(t, func(c net.Conn, in *bufio.Reader) {
-		for answer(c, in, "HTTP/1.1 200 OK\r\n"+gzipped+"Content-Length: 99999999\r\n\r\n") {
-		}
+		answerAll(c, in, "HTTP/1.1 200 OK\r\n"+gzipped+"Content-Length: 99999999\r\n\r\n")
 	})
 	got := newApp(t, local(url), `request = { method = "head", path = "/" }`, httpfetch.Env{}).send("x")
 	if want := `{"content-encoding":"gzip","content-length":"99999999"}`; field(got, "response.headers") != want {
@@ -134,7 +133,8 @@ func TestTheTimeoutCoversTheWholeAnswer(t *testing.T) {
 		"silence": func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() },
 		"an endless body": func(w http.ResponseWriter, r *http.Request) {
 			w.Header().Set("Content-Encoding", "gzip")
-			for z := gzip.NewWriter(w); z.Flush() == nil && r.Context().Err() == nil; {
+			for z := gzip.NewWriter(w); r.Context().Err() == nil; {
+				_ = z.Flush()
 			}
 		},
 	} {

@@ -48,7 +48,7 @@ func (r *Resource) bindTemplate(c compiler, config *RequestConfig) *templateRequ
 	}
 	if key, constant := t.key.Constant(); constant && key != "" {
 		c.add("request.idempotency_key", "every request would have the same key, and the provider would act on only the first").
-			WithHint("use ${effect.id}")
+			hint("use ${effect.id}")
 	}
 
 	var contentType string
@@ -127,9 +127,9 @@ func (c compiler) constant(key string, v any) value.Value {
 			return value.Text(string(text))
 		}
 	}
-	err := c.add(key, "the value must be text, a finite number, a boolean or a date")
+	c.add(key, "the value must be text, a finite number, a boolean or a date")
 	if _, table := v.(map[string]any); table {
-		err.Hint = `quote a name that has dots or brackets: "metadata[order]" = "$order"`
+		c.hint(`quote a name that has dots or brackets: "metadata[order]" = "$order"`)
 	}
 	return value.Value{}
 }

@@ -30,7 +30,7 @@ func (c compiler) body(config *RequestConfig, contentType string) (body bodyTemp
 	if config.JSON != nil {
 		given = append(given, "json")
 		if _, isText := config.JSON.(string); isText {
-			c.add("request.json", "json must be a table or a list").WithHint("give JSON text as body")
+			c.add("request.json", "json must be a table or a list").hint("give JSON text as body")
 		}
 		root := c.json("request.json", config.JSON)
 		implied, body = jsonType, func(args effect.Args) (string, *diag.Error) {
@@ -68,7 +68,7 @@ func (c compiler) textBody(t template.Template, contentType string) (bodyTemplat
 		}
 		if saysJSON || media == "" {
 			c.add(key, "the body is not JSON with a placeholder for a whole value or inside a string").
-				WithHint("if it is not meant to be JSON, set the content-type header")
+				hint("if it is not meant to be JSON, set the content-type header")
 		}
 	}
 	switch {
@@ -78,7 +78,7 @@ func (c compiler) textBody(t template.Template, contentType string) (bodyTemplat
 	case strings.Contains(media, "xml") || strings.Contains(media, "html") || media == "" && strings.HasPrefix(t[0].Literal, "<"):
 		return escaped(func(b []byte, s string) []byte { return append(b, html.EscapeString(s)...) }), ""
 	case strings.HasPrefix(media, "multipart/"):
-		c.add(key, "a value cannot be escaped in a multipart body").WithHint("use form or json")
+		c.add(key, "a value cannot be escaped in a multipart body").hint("use form or json")
 	}
 	return func(args effect.Args) (string, *diag.Error) { return t.Text(args), nil }, ""
 }

@@ -52,7 +52,6 @@ func FuzzParse(f *testing.F) {
 	for _, text := range []string{"/a/$order/${cents?}//$$", "${", "$order$order/", "${effect.id}"} {
 		f.Add(text)
 	}
-	quote := func(b []byte, s string) []byte { return strconv.AppendQuote(b, s) }
 	f.Fuzz(func(t *testing.T, text string) {
 		literal, err := template.Parse(strings.ReplaceAll(text, "$", "$$"), columns)
 		if got, constant := literal.Constant(); err != nil || !constant || got != text {
@@ -64,9 +63,9 @@ func FuzzParse(f *testing.F) {
 		}
 		var pieces []string
 		for _, piece := range parsed.Split("/") {
-			pieces = append(pieces, string(piece.Append(nil, args, quote)))
+			pieces = append(pieces, string(piece.Append(nil, args, strconv.AppendQuote)))
 		}
-		if got, want := strings.Join(pieces, "/"), string(parsed.Append(nil, args, quote)); got != want || len(pieces) != strings.Count(text, "/")+1 {
+		if got, want := strings.Join(pieces, "/"), string(parsed.Append(nil, args, strconv.AppendQuote)); got != want || len(pieces) != strings.Count(text, "/")+1 {
 			t.Fatalf("%q was split into %q", want, pieces)
 		}
 	})
