@@ -83,3 +83,54 @@ func BenchmarkLoneAppend(b *testing.B) {
 	b.ReportMetric(float64(took[len(took)*99/100].Microseconds()), "p99-µs")
 	b.ReportMetric(float64(took[len(took)*999/1000].Microseconds()), "p99.9-µs")
 }
+
+func BenchmarkAmongAMillion(b *testing.B) {
+	path := newPath(b)
+	s := open(b, path)
+	startMany(b, s, 1_000_000)
+	must(b, s.Close())
+	b.Run("open", func(b *testing.B) {
+		for b.Loop() {
+			must(b, open(b, path).Close())
+		}
+	})
+
+	s = open(b, path)
+	for only, name := range []string{"all", "active", "open", "attention", "waking"} {
+		b.Run("list-"+name, func(b *testing.B) {
+			for b.Loop() {
+				_, err := s.Lineages(b.Context(), journal.Query{Only: journal.Filter(only), Limit: 100})
+				must(b, err)
+			}
+		})
+	}
+	lookUp := func(name, suffix string) {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				if _, err := s.Lineage(b.Context(), strconv.Itoa(rand.N(1_000_000))+suffix); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
+	lookUp("hit", "")
+	lookUp("miss-while-loading-names", "-new")
+	s.AwaitNames()
+	lookUp("miss", "-new")
+}
+
+func BenchmarkRead(b *testing.B) {
+	const frames = 5000
+	s, at := open(b, newPath(b)), journal.Summary{Name: "main"}
+	for range frames {
+		w := storetest.Next(at, make([]byte, 600), journal.Status{Program: program})
+		must(b, s.Append(b.Context(), []journal.Write{w}))
+		at = w.Summary()
+	}
+	report, n := reportCPU(b, "frame"), 0
+	for ; b.Loop(); n += frames {
+		_, err := storetest.ReadAll(b.Context(), s, at)
+		must(b, err)
+	}
+	report(n)
+}

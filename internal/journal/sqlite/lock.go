@@ -94,7 +94,7 @@ func acquire(ctx context.Context, file string, wait time.Duration) (*lock, error
 		}
 		if got {
 			l.since = time.Now().Truncate(time.Second)
-			// A store on a full disk must still open, to be read. Its holder is then nameless.
+			// The lock holds without the description, so a full disk is left for SQLite to report.
 			_ = l.describe("")
 			return l, nil
 		}

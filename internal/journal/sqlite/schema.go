@@ -26,10 +26,13 @@ var migrations embed.FS
 // pageSize is a balance: larger pages take fewer system calls in a batch, and more bytes in a lone commit.
 const pageSize = 8192
 
+// busyMillis is how long to wait for a lock that another program has on the database.
+const busyMillis = 5000
+
 // connect returns a pool of connections with the settings that all share, followed by pragmas.
 func connect(file string, pragmas ...string) (*sql.DB, error) {
 	query := url.Values{"mode": {"rw"}, "_pragma": append([]string{
-		"busy_timeout=5000",
+		fmt.Sprint("busy_timeout=", busyMillis),
 		"synchronous=FULL",
 		"fullfsync=ON", // on macOS a plain fsync stops at the drive's cache
 		"checkpoint_fullfsync=ON",

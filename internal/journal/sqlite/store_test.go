@@ -1,7 +1,9 @@
 package sqlite_test
 
 import (
+	"fmt"
 	"path/filepath"
+	"strconv"
 	"testing"
 
 	"github.com/tarski/tarski/internal/journal"
@@ -31,4 +33,62 @@ func open(t testing.TB, path string) *sqlite.Store {
 	must(t, err)
 	t.Cleanup(func() { must(t, s.Close()) })
 	return s
+}
+
+func TestEveryCommitIsSynced(t *testing.T) {
+	// A store restored from a plain SQLite copy may have lost its journal mode.
+	s := open(t, edit(t, sample(t), "PRAGMA journal_mode=DELETE"))
+	for name, want := range map[string]string{"journal_mode": "wal", "synchronous": "2", "fullfsync": "1", "auto_vacuum": "2"} {
+		got, err := s.Pragma(name)
+		must(t, err)
+		if got != want {
+			t.Errorf("%s is %s, want %s", name, got, want)
+		}
+	}
+}
+
+func TestReadsNeitherWaitForACommitNorSeeIt(t *testing.T) {
+	s := open(t, sample(t))
+	must(t, s.DuringCommit(func() { holdsSample(t, s) }))
+}
+
+// startMany starts the lineages "0" to count-1, and makes every thousandth busy.
+func startMany(t testing.TB, s journal.Store, count int) {
+	var writes []journal.Write
+	for i := range count {
+		var status journal.Status
+		if i%1000 == 0 {
+			status = journal.Status{Active: true, Open: 1, Attention: true, Wake: 1}
+		}
+		writes = append(writes, storetest.Next(journal.Summary{Name: strconv.Itoa(i)}, nil, status))
+		if len(writes) == 1000 || i == count-1 {
+			must(t, s.Append(t.Context(), writes))
+			writes = writes[:0]
+		}
+	}
+}
+
+func TestTheFilterOfNamesHidesNoLineage(t *testing.T) {
+	const count = 2500
+	for damage, loads := range map[string]bool{"SELECT 1": true, "UPDATE lineages SET name = '999!' WHERE name = '999'": false} {
+		path := newPath(t)
+		s := open(t, path)
+		startMany(t, s, count)
+		must(t, s.Close())
+
+		s = open(t, edit(t, path, damage))
+		for i := range 100 {
+			_, err := s.Lineage(t.Context(), fmt.Sprint("1-absent-", i))
+			must(t, err)
+		}
+		if s.AwaitNames() != loads {
+			t.Fatalf("after %s: the filter is loaded: %v", damage, !loads)
+		}
+		for i := range count {
+			at, err := s.Lineage(t.Context(), strconv.Itoa(i))
+			if damaged := !loads && i == 999; damaged != (err != nil) || !damaged && at.Tip.Head != 1 {
+				t.Fatalf("after %s: lineage %d is at head %d, with error %v", damage, i, at.Tip.Head, err)
+			}
+		}
+	}
 }

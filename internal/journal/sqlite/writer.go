@@ -11,10 +11,6 @@ import (
 // rowsAtOnce is how many rows one statement inserts at most.
 const rowsAtOnce = 16
 
-// walSize is how large the WAL gets before it is copied into the file. It is then overwritten from its
-// start, which syncs faster than growing. After a very large commit it is cut back to four times this.
-const walSize = 4 << 20
-
 // writer is the one connection that writes, with its statements. Nothing on it heeds a caller's context:
 // a transaction that has begun runs to its end.
 type writer struct {
@@ -27,16 +23,21 @@ type writer struct {
 	scratch          []byte
 	// appended is whether this process has added any frame.
 	appended bool
+
+	wal string
+	// restrainedAt is the size at which the overgrown WAL was last waited for.
+	restrainedAt int64
 }
 
 func openWriter(ctx context.Context, file string) (*writer, error) {
 	db, err := connect(file, "cache_size=-1024",
-		fmt.Sprint("wal_autocheckpoint=", walSize/pageSize), fmt.Sprint("journal_size_limit=", 4*walSize))
+		fmt.Sprint("wal_autocheckpoint=", walSize/pageSize), fmt.Sprint("journal_size_limit=", walLimit))
 	if err != nil {
 		return nil, err
 	}
 	w := &writer{
 		db:         db,
+		wal:        file + "-wal",
 		statements: map[string]*sql.Stmt{},
 		// OR FAIL spares SQLite a statement journal: any failure rolls the whole transaction back.
 		frames:   newInserter("INSERT OR FAIL INTO frames", 10),
@@ -83,8 +84,10 @@ func (w *writer) transact(fn func() error) error {
 	}
 	if err != nil {
 		_ = w.exec("ROLLBACK") // it fails when SQLite has rolled back by itself
+		return err
 	}
-	return err
+	w.restrainWAL()
+	return nil
 }
 
 // inserter holds the statements that insert 1 to rowsAtOnce rows into a table.

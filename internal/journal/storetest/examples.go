@@ -136,7 +136,8 @@ func testLongLineage(t *testing.T, s *subject) {
 	frames, err := ReadAll(t.Context(), s, long[50].Summary())
 	must(t, err)
 	same(t, "frames up to an old tip", len(frames), 51)
-	for range journal.Read(t.Context(), s, long[120].Summary()) {
+	for _, err := range journal.Read(t.Context(), s, long[120].Summary()) {
+		must(t, err)
 		break // yielding again would panic
 	}
 }

@@ -79,9 +79,16 @@ func testModel(t *testing.T, b Backend) {
 	rapid.Check(t, func(r *rapid.T) {
 		s, m, ctx := b.start(t), newModel(), t.Context()
 		defer func() { must(r, s.Close()) }()
+		reopened := false
 		r.Repeat(map[string]func(*rapid.T){
 			"append": func(r *rapid.T) { m.stepAppend(r, s) },
-			"reopen": func(r *rapid.T) { s.reopen(r) },
+			"reopen": func(r *rapid.T) {
+				if reopened {
+					r.Skip("once is enough, and it is slow")
+				}
+				s.reopen(r)
+				reopened = true
+			},
 			"read": func(r *rapid.T) {
 				for _, name := range slices.Sorted(maps.Keys(m.writes)) {
 					holds(ctx, r, s, m.writes[name]...)

@@ -1,0 +1,33 @@
+package sqlite
+
+import (
+	"context"
+	"fmt"
+	"os"
+)
+
+const (
+	// walSize is how large the WAL gets before SQLite copies it into the file. It is then overwritten
+	// from its start, which syncs faster than growing.
+	walSize = 4 << 20
+	// walLimit is the size that an overgrown WAL is cut back to.
+	walLimit = 4 * walSize
+)
+
+// restrainWAL runs after a commit. SQLite goes back to the start of the WAL only if no read is using it at
+// that moment, so reads that always overlap would let it grow without end. Past the limit, wait for them.
+func (w *writer) restrainWAL() {
+	info, err := os.Stat(w.wal)
+	if err != nil || info.Size() <= walLimit {
+		w.restrainedAt = 0
+		return
+	}
+	// A reader that does not leave, such as someone's SQLite shell, must not slow every commit.
+	if info.Size() < w.restrainedAt+walSize {
+		return
+	}
+	w.restrainedAt = info.Size()
+	for _, pragma := range []string{"busy_timeout=250", "wal_checkpoint(RESTART)", fmt.Sprint("busy_timeout=", busyMillis)} {
+		_, _ = w.conn.ExecContext(context.Background(), "PRAGMA "+pragma) // the commit is durable whatever comes of it
+	}
+}
