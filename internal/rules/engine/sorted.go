@@ -1,0 +1,133 @@
+package engine
+
+import (
+	"cmp"
+	"iter"
+	"math/bits"
+	"slices"
+	"sort"
+
+	"github.com/tarski/tarski/internal/rules/check"
+	"github.com/tarski/tarski/internal/value"
+)
+
+// Sorted yields a relation's rows in the order of value.CompareRows: those after the given row, or
+// all if that is nil. It yields the same slice each time. The order is remembered until the relation changes.
+func (db *DB) Sorted(rel *check.Relation, after value.Row) iter.Seq[value.Row] {
+	return func(yield func(value.Row) bool) {
+		t := db.tables[rel.ID]
+		if t == nil {
+			return
+		}
+		ids, values := db.order(t), make(value.Row, len(t.types))
+		if after != nil {
+			ids = ids[sort.Search(len(ids), func(i int) bool {
+				return value.CompareRows(db.texts.decode(values, t.types, t.row(ids[i]).cells()), after) > 0
+			}):]
+		}
+		// Rows are fetched many at a time, so that the waits for memory overlap.
+		var cells []uint64
+		for some := range slices.Chunk(ids, 64) {
+			cells = cells[:0]
+			for _, id := range some {
+				cells = append(cells, t.row(id).cells()...)
+			}
+			for i := range some {
+				if !yield(db.texts.decode(values, t.types, cells[i*len(values):])) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// order returns the ids of a table's facts, sorted by one stable pass for each column, last first.
+func (db *DB) order(t *table) []uint32 {
+	if t.large != nil && t.sorted != nil {
+		return t.sorted
+	}
+	ids := make([]uint32, 0, t.size)
+	for id := range t.end {
+		if t.row(id).has(after) {
+			ids = append(ids, id)
+		}
+	}
+	keys := make([]uint64, t.end)
+	spare := make([]uint32, len(ids))
+	for column := len(t.types) - 1; column >= 0; column-- {
+		for id := range t.end {
+			keys[id] = t.row(id).cells()[column]
+		}
+		db.rankCells(t.types[column], ids, keys)
+		ids, spare = radixSort(ids, spare, keys)
+	}
+	if t.large != nil {
+		t.sorted = ids
+	}
+	return ids
+}
+
+// rankCells replaces the cells of these ids with unsigned numbers that are in the order of their values.
+func (db *DB) rankCells(typ value.Type, ids []uint32, cells []uint64) {
+	const sign = 1 << 63
+	if typ == value.TypeText {
+		db.rankTexts(ids, cells)
+		return
+	}
+	for id, cell := range cells {
+		if typ == value.TypeFloat && cell >= sign {
+			cells[id] = ^cell
+		} else {
+			cells[id] = cell ^ sign
+		}
+	}
+}
+
+func (db *DB) rankTexts(ids []uint32, cells []uint64) {
+	type distinct struct {
+		text string
+		cell uint64
+	}
+	var texts []distinct
+	ranks := map[uint64]uint64{}
+	for _, id := range ids {
+		if _, seen := ranks[cells[id]]; !seen {
+			ranks[cells[id]] = 0
+			texts = append(texts, distinct{db.texts.text(cells[id]), cells[id]})
+		}
+	}
+	slices.SortFunc(texts, func(a, b distinct) int { return cmp.Compare(a.text, b.text) })
+	for rank, d := range texts {
+		ranks[d.cell] = uint64(rank)
+	}
+	for id, cell := range cells {
+		cells[id] = ranks[cell]
+	}
+}
+
+// radixSort sorts ids by their keys, stably, and looks only at the digits in which some keys differ.
+func radixSort(ids, spare []uint32, keys []uint64) (sorted, unused []uint32) {
+	const digits = 1 << 11
+	var differing uint64
+	for _, id := range ids {
+		differing |= keys[id] ^ keys[ids[0]]
+	}
+	for differing != 0 {
+		shift := bits.TrailingZeros64(differing)
+		differing &^= (digits - 1) << shift
+		var starts [digits + 1]uint32
+		for _, id := range ids {
+			starts[keys[id]>>shift%digits+1]++
+		}
+		for d := range digits {
+			starts[d+1] += starts[d]
+		}
+		for _, id := range ids {
+			d := keys[id] >> shift % digits
+			spare[starts[d]] = id
+			starts[d]++
+		}
+		ids, spare = spare, ids
+	}
+	return ids, spare
+}
