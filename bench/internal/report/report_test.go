@@ -1,0 +1,21 @@
+package report_test
+
+import (
+	"os"
+
+	"github.com/tarski/tarski/bench/internal/report"
+)
+
+func ExampleReport() {
+	var r report.Report
+	speed := report.Metric{Title: "Operations a second", Peer: "tortoise"}
+	for _, round := range [][2]float64{{30, 90}, {10, 0}, {20, 50}} {
+		r.Add(speed, "tortoise", round[0])
+		r.Add(speed, "hare", round[1])
+	}
+	_ = r.Print(os.Stdout)
+	// Output:
+	// Operations a second
+	//   tortoise   20                    rounds [30 10 20]
+	//   hare       50   2.50× tortoise   rounds [90 0 50]
+}
