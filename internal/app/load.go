@@ -15,6 +15,9 @@ import (
 // defaultID is part of effect ids, so it never changes.
 const defaultID = "app"
 
+// resolvedKind is an operator's resolution: the one runtime record, beside receipts, that mappers see.
+const resolvedKind = "effect.resolved"
+
 // loader is an App being made. Each step goes on past a problem, so that all are reported at once.
 type loader struct {
 	*App
@@ -74,7 +77,8 @@ func (l *loader) warn(e *diag.Error) { l.Warnings = append(l.Warnings, e) }
 func (l *loader) readMappers(root *manifest.Key) {
 	set, feeds, problems := mapper.Read(root.Get("mappers"), mapper.Scope{
 		Program: l.Program, Broken: l.broken, Files: l.Files,
-		Receipts: l.receipts, ReceiptKinds: receiptKinds(), Reserved: reservedKind,
+		Receipts: l.receipts, ReceiptKinds: receiptKinds(),
+		Internal: func(kind string) bool { return reservedKind(kind) && kind != resolvedKind },
 	})
 	l.mappers, l.problems = set, append(l.problems, problems...)
 	checkFeeds(feeds)

@@ -60,7 +60,7 @@ func TestMapping(t *testing.T) {
 		payloads            map[string]string
 	}{
 		{"int", "n: int", `columns = { n = "n" }`, map[string]string{
-			`{"n":9007199254740993}`: "r(9007199254740993)", ` { "n" : 12.0 } `: "r(12)", `{"n":1e3}`: "r(1000)", `{"n":-0.0}`: "r(0)",
+			`{"n":9007199254740993}`: "r(9007199254740993)", "\n{ \"n\" : 12.0 }\n": "r(12)", `{"n":1e3}`: "r(1000)", `{"n":-0.0}`: "r(0)",
 			`{"n":9007199254740993.0}`: "r(9007199254740993)", `{"n":-9223372036854775808}`: "r(-9223372036854775808)", `{"n":1200E-2}`: "r(12)",
 			`{"n":9223372036854775808}`: wrongType, `{"n":1.5}`: wrongType, `{"n":"12"}`: wrongType, `{"n":1e99999999999999999999}`: wrongType,
 			`{"n":1.0000000000000000001}`: wrongType, `{"n":true}`: wrongType, `[1]`: wrongType, `"n"`: wrongType,
@@ -194,6 +194,13 @@ func TestReceipts(t *testing.T) {
 	}
 }
 
+func TestResolutionIsMappedLikeAnyObservation(t *testing.T) {
+	a := load(t, files("[[mappers]]\nkind = 'effect.resolved'\nrelation = 'r'\ncolumns = { s = 'actor' }", "relation r(s: text)"))
+	if got := outcome(a, app.Observation{Kind: "effect.resolved", Payload: []byte(`{"outcome":"failed","actor":"ops"}`)}); got != `r("ops")` {
+		t.Error(got)
+	}
+}
+
 func TestSharedTextCountsTowardsTheOutputLimit(t *testing.T) {
 	a := mapperOf(t, "s: text, n: int", "each = 'l'\ncolumns = { s = '$.s', n = '$index' }")
 	payload := `{"s":"` + strings.Repeat("x", 500_000) + `","l":[` + strings.Repeat("0,", 1000) + `0]}`
@@ -231,7 +238,7 @@ func FuzzMap(f *testing.F) {
 		if strings.HasPrefix(a, "r(") && a != b && b != duplicate && b != tooLarge && b != wrongType {
 			t.Errorf("columns give %s, and the script %s", a, b)
 		}
-		if !json.Valid([]byte(strings.TrimPrefix(body, "\uFEFF"))) && !(strings.HasPrefix(a, "mapper.") && strings.HasPrefix(b, "mapper.")) {
+		if !json.Valid([]byte(strings.TrimPrefix(body, "\uFEFF"))) && (!strings.HasPrefix(a, "mapper.") || !strings.HasPrefix(b, "mapper.")) {
 			t.Errorf("a body that is not JSON gave %q and %q", a, b)
 		}
 	})

@@ -135,8 +135,21 @@ func (k *Key) start() int {
 
 const maxProblems = 200
 
-// Report records e as a problem with this key, and returns it.
-func (k *Key) Report(e *diag.Error) *diag.Error {
+// Problem is one that has been recorded, and can still be given a hint.
+type Problem struct{ recorded *diag.Error }
+
+// WithHint says what to do about the problem.
+func (p Problem) WithHint(format string, args ...any) Problem {
+	return Problem{p.recorded.WithHint(format, args...)}
+}
+
+// Suggest replaces the hint if name is probably a slip for a known one.
+func (p Problem) Suggest(name string, known []string) Problem {
+	return Problem{p.recorded.Suggest(name, known)}
+}
+
+// Report records e as a problem with this key.
+func (k *Key) Report(e *diag.Error) Problem {
 	for up := k; up != nil && !up.failed; up = up.parent {
 		up.failed = true
 	}
@@ -146,16 +159,16 @@ func (k *Key) Report(e *diag.Error) *diag.Error {
 	case n == maxProblems:
 		k.file.problems = append(k.file.problems, k.Place(diag.New("manifest.problems.too_many", "stopped reporting after %d problems", n)))
 	}
-	return e
+	return Problem{e}
 }
 
-// Errorf records a problem with this key, and returns it so that a hint can be added.
-func (k *Key) Errorf(code, format string, args ...any) *diag.Error {
+// Errorf records a problem with this key.
+func (k *Key) Errorf(code, format string, args ...any) Problem {
 	return k.Report(diag.New(code, format, args...))
 }
 
 // Invalid records that the value has the right type and makes no sense.
-func (k *Key) Invalid(format string, args ...any) *diag.Error {
+func (k *Key) Invalid(format string, args ...any) Problem {
 	return k.Errorf("manifest.value.invalid", format, args...)
 }
 

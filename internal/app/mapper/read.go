@@ -25,10 +25,10 @@ type Scope struct {
 	Broken []string
 	Files  map[string][]byte
 	// Receipts is by the name of the bound intent.
-	Receipts map[string]Receipt
-	// ReceiptKinds are the only Reserved kinds that can be mapped.
+	Receipts     map[string]Receipt
 	ReceiptKinds []string
-	Reserved     func(kind string) bool
+	// Internal reports whether a kind that is no receipt's is kept from mappers.
+	Internal func(kind string) bool
 }
 
 // Feed is one relation that one mapper fills.
@@ -98,7 +98,7 @@ func (r *reader) readKind(m *mapper, kind, intent *manifest.Key) {
 		m.limit = defaultReceiptLimit
 		m.body = m.nodes.route(inPayload, []string{"response", "body"})
 		m.bodyBase64 = m.nodes.route(inPayload, []string{"response", "body_base64"})
-	} else if r.Reserved(m.kind) {
+	} else if r.Internal(m.kind) {
 		kind.Invalid("%q belongs to the runtime, and is not a receipt", m.kind).
 			WithHint("the receipts are %s", strings.Join(r.ReceiptKinds, ", ")).Suggest(m.kind, r.ReceiptKinds)
 	}
@@ -110,7 +110,8 @@ func (r *reader) readKind(m *mapper, kind, intent *manifest.Key) {
 		intent.Errorf("mapper.intent.unknown", "no binding is named %q", m.intent).
 			Suggest("intent."+strings.TrimPrefix(m.intent, "intent."), slices.Collect(maps.Keys(r.Receipts)))
 	case receipt.Kind != m.kind && receipt.Kind != "":
-		intent.Errorf("manifest.key.conflict", "the receipts of %s have the kind %q, not %q", m.intent, receipt.Kind, m.kind)
+		intent.Errorf("manifest.key.conflict", "the receipts of %s have the kind %q, not %q", m.intent, receipt.Kind, m.kind).
+			WithHint("to pick other observations by a field, use where")
 	default:
 		m.identity = receipt.Identity
 	}

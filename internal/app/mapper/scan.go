@@ -70,7 +70,7 @@ func (n *node) scan(raw string, slots []found) {
 		members(raw, func(name, raw string) bool {
 			for _, child := range n.children {
 				switch {
-				case child.name != name && !(n.anyCase && strings.EqualFold(child.name, name)):
+				case child.name != name && (!n.anyCase || !strings.EqualFold(child.name, name)):
 				case slots[child.slot].raw != "":
 					slots[child.slot].twice = true
 				default:

@@ -20,7 +20,7 @@ type calendar struct {
 }
 
 // A fifth Monday in February can be forty years from the last.
-var parser = cron.NewParser(cron.SecondOptional | cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow |
+var parser = cron.MustNewParser(cron.SecondOptional | cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow |
 	cron.Descriptor | cron.Extended | cron.DowOrDom).WithMaxSearchYears(41)
 
 func parseCalendar(text string) (calendar, error) {
