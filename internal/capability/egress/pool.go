@@ -87,7 +87,8 @@ func (p *pool) learn(at *peer, c *conn) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	at.keepsOpen = false
-	if c.served == 1 && age < settle {
+	// Under this age, waiting out settle would itself lead up to the close.
+	if c.served == 1 && age < 2*settle {
 		at.limit, at.limitEnds = 0, now.Add(shun)
 	} else {
 		at.limit, at.limitEnds = max(age/2, settle), now.Add(memory)

@@ -15,6 +15,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/tarski/tarski/internal/capability/httpfetch"
 	"github.com/tarski/tarski/internal/effect"
@@ -130,7 +131,12 @@ func TestIdleConnectionsThatTheProviderClosedAreNotUsed(t *testing.T) {
 }
 
 func TestAProviderThatSilentlyClosesAfterEachAnswerParksNothing(t *testing.T) {
-	url := serveRaw(t, func(c net.Conn, in *bufio.Reader) { answer(c, in, emptyOK) })
+	url := serveRaw(t, func(c net.Conn, in *bufio.Reader) {
+		answer(c, in, emptyOK)
+		// The close lags as it would on a network: a request sent at once gets here first, and is lost.
+		_ = c.SetReadDeadline(time.Now().Add(time.Millisecond))
+		_, _ = in.Peek(1)
+	})
 	a := newApp(t, local(url), post, httpfetch.Env{})
 	for range 200 {
 		expect(t, a.send("x"), effect.Done, "")
