@@ -2,6 +2,7 @@ package check_test
 
 import (
 	"maps"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -13,13 +14,21 @@ import (
 
 func FuzzCheck(f *testing.F) {
 	for _, text := range testdata(f) {
-		f.Add(text)
+		for line := range strings.Lines(text) {
+			if statement, _, _ := strings.Cut(line, "--"); strings.HasPrefix(statement, "rule") {
+				f.Add(declarations(text) + statement)
+			}
+		}
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		if p, errs := load("fuzz.dh", text); errs == nil {
 			requireNormalForm(t, p)
 		}
 	})
+}
+
+func declarations(text string) string {
+	return strings.Join(regexp.MustCompile(`(?m)^relation [^-\n]*\n`).FindAllString(text, -1), "")
 }
 
 func TestTheOrderOfConditionsNeverDecidesAcceptance(t *testing.T) {

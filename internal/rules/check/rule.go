@@ -56,6 +56,8 @@ type Literal interface {
 	Source() syntax.Span
 	// Needs returns the variables that must have values before the literal is evaluated.
 	Needs() []int
+	// IsImplied returns Origin.Implied.
+	IsImplied() bool
 }
 
 // Origin is the part that all literals share.
@@ -72,6 +74,9 @@ func (o *Origin) Source() syntax.Span { return o.Span }
 
 // Needs implements Literal.
 func (o *Origin) Needs() []int { return o.needs }
+
+// IsImplied implements Literal.
+func (o *Origin) IsImplied() bool { return o.Implied }
 
 // TermKind says which fields of a Term are set.
 type TermKind uint8

@@ -102,24 +102,6 @@ func (t *Total) Remove(v value.Value) {
 	t.high -= uint64(v.Int()>>63) + borrow
 }
 
-// Merge adds all of other to t, or takes it away if subtract is set.
-func (t *Total) Merge(other *Total, subtract bool) {
-	high, low := other.high, other.low
-	var carry uint64
-	if subtract {
-		high, low, carry = ^high, ^low, 1
-	}
-	t.low, carry = bits.Add64(t.low, low, carry)
-	t.high += high + carry
-	switch {
-	case other.floats == nil:
-	case subtract:
-		t.sum().Sub(t.sum(), other.floats)
-	default:
-		t.sum().Add(t.sum(), other.floats)
-	}
-}
-
 func (t *Total) addFloat(f float64) { t.sum().Add(t.sum(), big.NewFloat(f)) }
 
 func (t *Total) sum() *big.Float {
