@@ -57,13 +57,8 @@ func Check(files []*syntax.File, host Host) (*Program, diag.List) {
 	return c.program, c.errs
 }
 
-func (c *checker) errorf(at syntax.Span, code, format string, args ...any) *diag.Error {
-	e := at.Errorf(code, format, args...)
-	// An implied condition repeats a written one, and so would its errors.
-	if slices.ContainsFunc(c.errs, func(earlier *diag.Error) bool { return earlier.Pos == e.Pos && earlier.Message == e.Message }) {
-		return e
-	}
-	return syntax.Report(&c.errs, e)
+func (c *checker) errorf(at syntax.Span, code, format string, args ...any) syntax.Reported {
+	return syntax.Report(&c.errs, at.Errorf(code, format, args...))
 }
 
 func (c *checker) add(r *Relation) {

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/rules/syntax"
 	"github.com/tarski/tarski/internal/value"
 )
@@ -63,7 +62,7 @@ const (
 	inAggregate
 )
 
-func (d *draft) errorf(at syntax.Span, code, format string, args ...any) *diag.Error {
+func (d *draft) errorf(at syntax.Span, code, format string, args ...any) syntax.Reported {
 	d.failed = true
 	return d.checker.errorf(at, code, format, args...)
 }

@@ -89,7 +89,7 @@ func Why(db *engine.DB, r *check.Relation, row value.Row) (*Proof, error) {
 	}
 	p.fact(r, row)
 	// The nodes are their own work list, so a long chain needs no deep stack.
-	for i := 0; i < len(p.nodes); i++ {
+	for i := 0; i < len(p.nodes); i++ { //nolint:intrange // the list grows
 		if p.nodes[i].Kind != Derived {
 			continue
 		}

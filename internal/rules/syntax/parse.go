@@ -20,20 +20,9 @@ const (
 	MaxNesting = 64
 	// MaxAggregateNesting counts aggregates inside each other.
 	MaxAggregateNesting = 4
-	// MaxErrors is how many errors one pass reports.
-	MaxErrors = 100
+	// MaxName is in bytes.
+	MaxName = 200
 )
-
-// Report adds e to errs and returns e. Past MaxErrors it adds one error that says so, then no more.
-func Report(errs *diag.List, e *diag.Error) *diag.Error {
-	switch {
-	case len(*errs) < MaxErrors:
-		*errs = append(*errs, e)
-	case len(*errs) == MaxErrors:
-		*errs = append(*errs, diag.New("rules.limit", "more than %d errors; the rest are not shown", MaxErrors).At(e.Pos))
-	}
-	return e
-}
 
 // Parse reads a rule file. It goes on after an error, so the File has every statement that could
 // be read and the List every problem.

@@ -1,7 +1,6 @@
 package syntax_test
 
 import (
-	"fmt"
 	"strings"
 	"testing"
 
@@ -83,6 +82,7 @@ func TestEachLimitIsRefusedAndTheNextStatementIsRead(t *testing.T) {
 		"conditions": {syntax.MaxConditions, func(n int) string { return "rule r :- " + strings.Repeat("p, ", n-1) + "p." }},
 		"tokens":     {syntax.MaxTokens/2 - 3, func(n int) string { return "rule r(1" + strings.Repeat("+1", n) + ")." }},
 		"nesting":    {syntax.MaxNesting, func(n int) string { return "rule r" + strings.Repeat("(", n) + "1" + strings.Repeat(")", n) + "." }},
+		"name":       {syntax.MaxName, func(n int) string { return "rule " + strings.Repeat("r", n) + "." }},
 		"aggregates": {syntax.MaxAggregateNesting, func(n int) string {
 			return "rule r :- " + strings.Repeat("n = count : {", n) + "p" + strings.Repeat("}", n) + "."
 		}},
@@ -130,15 +130,4 @@ func FuzzParse(f *testing.F) {
 			}
 		}
 	})
-}
-
-func BenchmarkParse(b *testing.B) {
-	var text strings.Builder
-	for i := range 1000 {
-		fmt.Fprintf(&text, "rule r%d(a, n) :- p(a, \"x\"), not q(a), n = sum c : { s(a, c) }, n < 100.\n", i)
-	}
-	b.SetBytes(int64(text.Len()))
-	for b.Loop() {
-		parse(text.String())
-	}
 }

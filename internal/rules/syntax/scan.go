@@ -101,7 +101,7 @@ func (s *scanner) take(n int) Span {
 	return span
 }
 
-func (s *scanner) errorf(at Span, format string, args ...any) *diag.Error {
+func (s *scanner) errorf(at Span, format string, args ...any) Reported {
 	return Report(&s.errs, at.Errorf("rules.syntax", format, args...))
 }
 

@@ -50,6 +50,9 @@ func (p *parser) keyword() string {
 func (p *parser) name(what string) token {
 	if t := p.peek(0); t.kind != word || t.is("_") || isReserved(t.means) || p.atBoundary() {
 		p.unexpected(what, "")
+	} else if len(t.Text) > MaxName {
+		Report(&p.errs, t.Errorf("rules.limit", "a name is longer than %d bytes", MaxName))
+		panic(abandon{})
 	}
 	return p.next()
 }
