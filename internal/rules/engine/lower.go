@@ -47,10 +47,8 @@ func (c *compiler) lowerRule(source *check.Rule) *rule {
 		s.types[v], s.types[len(source.Vars)+v] = variable.Type, value.TypeInt
 	}
 	body := c.lowerAtoms(source.Body)
-	for i, atom := range body {
-		// An atom that only asks whether there is such a row should not cost more for each one.
-		others := varSet{}.add(varsOf(slices.Delete(slices.Clone(body), i, i+1))...)
-		if len(body) > 1 && others.hasAll(atom.vars) && !c.isOwn(atom) {
+	for _, atom := range body {
+		if !c.isOwn(atom) && isExistenceTest(atom, body, source.Body) {
 			c.dropWildcards(atom)
 		}
 	}
@@ -60,6 +58,20 @@ func (c *compiler) lowerRule(source *check.Rule) *rule {
 		args:  c.terms(source.Head.Args),
 		body:  c.lowerConditions(s, body, source.Body, true),
 	}
+}
+
+// isExistenceTest reports whether the other conditions that read relations have all of an atom's
+// variables. A change to one of them then asks only whether there is such a row, not how many.
+func isExistenceTest(atom *condition, atoms []*condition, literals []check.Literal) bool {
+	others := filter(atoms, func(other *condition) bool { return other != atom })
+	given, joined := varSet{}.add(varsOf(others)...), len(others) > 0
+	for _, l := range literals {
+		a, isAtom := l.(*check.Atom)
+		if _, isAggregate := l.(*check.Aggregate); isAggregate || isAtom && a.Negated {
+			given, joined = given.add(l.Needs()...), true
+		}
+	}
+	return joined && given.hasAll(atom.vars)
 }
 
 func (c *compiler) isOwn(atom *condition) bool { return slices.Contains(c.own, atom.relation) }
