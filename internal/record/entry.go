@@ -38,6 +38,9 @@ func (r *Record) Entry() Entry {
 	case r.Transition != nil:
 		e.show(r.Transition.Status)
 	}
+	if r.Note != nil && r.Note.Detail != "" {
+		e.Detail = r.Note.Detail
+	}
 	return e
 }
 

@@ -54,7 +54,7 @@ type Record struct {
 	Origin string `cbor:"12,keyasint,omitempty"`
 }
 
-// Note is the subject of a runtime.* record.
+// Note is the subject of a runtime.* record, or what another record has to add.
 type Note struct {
 	// Program is the digest of the app that was activated.
 	Program string `cbor:"1,keyasint,omitempty" json:"program,omitempty"`
@@ -82,6 +82,8 @@ type Admission struct {
 	Status Status `cbor:"8,keyasint,omitzero"`
 	// Rivals are the other rows that were derived for the identity at the same moment.
 	Rivals []value.Row `cbor:"9,keyasint,omitempty"`
+	// Generation counts the identity's earlier admissions.
+	Generation int `cbor:"10,keyasint,omitempty"`
 }
 
 // Transition moves an effect along its lifecycle. It carries the whole status that results, so a

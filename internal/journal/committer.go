@@ -1,0 +1,158 @@
+package journal
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+
+	"github.com/tarski/tarski/internal/diag"
+)
+
+// Committer writes for many lineages at once: whatever arrives while one commit is on its way
+// to disk goes into the next, as one frame per lineage. It never waits to fill a batch.
+type Committer struct {
+	store Store
+
+	mu sync.Mutex
+	// next is the batch that is still open, or nil if nothing waits.
+	next    *batch
+	writing bool
+}
+
+type batch struct {
+	drafts []*Draft
+	done   chan struct{}
+}
+
+// Draft is a frame that is on its way to the store.
+type Draft struct {
+	log    *Log
+	batch  *batch
+	data   []byte
+	last   uint64
+	status Status
+	err    error
+}
+
+// Wait returns once the frame, and all before it in its lineage, is on disk. After an error it
+// may or may not be, and the Log is broken. A nil Draft has nothing to wait for.
+func (d *Draft) Wait() error {
+	if d == nil {
+		return nil
+	}
+	<-d.batch.done
+	return d.err
+}
+
+// Log is the writing end of one lineage. There must be only one in use for each.
+type Log struct {
+	committer *Committer
+	name      string
+
+	// Guarded by the committer's mutex.
+	tip    Tip
+	latest *Draft
+	broken error
+}
+
+// NewCommitter returns a committer, which has a goroutine only while it has work.
+func NewCommitter(store Store) *Committer { return &Committer{store: store} }
+
+// Log returns the writing end of a lineage that ends at s.Tip.
+func (c *Committer) Log(s Summary) *Log { return &Log{committer: c, name: s.Name, tip: s.Tip} }
+
+// Append adds encoded records, which end at head last. It keeps no hold of data.
+func (l *Log) Append(data []byte, last uint64, status Status) *Draft {
+	c := l.committer
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.next == nil {
+		c.next = &batch{done: make(chan struct{})}
+	}
+	if l.latest == nil || l.latest.batch != c.next {
+		l.latest = &Draft{log: l, batch: c.next}
+		c.next.drafts = append(c.next.drafts, l.latest)
+	}
+	d := l.latest
+	d.data, d.last, d.status = append(d.data, data...), last, status
+	if !c.writing {
+		c.writing = true
+		go c.run()
+	}
+	return d
+}
+
+// Latest returns the draft of the last Append. Waiting for it makes all that was appended visible.
+func (l *Log) Latest() *Draft {
+	l.committer.mu.Lock()
+	defer l.committer.mu.Unlock()
+	return l.latest
+}
+
+// Broken reports whether a write has failed. Nothing more lands through a broken Log: its owner
+// must drop what it knows of the lineage and read it again.
+func (l *Log) Broken() bool {
+	l.committer.mu.Lock()
+	defer l.committer.mu.Unlock()
+	return l.broken != nil
+}
+
+func (c *Committer) run() {
+	for {
+		c.mu.Lock()
+		b := c.next
+		c.next, c.writing = nil, b != nil
+		c.mu.Unlock()
+		if b == nil {
+			return
+		}
+		c.commit(b.drafts)
+		b.drafts = nil // a Log keeps its latest draft, which must not keep the others
+		close(b.done)
+	}
+}
+
+// commit is the only writer of a Log's tip and broken, so it reads them without the lock.
+func (c *Committer) commit(drafts []*Draft) {
+	writes := make([]Write, 0, len(drafts))
+	for _, d := range drafts {
+		l := d.log
+		if d.err = l.broken; len(d.data) > MaxData {
+			d.err = diag.New("store.write.too_large", "lineage %q: one commit would add %d MiB, and the limit is %d", l.name, len(d.data)>>20, MaxData>>20).
+				WithClass(diag.TooLarge).WithHint("append in smaller batches")
+		}
+		if d.err == nil {
+			writes = append(writes, Write{Lineage: l.name, Prev: l.tip, Frame: Seal(l.name, l.tip, d.last, d.data), Status: d.status})
+		}
+		d.data = nil
+	}
+	writes, conflict, err := c.write(writes)
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, d := range drafts {
+		switch {
+		case d.err != nil:
+		case len(writes) == 0 || writes[0].Lineage != d.log.name:
+			d.err = conflict
+		default:
+			d.err, d.log.tip, writes = err, writes[0].Frame.Tip(), writes[1:]
+		}
+		d.log.broken = d.err
+	}
+}
+
+// write leaves out the lineages that are in conflict, so that they fail alone. It returns the rest.
+func (c *Committer) write(writes []Write) (rest []Write, conflict, err error) {
+	for len(writes) > 0 {
+		err = c.store.Append(context.Background(), writes)
+		lost, ok := errors.AsType[*ConflictError](err)
+		if !ok {
+			return writes, conflict, err
+		}
+		conflict = lost
+		writes = slices.DeleteFunc(writes, func(w Write) bool { return slices.Contains(lost.Lineages, w.Lineage) })
+	}
+	return nil, conflict, nil
+}

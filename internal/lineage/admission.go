@@ -1,0 +1,131 @@
+package lineage
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/tarski/tarski/internal/app"
+	"github.com/tarski/tarski/internal/diag"
+	"github.com/tarski/tarski/internal/effect"
+	"github.com/tarski/tarski/internal/record"
+	"github.com/tarski/tarski/internal/value"
+)
+
+const (
+	// maxChain bounds admissions that each cause the next, with nothing from outside between.
+	maxChain = 1000
+	// A chain that branches would exhaust memory long before it got that deep. So one head may
+	// cause only maxBrood admissions that are broodDepth or more steps away from it.
+	maxBrood   = 100_000
+	broodDepth = 8
+)
+
+// derivation is a row of an intent that may ask for an admission.
+type derivation struct {
+	identity *identity
+	row      value.Row
+	// head derived it, or released it from a hold, and by is the effect that head was about.
+	head uint64
+	by   *Effect
+}
+
+func compareDerivations(a, b *derivation) int {
+	return cmp.Or(
+		cmp.Compare(a.identity.binding.Name, b.identity.binding.Name),
+		value.CompareRows(a.row, b.row),
+		cmp.Compare(b.head, a.head),
+	)
+}
+
+func (l *Lineage) propose(id *identity, row value.Row) {
+	l.pending.add(&derivation{identity: id, row: row, head: l.head, by: l.cause})
+}
+
+// nextAdmission returns the record that the least pending derivation calls for, or nil.
+func (l *Lineage) nextAdmission(brood *int) *record.Record {
+	for l.pending.Len() > 0 {
+		d := l.pending.take()
+		id, b := d.identity, d.identity.binding
+		if len(id.derived) == 0 || !l.db.Contains(b.Relation, d.row) {
+			continue
+		}
+		if latest := id.latest(); latest != nil && b.OnChange == app.Conflict && !latest.status.Conflict && !slices.Equal(latest.row, d.row) {
+			return l.conflict(latest, fmt.Sprintf("%s was admitted, and now %s is derived", latest.row.Fact(b.Name), d.row.Fact(b.Name)))
+		}
+		if !l.wants(id, d.row) {
+			continue
+		}
+		if held := l.holdOn(b, d.row); held != nil {
+			held.derivations = append(held.derivations, d)
+			continue
+		}
+		depth := 0
+		if d.by != nil && d.by.head > l.outside {
+			depth = d.by.depth + 1
+		}
+		if depth >= broodDepth {
+			*brood++
+		}
+		if depth >= maxChain || *brood > maxBrood {
+			l.pending.add(d)
+			return l.noted(record.KindRunaway, record.Note{Effects: []string{id.id}})
+		}
+		return l.admission(d, depth)
+	}
+	return nil
+}
+
+func (l *Lineage) conflict(e *Effect, detail string) *record.Record {
+	status := e.status
+	status.Conflict = true
+	r := l.transition(record.KindConflict, e, status)
+	r.Note = &record.Note{Detail: detail}
+	return r
+}
+
+func (l *Lineage) admission(d *derivation, depth int) *record.Record {
+	id, b := d.identity, d.identity.binding
+	r := l.record(record.KindAdmitted)
+	a := &record.Admission{
+		Effect: id.id, Terms: b.terms, Row: d.row, Generation: len(id.generations),
+		CausedBy: d.head, Depth: depth, Order: max(l.now.UnixNano(), l.order+1),
+	}
+	r.Admission = a
+	if a.Generation > 0 {
+		a.Effect = l.effectID(b.Name, d.row.Pick(b.Keys), a.Generation)
+	}
+	if wanted := id.wanted(); len(wanted) > 1 {
+		a.Rivals = slices.DeleteFunc(slices.SortedFunc(slices.Values(wanted), value.CompareRows), func(row value.Row) bool { return slices.Equal(row, d.row) })
+		a.Status = blocked(record.Status{Conflict: true}, CodeConflict,
+			fmt.Sprintf("%s was derived together with %s; unblocking sends the first", d.row.Fact(b.Name), a.Rivals[0].Fact(b.Name)))
+	} else if l.activating || l.backfill[id.id] {
+		a.Status = blocked(a.Status, CodeBackfill, "a change of program derived this from earlier history")
+	}
+	request, err := b.Binder.Freeze(effect.Args{Effect: a.Effect, Tenant: l.tenant, Row: d.row, Time: r.Time})
+	if err != nil {
+		problem := diag.From(err)
+		a.Status.State, a.Status.Code, a.Status.Detail = record.Failed, problem.Code, problem.Message
+		return r
+	}
+	a.Request = &request
+	return r
+}
+
+// nextBackfill records which of a new program's intents a hold kept from being admitted, so that
+// they too are blocked when it ends. It returns nil if there are none.
+func (l *Lineage) nextBackfill() *record.Record {
+	var ids []string
+	for _, held := range l.current {
+		for _, d := range held.derivations {
+			if len(d.identity.wanted()) > 0 {
+				ids = append(ids, d.identity.id)
+			}
+		}
+	}
+	if ids == nil {
+		return nil
+	}
+	slices.Sort(ids)
+	return l.noted(record.KindBackfill, record.Note{Effects: slices.Compact(ids)})
+}

@@ -1,0 +1,69 @@
+package lineage
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/tarski/tarski/internal/diag"
+	"github.com/tarski/tarski/internal/record"
+)
+
+// Audit folds stored records one head at a time, and checks that each admission, and each act of
+// a control rule, is just what the rules called for at that moment.
+type Audit struct {
+	l     *Lineage
+	brood int
+}
+
+// Audit takes over a lineage that has been loaded, under the program that the next record
+// activates, with all the records before that one.
+func (l *Lineage) Audit() *Audit { return &Audit{l: l} }
+
+// Step takes the next record. It fails with "replay.diverged" if the rules disagree with it.
+func (a *Audit) Step(r *record.Record) error {
+	if r.Kind != record.KindActivated {
+		a.l.now = record.Moment(r.Time)
+		if err := a.expect(r); err != nil {
+			return err
+		}
+	}
+	if err := a.l.fold(r); err != nil {
+		return err
+	}
+	a.l.settle()
+	return nil
+}
+
+// End checks that the rules call for nothing after the last record under this program.
+func (a *Audit) End() error { return a.expect(&record.Record{Head: a.l.head + 1}) }
+
+func (a *Audit) expect(r *record.Record) error {
+	want := a.l.reaction(&a.brood)
+	if want == nil {
+		a.brood = 0
+		if r.Admission == nil && (r.Transition == nil || r.Source == "") {
+			return nil
+		}
+	} else if want.Kind == r.Kind && want.Effect() == r.Effect() && sameAdmission(want.Admission, r.Admission) {
+		return nil
+	}
+	return diag.New("replay.diverged", "lineage %q, head %d: the log has %s, and the rules call for %s", a.l.stored, r.Head, gist(r), gist(want)).
+		WithClass(diag.Failed)
+}
+
+func sameAdmission(a, b *record.Admission) bool {
+	return a == nil || b != nil && slices.Equal(a.Row, b.Row) && a.Status.Code == b.Status.Code
+}
+
+func gist(r *record.Record) string {
+	switch {
+	case r == nil || r.Kind == "":
+		return "nothing"
+	case r.Admission != nil:
+		a := r.Admission
+		return fmt.Sprintf("the admission of %s as %s, %s", a.Row.Fact(a.Terms.Intent), a.Effect, a.Status.State)
+	case r.Transition != nil:
+		return r.Kind + " of " + r.Transition.Effect
+	}
+	return r.Kind
+}

@@ -1,0 +1,133 @@
+package lineage
+
+import (
+	"github.com/tarski/tarski/internal/effect"
+	"github.com/tarski/tarski/internal/record"
+	"github.com/tarski/tarski/internal/value"
+)
+
+// Effect is an admission and what has become of it.
+type Effect struct {
+	id       string
+	identity *identity
+	terms    record.Shared
+	row      value.Row
+	// request is dropped on success, after which nothing can send it; the log still has it.
+	request *effect.Request
+	status  record.Status
+
+	head, causedBy    uint64
+	depth, generation int
+	// time is that of the admission, and since that of the last change of state.
+	time, since, order int64
+	// due is when a timer fires.
+	due     int64
+	touched bool
+}
+
+func (e *Effect) isTimer() bool { return e.terms.Queue == nil }
+
+func (e *Effect) attemptID() string { return record.AttemptID(e.id, e.status.Attempts) }
+
+// effect returns the effect with that id, or nil.
+func (l *Lineage) effect(id string) *Effect {
+	if known := l.identities[id]; known != nil && len(known.generations) > 0 {
+		return known.generations[0]
+	}
+	return l.sequels[id]
+}
+
+// admit makes the effect of an admission record.
+func (l *Lineage) admit(r *record.Record) *Effect {
+	a := r.Admission
+	e := &Effect{
+		id: a.Effect, terms: a.Terms, row: a.Row, request: a.Request, status: a.Status,
+		head: r.Head, causedBy: a.CausedBy, depth: a.Depth, generation: a.Generation,
+		time: r.Time, since: r.Time, order: a.Order,
+	}
+	if a.Request != nil {
+		e.due = a.Request.Due
+	}
+	id := e.id
+	if e.generation > 0 {
+		id = l.effectID(e.terms.Intent, e.row.Pick(e.terms.Keys), 0)
+		set(l, &l.sequels, e.id, e)
+	}
+	e.identity = l.identity(id, l.program.bindings[l.program.Program.Relation(e.terms.Intent)])
+	l.addGeneration(e, a.Rivals)
+	l.effects, l.order = append(l.effects, e), a.Order
+	if l.undo.on {
+		l.undo.add(func() { l.effects = l.effects[:len(l.effects)-1] })
+	}
+	if l.runaway == id {
+		l.runaway = ""
+	}
+	if l.backfill[id] {
+		unset(l, &l.backfill, id)
+	}
+	l.count(e, +1)
+	l.exchange(r, nil, l.effectFacts(nil, e))
+	l.touch(e)
+	return e
+}
+
+// move gives an effect the status in a transition record.
+func (l *Lineage) move(e *Effect, r *record.Record) {
+	if l.undo.on {
+		status, since, request := e.status, e.since, e.request
+		l.undo.add(func() {
+			e.status, e.since, e.request = status, since, request
+			e.identity.settled = 0
+			l.touch(e)
+		})
+	}
+	before := l.effectFacts(nil, e)
+	l.count(e, -1)
+	if r.Transition.Status.State != e.status.State {
+		e.since = r.Time
+	}
+	e.status = r.Transition.Status
+	l.count(e, +1)
+	l.exchange(r, before, l.effectFacts(nil, e))
+	if e.status.State == record.Succeeded {
+		e.request = nil
+	}
+	l.touch(e)
+	if first := e.identity.firstOpen(); first != nil && e.status.State.Terminal() {
+		l.touch(first)
+	}
+}
+
+func (l *Lineage) count(e *Effect, by int) {
+	state := e.status.State
+	if state.Terminal() {
+		return
+	}
+	l.open += by
+	if !e.isTimer() {
+		l.active += by
+	}
+	if state == record.Blocked || state == record.Parked {
+		l.troubled += by
+	}
+}
+
+// touch has everything that waits on an effect look at it again.
+func (l *Lineage) touch(e *Effect) {
+	l.steer(e)
+	switch {
+	case e.isTimer():
+		if e.status.State == record.Queued {
+			l.timers.add(e)
+		}
+	case !e.touched:
+		e.touched, l.touched = true, append(l.touched, e)
+	}
+}
+
+// transition returns the record that gives an effect a new status.
+func (l *Lineage) transition(kind string, e *Effect, status record.Status) *record.Record {
+	r := l.record(kind)
+	r.Transition = &record.Transition{Effect: e.id, Status: status}
+	return r
+}

@@ -1,0 +1,119 @@
+package lineage
+
+import (
+	"fmt"
+
+	"github.com/tarski/tarski/internal/app"
+	"github.com/tarski/tarski/internal/diag"
+	"github.com/tarski/tarski/internal/effect"
+	"github.com/tarski/tarski/internal/record"
+	"github.com/tarski/tarski/internal/value"
+)
+
+// fold applies a stored record.
+func (l *Lineage) fold(r *record.Record) error {
+	if r.Origin != "" {
+		l.name, l.tenant, l.detached = r.Origin, Tenant(r.Origin), true
+	}
+	switch {
+	case r.Admission != nil:
+		if err := l.program.Accepts(r.Admission); err != nil {
+			return err
+		}
+	case r.Transition != nil && l.effect(r.Transition.Effect) == nil:
+		return diag.New("store.corrupt", "lineage %q, head %d: effect %s was never admitted", l.name, r.Head, r.Transition.Effect).WithClass(diag.Failed)
+	}
+	var mapped app.Mapped
+	if r.Unmapped == "" {
+		var err error
+		if mapped, err = l.mapRecord(r); err != nil {
+			l.holdHistory(r, diag.From(err))
+		}
+	}
+	l.apply(r, mapped)
+	return nil
+}
+
+// mapRecord returns the rows of an observation, and none for any other record.
+func (l *Lineage) mapRecord(r *record.Record) (app.Mapped, error) {
+	if r.Payload == nil {
+		return app.Mapped{}, nil
+	}
+	o := app.Observation{
+		Kind: r.Kind, Payload: r.Payload, Head: r.Head, Time: r.Time,
+		ID: r.ID, Actor: r.Actor, Lineage: l.name, Tenant: l.tenant,
+	}
+	if r.IsReceipt() {
+		o.Intent = l.effect(r.Transition.Effect).terms.Intent
+	}
+	mapped, err := l.program.Map(o)
+	if err != nil || r.Transition == nil || r.Transition.Receipt == nil {
+		return mapped, err
+	}
+	terms := l.effect(r.Transition.Effect).terms
+	o.Kind, o.Payload, o.Intent = terms.ReceiptKind, r.Transition.Receipt, terms.Intent
+	supplied, err := l.program.Map(o)
+	if err != nil {
+		return app.Mapped{}, err
+	}
+	mapped.Facts, mapped.Replaces = append(mapped.Facts, supplied.Facts...), append(mapped.Replaces, supplied.Replaces...)
+	return mapped, nil
+}
+
+// apply changes the state as a record says. It only stages facts: settle runs the rules.
+func (l *Lineage) apply(r *record.Record, mapped app.Mapped) {
+	l.head, l.time, l.latest = r.Head, r.Time, max(l.latest, r.Time)
+	l.db.SetTime(l.latest)
+	l.store(r, mapped)
+	if r.ID != "" {
+		l.remember(r)
+	}
+	l.cause = nil
+	switch {
+	case r.Admission != nil:
+		l.cause = l.admit(r)
+	case r.Transition != nil:
+		l.cause = l.effect(r.Transition.Effect)
+		l.move(l.cause, r)
+	case r.Note != nil:
+		l.note(r)
+	}
+	if l.cause == nil || r.Actor != "" || r.IsReceipt() && l.cause.isTimer() {
+		l.outside = r.Head
+	}
+	// A success that cannot be mapped is reported through its effect instead.
+	if r.Unmapped != "" && (r.Transition == nil || r.Transition.Outcome != effect.Done) {
+		l.quarantine(r)
+	}
+}
+
+func (l *Lineage) note(r *record.Record) {
+	switch r.Kind {
+	case record.KindActivated:
+		l.activated, l.activating, l.backfill = r.Note.Program, r.Head > 1, nil
+	case record.KindBackfill:
+		l.activating = false
+		for _, id := range r.Note.Effects {
+			put(&l.backfill, id, true)
+		}
+	case record.KindRunaway:
+		for _, id := range r.Note.Effects {
+			l.runaway = id
+		}
+	case record.KindWaived:
+		put(&l.waived, r.Note.Hold, true)
+		l.release(r.Note.Hold)
+	case record.KindLapsed:
+		unset(l, &l.waived, r.Note.Hold)
+	}
+}
+
+func (l *Lineage) quarantine(r *record.Record) {
+	row := value.Row{value.Int(int64(r.Head)), value.Text(r.Kind), value.Text(r.Unmapped)}
+	l.insert(r, fact{l.program.Builtins.Quarantined, row})
+	detail := fmt.Sprintf("head %d (%s) was stored without rows: %s", r.Head, r.Kind, r.Unmapped)
+	if r.Note != nil {
+		detail += ": " + r.Note.Detail
+	}
+	l.raise(&hold{id: l.holdID("quarantine", row[0]), code: CodeQuarantined, detail: detail, scope: holdsNothing})
+}

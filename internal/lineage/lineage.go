@@ -1,0 +1,150 @@
+// Package lineage owns what a log means and what is written to it next. A command or a stored
+// record goes in; records and work come out.
+//
+// It does no I/O, reads no clock and draws no random number. Live work and recovery are the same
+// fold, so the same records always give the same facts and the same admissions.
+package lineage
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+	"time"
+
+	"github.com/tarski/tarski/internal/record"
+	"github.com/tarski/tarski/internal/rules/check"
+	"github.com/tarski/tarski/internal/rules/engine"
+	"github.com/tarski/tarski/internal/value"
+)
+
+// Lineage is the state of one log under one program. It is not safe for concurrent use.
+type Lineage struct {
+	// Trace, if set, is told of each input row that a record adds or removes.
+	Trace func(r *record.Record, relation *check.Relation, row value.Row, added bool)
+
+	program *Program
+	// stored is the lineage's name in the store. name is the one that its log was written under,
+	// which ids and facts derive from; they differ in a fork.
+	stored, name, tenant string
+	detached             bool
+
+	// What the records say.
+	position
+	db         *engine.DB
+	keyed      map[string][]fact
+	seen       map[string]sighting
+	effects    []*Effect
+	identities map[string]*identity
+	sequels    map[string]*Effect // generations after the first, by id
+	waived     map[string]bool
+	backfill   map[string]bool
+	unmappable map[string]*unmappable
+
+	// What follows from the facts.
+	holds
+	pending  heapOf[*derivation]
+	steered  heapOf[*Effect]
+	timers   heapOf[*Effect]
+	revealed []*check.Relation
+
+	// The command in progress.
+	now     time.Time
+	undo    undo
+	written []*record.Record
+	touched []*Effect
+}
+
+// position is the part of the state that a plain copy restores.
+type position struct {
+	head uint64
+	// time is that of the last record, and latest the greatest of any: the clock may go back.
+	time, latest int64
+	order        int64
+	activated    string
+	// activating is true from a change of program until all that it derived has been dealt with.
+	activating bool
+	// cause is the effect that the last record was about, and outside the last head that no effect caused.
+	cause   *Effect
+	outside uint64
+	// runaway is the identity at which a chain of admissions was stopped.
+	runaway                string
+	open, active, troubled int
+}
+
+// New returns a lineage with no records.
+func New(p *Program, name string) *Lineage {
+	return &Lineage{
+		program: p, stored: name, name: name, tenant: Tenant(name), db: p.Plan.New(),
+		pending: heapOf[*derivation]{compare: compareDerivations},
+		steered: heapOf[*Effect]{compare: func(a, b *Effect) int { return cmp.Compare(a.head, b.head) }},
+		timers:  heapOf[*Effect]{compare: compareTimers},
+	}
+}
+
+// Load folds stored records into a new lineage. Their admissions are in the log already, so the
+// rules run once, at the end.
+func (l *Lineage) Load(records iter.Seq2[*record.Record, error]) error {
+	for r, err := range records {
+		if err == nil {
+			err = l.fold(r)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	l.activating, l.cause = false, nil
+	l.touched = slices.DeleteFunc(l.touched, func(e *Effect) bool {
+		e.touched = !e.status.State.Terminal()
+		return !e.touched
+	})
+	l.settle()
+	return nil
+}
+
+// Head returns the number of records.
+func (l *Lineage) Head() uint64 { return l.head }
+
+// Program returns the program that the lineage is folded under.
+func (l *Lineage) Program() *Program { return l.program }
+
+// Written returns the records that commands have added since it was last called. The caller
+// must store them, or drop the lineage, before anything that follows from them is shown or done.
+func (l *Lineage) Written() []*record.Record {
+	written := l.written
+	l.written = nil
+	return written
+}
+
+// Summary is what must be known of a lineage while it is not loaded.
+type Summary struct {
+	// Wake is when Wake next has something to do, in Unix ms, or 0 for never.
+	Wake int64
+	// Open counts the effects that are not terminal.
+	Open int
+	// Active is true if some of those belong in a queue.
+	Active bool
+	// Attention is true if anything is parked, blocked, held or quarantined.
+	Attention bool
+	Program   string
+	Time      int64
+	// Detached is true of a fork or import, which never dispatches.
+	Detached bool
+}
+
+// Summary describes the lineage at its head.
+func (l *Lineage) Summary() Summary {
+	s := Summary{Program: l.activated, Time: l.time, Detached: l.detached}
+	if !l.detached {
+		s.Wake, s.Open, s.Active = l.nextWake(), l.open, l.active > 0
+		s.Attention = l.troubled > 0 || len(l.current) > len(l.waived)
+	}
+	return s
+}
+
+// put sets a key in a map that is made on first use: most lineages are tiny and need few of their maps.
+func put[V any](m *map[string]V, key string, v V) {
+	if *m == nil {
+		*m = map[string]V{}
+	}
+	(*m)[key] = v
+}

@@ -1,0 +1,88 @@
+package lineage
+
+import (
+	"time"
+
+	"github.com/tarski/tarski/internal/app"
+	"github.com/tarski/tarski/internal/diag"
+	"github.com/tarski/tarski/internal/record"
+)
+
+// record returns a record for the next head.
+func (l *Lineage) record(kind string) *record.Record {
+	return &record.Record{Head: l.head + 1, Time: l.now.UnixMilli(), Kind: kind}
+}
+
+func (l *Lineage) noted(kind string, note record.Note) *record.Record {
+	r := l.record(kind)
+	r.Note = &note
+	return r
+}
+
+// write makes r the next head, and returns a rule error that it caused, if any.
+func (l *Lineage) write(r *record.Record, mapped app.Mapped) *diag.Error {
+	l.apply(r, mapped)
+	l.written = append(l.written, r)
+	return l.settle()
+}
+
+// commit writes a record that cannot be refused, and all that follows from it. A rule error that
+// it causes holds the lineage.
+func (l *Lineage) commit(r *record.Record, mapped app.Mapped) {
+	_ = l.write(r, mapped)
+	l.react()
+}
+
+// react writes what the facts call for, one head at a time, until they call for nothing. Every
+// command ends with it, so all that a head causes is stored with that head.
+func (l *Lineage) react() {
+	for brood := 0; ; {
+		r := l.reaction(&brood)
+		if r == nil {
+			return
+		}
+		_ = l.write(r, app.Mapped{})
+	}
+}
+
+// reaction returns the record that must come next whatever happens outside, or nil.
+func (l *Lineage) reaction(brood *int) *record.Record {
+	r := l.nextLapse()
+	if r == nil {
+		r = l.nextControl()
+	}
+	if r == nil {
+		r = l.nextAdmission(brood)
+	}
+	if r == nil && l.activating {
+		r, l.activating = l.nextBackfill(), false
+	}
+	return r
+}
+
+// settle runs the rules and takes note of what they changed. It returns a new rule error, if any.
+func (l *Lineage) settle() *diag.Error {
+	for _, c := range l.db.Settle() {
+		if b := l.program.bindings[c.Relation]; b != nil {
+			l.derive(b, c.Row, c.Added)
+		} else if invariant := l.program.invariants[c.Relation]; invariant != nil {
+			l.holdViolation(invariant, c.Row, c.Added)
+		} else if e := l.effect(c.Row[0].String()); e != nil {
+			l.steer(e)
+		}
+	}
+	l.holdRunaway()
+	return l.holdFaults()
+}
+
+// advance starts a command at now: the program is activated and due deadlines pass before anything else.
+func (l *Lineage) advance(now time.Time) {
+	l.now = now
+	if l.activated != l.program.Digest {
+		l.commit(l.noted(record.KindActivated, record.Note{Program: l.program.Digest}), app.Mapped{})
+	}
+	l.react()
+	if due, waiting := l.db.NextTime(); waiting && due <= now.UnixMilli() {
+		l.commit(l.record(record.KindTick), app.Mapped{})
+	}
+}

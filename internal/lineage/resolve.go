@@ -1,0 +1,117 @@
+package lineage
+
+import (
+	"encoding/json"
+	"strings"
+	"time"
+
+	"github.com/tarski/tarski/internal/diag"
+	"github.com/tarski/tarski/internal/effect"
+	"github.com/tarski/tarski/internal/record"
+	"github.com/tarski/tarski/internal/value"
+)
+
+// Verdict is how a parked attempt is settled.
+type Verdict string
+
+// The verdicts.
+const (
+	Succeeded Verdict = "succeeded"
+	Failed    Verdict = "failed"
+	Again     Verdict = "retry"
+)
+
+// Resolution is an operator's word on a parked attempt.
+type Resolution struct {
+	Operator
+	Outcome Verdict
+	// Result is JSON, mapped as the body of the answer that was lost. It goes only with Succeeded.
+	Result []byte
+}
+
+// Check fails unless the resolution makes sense, whatever it is applied to.
+func (r Resolution) Check() error {
+	const invalid = "reconcile.invalid"
+	switch {
+	case r.Outcome != Succeeded && r.Outcome != Failed && r.Outcome != Again:
+		return diag.New(invalid, "the outcome is succeeded, failed or retry, not %.40q", r.Outcome)
+	case r.Result != nil && r.Outcome != Succeeded:
+		return diag.New(invalid, "a result goes only with the outcome succeeded")
+	case r.Result != nil && !json.Valid(r.Result):
+		return diag.New(invalid, "the result is not JSON")
+	}
+	return nil
+}
+
+// Resolve settles a parked attempt, and shows its effect afterwards. The id of an earlier attempt
+// is refused: the operator has not seen what happened since.
+func (l *Lineage) Resolve(attemptID string, resolution Resolution, now time.Time) (EffectView, error) {
+	e, err := l.find(attemptID)
+	if err != nil {
+		return EffectView{}, err
+	}
+	l.advance(now)
+	if e.status.State != record.Parked {
+		return EffectView{}, wrongState(e, "resolve")
+	}
+	if attemptID != e.attemptID() {
+		return EffectView{}, diag.New("reconcile.attempt.stale", "the parked attempt is %s, not %s", e.attemptID(), attemptID).WithClass(diag.Conflict)
+	}
+	r := resolution.sign(l.resolution(e, resolution.Outcome))
+	r.Payload = e.resolutionPayload(resolution)
+	if resolution.Result != nil {
+		answer := append(append([]byte(`{"request":`), e.request.Input...), `,"response":{"status":200,"headers":{},"body":`...)
+		r.Transition.Receipt = l.receipt(e, e.status.Attempts, effect.Done, append(value.AppendQuoted(answer, string(resolution.Result)), "}}"...))
+	}
+	mapped, err := l.mapRecord(r)
+	if err != nil {
+		return EffectView{}, err
+	}
+	var notice string
+	switch {
+	case resolution.Outcome == Again:
+		notice = l.keyNotice(e)
+	case resolution.Outcome == Succeeded && resolution.Result == nil:
+		notice = "no result was given, so the receipt mappers made no rows; rules see effect.succeeded"
+	}
+	l.commit(r, mapped)
+	return l.viewWith(e, notice), nil
+}
+
+func (l *Lineage) resolution(e *Effect, verdict Verdict) *record.Record {
+	s := e.status
+	switch verdict {
+	case Succeeded:
+		s = succeeded(s)
+	case Failed:
+		s.Unsettled = 0
+		s = stopped(s, CodeResolved, "resolved as failed")
+	case Again:
+		// It stays unsettled: asking again does not say that the last attempt wrote nothing.
+		s = granted(s)
+	}
+	r := l.transition(record.KindResolved, e, s)
+	r.Transition.Attempt = s.Attempts
+	return r
+}
+
+func (e *Effect) resolutionPayload(r Resolution) []byte {
+	b := e.appendSubject(nil, e.status.Attempts)
+	b = value.AppendQuoted(append(b, `,"attempt_id":`...), e.attemptID())
+	b = value.AppendQuoted(append(b, `,"outcome":`...), string(r.Outcome))
+	b = value.AppendQuoted(append(b, `,"actor":`...), r.Actor)
+	b = value.AppendQuoted(append(b, `,"reason":`...), r.Reason)
+	if r.Result != nil {
+		// Valid JSON has line breaks only between tokens.
+		b = append(append(b, `,"result":`...), strings.NewReplacer("\n", "", "\r", "").Replace(string(r.Result))...)
+	}
+	return append(b, '}')
+}
+
+// keyNotice warns an operator who retries after the provider may have forgotten the key.
+func (l *Lineage) keyNotice(e *Effect) string {
+	if l.now.UnixMilli() < e.windowEnd(e.status) {
+		return ""
+	}
+	return "the idempotency key has expired, so the provider may take this attempt as a new request"
+}

@@ -1,0 +1,163 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tarski/tarski/internal/diag"
+	"github.com/tarski/tarski/internal/journal"
+	"github.com/tarski/tarski/internal/lineage"
+)
+
+// A command runs on state that is ahead of the disk, so that commands need not wait for each
+// other's commits. Its answer, even a refusal, is held back until that state has landed. If it
+// does not land, the lineage is dropped and read again.
+
+// command changes a lineage that is locked, loaded and resumed.
+type command func(t *turn) error
+
+// write runs a command, which may be nil, and returns once all that it saw and did is on disk.
+func (n *Node) write(name string, run command) error {
+	if err := n.deploy(); err != nil {
+		return err
+	}
+	h := n.resident.hold(name)
+	defer n.resident.release(h)
+	t := turn{node: n, handle: h}
+	refusal := t.take(run)
+	if err := t.draft.Wait(); err != nil {
+		n.repair(h, err)
+		return err
+	}
+	n.alarm(t.wake)
+	return refusal
+}
+
+// read shows a lineage to look, and returns once all that it saw is on disk. It writes nothing.
+func (n *Node) read(name string, look func(h *handle) error) error {
+	h := n.resident.hold(name)
+	defer n.resident.release(h)
+	var seen *journal.Draft
+	err := func() error {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		if err := n.load(h); err != nil || look == nil {
+			return err
+		}
+		seen = h.log.Latest()
+		return look(h)
+	}()
+	if lost := seen.Wait(); lost != nil {
+		return lost
+	}
+	return err
+}
+
+// load reads a locked lineage if it is not in memory, or if a commit of it has failed.
+func (n *Node) load(h *handle) error {
+	if h.state != nil && !h.log.Broken() {
+		return nil
+	}
+	// Others wait for the same load, so no one caller's context may end it.
+	ctx := context.Background()
+	s, err := n.store.Lineage(ctx, h.name)
+	if err != nil {
+		return n.unloadable(h.name, err)
+	}
+	s.Name = h.name
+	program := n.program
+	if h.name == lineage.System {
+		program = n.system
+	}
+	state := lineage.New(program, h.name)
+	if err := state.Load(n.history.Records(ctx, s, 0)); err != nil {
+		return n.unloadable(h.name, err)
+	}
+	// The queue may hold items that only the dropped state had.
+	var work []lineage.Work
+	if h.state != nil {
+		for e := range h.state.Effects(lineage.Filter{State: "open"}, func(string) bool { return true }) {
+			work = append(work, lineage.Gone(e.ID))
+		}
+	}
+	h.state, h.log, h.resumed = state, n.committer.Log(s), false
+	h.head.Store(s.Tip.Head)
+	h.active.Store(s.Status.Active)
+	if work = state.Changed(work); len(work) > 0 {
+		n.delegate(n.schedule(h, work, nil))
+	}
+	return nil
+}
+
+func (n *Node) unloadable(name string, err error) error {
+	if !passing(err) && n.resident.fail(name, err) {
+		n.log.Error("a lineage cannot be loaded; the others go on", "lineage", name, "error", err)
+	}
+	return err
+}
+
+// passing reports whether trying again later may help.
+func passing(err error) bool {
+	_, conflict := errors.AsType[*journal.ConflictError](err)
+	return conflict || diag.From(err).Class == diag.Unavailable
+}
+
+// pause is the wait before a failed store is tried again.
+const pause = 200 * time.Millisecond
+
+// persist is write, tried again for as long as the store fails, and only a few times once the node stops.
+func (n *Node) persist(name string, run command) error {
+	for lastTries := 5; ; time.Sleep(pause) {
+		err := n.write(name, run)
+		if n.stopping.Err() != nil {
+			lastTries--
+		}
+		if err == nil || !passing(err) || lastTries == 0 {
+			return err
+		}
+	}
+}
+
+// repair reloads a lineage after a failed commit, so that its work resumes with nobody asking.
+func (n *Node) repair(h *handle, cause error) {
+	if n.stopping.Err() != nil || !h.repairing.CompareAndSwap(false, true) {
+		return
+	}
+	n.log.Error("a commit failed; the lineage will be read again", "lineage", h.name, "error", cause)
+	n.resident.hold(h.name)
+	n.spawn(func() {
+		defer n.resident.release(h)
+		for again := true; again; {
+			time.Sleep(pause)
+			h.repairing.Store(false)
+			err := n.read(h.name, nil)
+			again = err != nil && passing(err) && n.stopping.Err() == nil && h.repairing.CompareAndSwap(false, true)
+		}
+		n.alarm(1) // the commit may have landed with a wake that nobody noted
+	})
+}
+
+// visit calls each, several at a time, for the lineages that a query and a test select. One that
+// cannot be loaded is logged and passed over.
+func (n *Node) visit(ctx context.Context, q journal.Query, test func(journal.Summary) bool, each func(name string) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(128)
+	for s, err := range n.history.Lineages(ctx, q) {
+		if err != nil {
+			group.Go(func() error { return err })
+			break
+		}
+		if test == nil || test(s) {
+			group.Go(func() error {
+				if err := each(s.Name); err != nil && n.resident.failures()[s.Name] == nil {
+					return err
+				}
+				return nil
+			})
+		}
+	}
+	return group.Wait()
+}

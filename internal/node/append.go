@@ -1,0 +1,47 @@
+package node
+
+import (
+	"context"
+	"slices"
+
+	"github.com/tarski/tarski/internal/lineage"
+	"github.com/tarski/tarski/internal/queue"
+)
+
+// Append records observations from outside, all or none, and returns once they and all that they
+// cause are on disk. An error about one of them is a *lineage.Refusal.
+func (n *Node) Append(ctx context.Context, name, actor string, observations []lineage.Observation) ([]lineage.Appended, error) {
+	if err := lineage.CheckName(name); err != nil {
+		return nil, err
+	}
+	if err := n.program.Check(observations); err != nil {
+		return nil, err
+	}
+	if err := n.enter(ctx); err != nil {
+		return nil, err
+	}
+	defer n.leave()
+	if len(n.dispatcher.backpressured) > 0 {
+		if err := n.fill(ctx); err != nil {
+			return nil, err
+		}
+	}
+	var results []lineage.Appended
+	err := n.write(name, func(t *turn) (err error) {
+		results, err = t.state.Append(lineage.Batch{Observations: observations, Actor: actor, Full: n.fullQueues()}, n.now())
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return results, nil
+}
+
+func (n *Node) fullQueues() (full []string) {
+	if names := n.dispatcher.backpressured; len(names) > 0 {
+		n.dispatcher.with(func(s *queue.Scheduler) {
+			full = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !s.Full(name) })
+		})
+	}
+	return full
+}

@@ -1,0 +1,192 @@
+package node
+
+import (
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/tarski/tarski/internal/app"
+	"github.com/tarski/tarski/internal/lineage"
+	"github.com/tarski/tarski/internal/queue"
+	"github.com/tarski/tarski/internal/record"
+)
+
+// dispatcher guards the scheduler, and counts the work in progress. Its lock comes after a lineage's.
+type dispatcher struct {
+	mu        sync.Mutex
+	scheduler *queue.Scheduler
+	enabled   bool
+	// gated has, for each gate, the lineage of each effect that waits on it.
+	gated map[lineage.GateWait]map[string]string
+	// backpressured names the queues that can refuse an append.
+	backpressured []string
+
+	// The watch goroutine sleeps until deadline, or a kick.
+	deadline time.Time
+	kicks    chan struct{}
+
+	busy atomic.Int64
+	// quiet, if anyone waits for it, is closed when busy falls to 0.
+	quiet chan struct{}
+}
+
+func (d *dispatcher) init(a *app.App) {
+	d.scheduler, d.kicks = queue.New(a.Quotas), make(chan struct{}, 1)
+	d.gated = map[lineage.GateWait]map[string]string{}
+	for name, policy := range a.Queues {
+		if policy.Backpressure {
+			d.backpressured = append(d.backpressured, name)
+		}
+	}
+}
+
+func (d *dispatcher) with(use func(*queue.Scheduler)) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	use(d.scheduler)
+}
+
+func (d *dispatcher) enable(on bool) { d.with(func(*queue.Scheduler) { d.enabled = on }) }
+
+func (d *dispatcher) kick() {
+	select {
+	case d.kicks <- struct{}{}:
+	default:
+	}
+}
+
+// needs has the watch goroutine awake by the given time. The caller holds the lock.
+func (d *dispatcher) needs(at time.Time, ever bool) {
+	if ever && at.Before(d.deadline) {
+		d.deadline = at
+		d.kick()
+	}
+}
+
+func (d *dispatcher) done() {
+	if d.busy.Add(-1) > 0 {
+		return
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.quiet != nil {
+		close(d.quiet)
+		d.quiet = nil
+	}
+}
+
+// whenQuiet returns nil if no work is in progress, else a channel that is closed when that may be so.
+// The caller holds the lock.
+func (d *dispatcher) whenQuiet() <-chan struct{} {
+	if d.busy.Load() == 0 {
+		return nil
+	}
+	if d.quiet == nil {
+		d.quiet = make(chan struct{})
+	}
+	return d.quiet
+}
+
+func (d *dispatcher) awaitQuiet() {
+	for {
+		d.mu.Lock()
+		quiet := d.whenQuiet()
+		d.mu.Unlock()
+		if quiet == nil {
+			return
+		}
+		<-quiet
+	}
+}
+
+// spawn runs work that Idle and Close wait for. Its caller is such work, or the watch goroutine.
+func (n *Node) spawn(work func()) {
+	n.dispatcher.busy.Add(1)
+	go func() {
+		defer n.dispatcher.done()
+		work()
+	}()
+}
+
+// schedule tells the scheduler of a locked lineage's work and freed slots, and returns what it
+// then asks for, in any lineage. The caller must see each directive followed.
+func (n *Node) schedule(h *handle, work []lineage.Work, freed []string) []queue.Directive {
+	d := &n.dispatcher
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	now := n.now()
+	for i := range work {
+		w := &work[i]
+		running := h.running[w.Effect]
+		switch {
+		case w.Gone && running:
+		case w.Gone:
+			d.scheduler.Remove(w.Effect)
+		default:
+			if running && w.Stalled == "" {
+				w.Stalled = record.InFlight.String()
+			}
+			d.scheduler.Put(w.Item, now)
+		}
+		if w.Gate != nil {
+			if d.gated[*w.Gate] == nil {
+				d.gated[*w.Gate] = map[string]string{}
+			}
+			d.gated[*w.Gate][w.Effect] = h.name
+		}
+	}
+	for _, effect := range freed {
+		d.scheduler.Release(effect, now)
+	}
+	return d.directives(now)
+}
+
+// directives returns all that the scheduler asks for. The caller holds the lock.
+func (d *dispatcher) directives(now time.Time) (directives []queue.Directive) {
+	if !d.enabled {
+		return nil
+	}
+	for {
+		directive, ok := d.scheduler.Next(now)
+		if !ok {
+			break
+		}
+		directives = append(directives, directive)
+	}
+	d.needs(d.scheduler.Wake(now))
+	d.needs(d.scheduler.RenewBy())
+	return directives
+}
+
+// delegate has directives followed in the background, so that no lineage waits for another's lock.
+func (n *Node) delegate(directives []queue.Directive) {
+	for len(directives) > 0 {
+		run := 1
+		for run < len(directives) && directives[run].Lineage == directives[0].Lineage {
+			run++
+		}
+		own := directives[:run]
+		directives = directives[run:]
+		n.spawn(func() { n.obey(own[0].Lineage, own) })
+	}
+}
+
+// obey follows each directive once. If that commit fails, reloading puts the queue right.
+func (n *Node) obey(name string, directives []queue.Directive) {
+	_ = n.persist(name, func(t *turn) error { // load and repair have logged any error
+		for _, d := range directives {
+			t.follow(d)
+		}
+		directives = nil
+		return nil
+	})
+	n.dispatcher.with(func(s *queue.Scheduler) {
+		// The lineage cannot be loaded: its items must not keep slots from others.
+		for _, d := range directives {
+			if s.Remove(d.Effect); d.Action == queue.Start {
+				s.Release(d.Effect, n.now())
+				n.dispatcher.kick()
+			}
+		}
+	})
+}

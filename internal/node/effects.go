@@ -1,0 +1,139 @@
+package node
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tarski/tarski/internal/diag"
+	"github.com/tarski/tarski/internal/journal"
+	"github.com/tarski/tarski/internal/lineage"
+	"github.com/tarski/tarski/internal/record"
+	"github.com/tarski/tarski/internal/value"
+)
+
+// Selection picks effects. An empty field picks all.
+type Selection struct {
+	Lineage string
+	// State is a state's name, or "open" or "terminal".
+	State  string
+	Code   string
+	Intent string
+	// Session is the one that started the effect's last attempt.
+	Session int
+}
+
+// plan returns the test for effects, and the lineages that can have any that pass it.
+func (s Selection) plan() (lineage.Filter, journal.Filter, error) {
+	f := lineage.Filter{State: s.State, Code: s.Code, Intent: s.Intent, Session: s.Session}
+	if s.Intent != "" && !strings.HasPrefix(s.Intent, "intent.") {
+		f.Intent = "intent." + s.Intent
+	}
+	switch s.State {
+	case record.Blocked.String():
+		return f, journal.Attention, nil
+	case record.Parked.String(), record.InFlight.String():
+		return f, journal.Active, nil
+	case record.Queued.String(), "open":
+		return f, journal.Open, nil
+	case record.Succeeded.String(), record.Failed.String(), "terminal", "":
+		return f, journal.All, nil
+	}
+	states := append(slices.Clone(record.StateNames[:]), "open", "terminal")
+	return f, 0, diag.New("effect.state.unknown", "%.40q is not one of the states %s", s.State, strings.Join(states, ", ")).Suggest(s.State, states)
+}
+
+// EffectsPage is effects in order of lineage, then admission.
+type EffectsPage struct {
+	Effects []lineage.EffectView `json:"effects"`
+	// Cursor asks for the next page, and is empty after the last.
+	Cursor     string       `json:"cursor"`
+	Unreadable []Unreadable `json:"unreadable,omitempty"`
+}
+
+// Effects returns up to limit of the selected effects, or all for 0.
+func (n *Node) Effects(ctx context.Context, s Selection, cursor string, limit int) (EffectsPage, error) {
+	filter, only, err := s.plan()
+	if err != nil {
+		return EffectsPage{}, err
+	}
+	var from string
+	if cursor != "" {
+		if _, err := fmt.Sscanf(cursor, "%d/%s", &filter.After, &from); err != nil || lineage.CheckName(from) != nil || s.Lineage != "" && s.Lineage != from {
+			return EffectsPage{}, badCursor()
+		}
+	}
+	if err := n.enter(ctx); err != nil {
+		return EffectsPage{}, err
+	}
+	defer n.leave()
+	page := EffectsPage{Effects: []lineage.EffectView{}}
+	collect := func(name string) (bool, error) {
+		err := n.read(name, func(h *handle) error {
+			for e := range h.state.Effects(filter, h.isRunning) {
+				if count := len(page.Effects); count > 0 && count == limit {
+					page.Cursor = fmt.Sprintf("%d/%s", page.Effects[count-1].Head, page.Effects[count-1].Lineage)
+					break
+				}
+				page.Effects = append(page.Effects, e)
+			}
+			return nil
+		})
+		filter.After = 0
+		return page.Cursor == "", err
+	}
+	if from != "" {
+		if more, err := collect(from); !more || err != nil || s.Lineage != "" {
+			return page, err
+		}
+	}
+	page.Unreadable, err = n.survey(ctx, s.Lineage, journal.Query{Only: only, After: from}, collect)
+	return page, err
+}
+
+// Inspection is one effect with every record about it.
+type Inspection struct {
+	lineage.EffectView
+	Records []record.Entry `json:"records"`
+}
+
+// Effect returns the effect that an effect or attempt id names. The lineage's name may be empty.
+func (n *Node) Effect(ctx context.Context, name, id string) (Inspection, error) {
+	if err := n.enter(ctx); err != nil {
+		return Inspection{}, err
+	}
+	defer n.leave()
+	view, err := n.findEffect(ctx, name, id)
+	if err != nil {
+		return Inspection{}, err
+	}
+	s, err := n.store.Lineage(ctx, view.Lineage)
+	if err != nil {
+		return Inspection{}, err
+	}
+	inspection := Inspection{EffectView: view}
+	for r, err := range n.history.Records(ctx, s, view.Head-1) {
+		if err != nil {
+			return Inspection{}, err
+		}
+		if r.Effect() != view.ID {
+			continue
+		}
+		inspection.Records = append(inspection.Records, r.Entry())
+		if r.Admission != nil && r.Admission.Request != nil {
+			inspection.Request = value.Portable(r.Admission.Request.Input)
+		}
+	}
+	return inspection, nil
+}
+
+func (n *Node) findEffect(ctx context.Context, name, id string) (view lineage.EffectView, err error) {
+	err = n.locate(ctx, name, id, lineage.NoSuchEffect(id), func(name string) error {
+		return n.read(name, func(h *handle) (err error) {
+			view, err = h.state.Effect(id, h.isRunning)
+			return err
+		})
+	})
+	return view, err
+}

@@ -1,0 +1,142 @@
+package node
+
+import (
+	"context"
+	"encoding/base64"
+	"iter"
+	"slices"
+	"sync"
+
+	"github.com/tarski/tarski/internal/diag"
+	"github.com/tarski/tarski/internal/lineage"
+	"github.com/tarski/tarski/internal/record"
+	"github.com/tarski/tarski/internal/value"
+)
+
+// FactsQuery asks for a page of one relation.
+type FactsQuery struct {
+	Lineage, Relation string
+	// At is an earlier head, or 0 for the latest.
+	At     uint64
+	Cursor string
+	// Limit is the most rows to give, or 0 for all.
+	Limit int
+}
+
+// FactsPage describes the rows that were given.
+type FactsPage struct {
+	Columns []value.Column
+	// Head is 0 if the lineage has no records.
+	Head uint64
+	// Cursor asks for the next page, and is empty after the last.
+	Cursor string
+}
+
+// Facts gives rows to each, sorted. each runs with the lineage locked and must not keep the row,
+// nor show it to anyone unless Facts returns nil.
+func (n *Node) Facts(ctx context.Context, q FactsQuery, each func(columns []value.Column, row value.Row)) (page FactsPage, err error) {
+	err = n.look(ctx, q.Lineage, q.At, func(l *lineage.Lineage) error {
+		relation, err := l.Program().Relation(q.Relation)
+		if err != nil {
+			return err
+		}
+		after, err := rowCursor(q.Cursor, relation.Columns)
+		if err != nil {
+			return err
+		}
+		page = FactsPage{Columns: relation.Columns, Head: l.Head()}
+		var last string
+		given := 0
+		for row := range l.Facts(relation).Sorted(relation, after) {
+			if last != "" {
+				page.Cursor = last
+				break
+			}
+			each(relation.Columns, row)
+			if given++; given == q.Limit {
+				last = base64.RawURLEncoding.EncodeToString(row.AppendKey(nil))
+			}
+		}
+		return nil
+	})
+	return page, err
+}
+
+func rowCursor(cursor string, columns []value.Column) (row value.Row, err error) {
+	if cursor == "" {
+		return nil, nil
+	}
+	key, err := base64.RawURLEncoding.DecodeString(cursor)
+	if err != nil || row.UnmarshalBinary(key) != nil || !slices.EqualFunc(row, columns, func(v value.Value, c value.Column) bool { return v.Type() == c.Type }) {
+		return nil, badCursor()
+	}
+	return row, nil
+}
+
+func badCursor() error {
+	return diag.New("cursor.invalid", "the cursor is not one that this listing gave")
+}
+
+// past keeps the lineage last loaded at an earlier head, since its next page is likely to follow.
+type past struct {
+	mu    sync.Mutex
+	name  string
+	state *lineage.Lineage
+}
+
+// look shows a lineage to a caller from outside: at its latest head under the node's program, or
+// at an earlier one under the program of that time.
+func (n *Node) look(ctx context.Context, name string, at uint64, see func(*lineage.Lineage) error) error {
+	if err := n.enterToRead(ctx, name); err != nil {
+		return err
+	}
+	defer n.leave()
+	if at == 0 {
+		return n.read(name, func(h *handle) error { return see(h.state) })
+	}
+	p := &n.past
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.state == nil || p.name != name || p.state.Head() != at {
+		state, err := n.history.At(ctx, name, at)
+		if err != nil {
+			return err
+		}
+		p.name, p.state = name, state
+	}
+	return see(p.state)
+}
+
+func (n *Node) enterToRead(ctx context.Context, name string) error {
+	if name != lineage.System {
+		if err := lineage.CheckName(name); err != nil {
+			return err
+		}
+	}
+	return n.enter(ctx)
+}
+
+// Log yields the records that a lineage has on disk after a head. It holds no lock.
+func (n *Node) Log(ctx context.Context, name string, after uint64) iter.Seq2[record.Entry, error] {
+	return func(yield func(record.Entry, error) bool) {
+		if err := n.enterToRead(ctx, name); err != nil {
+			yield(record.Entry{}, err)
+			return
+		}
+		s, err := n.store.Lineage(ctx, name)
+		n.leave() // a slow reader must not hold up Close
+		if err != nil {
+			yield(record.Entry{}, err)
+			return
+		}
+		for r, err := range n.history.Records(ctx, s, after) {
+			if err != nil {
+				yield(record.Entry{}, err)
+				return
+			}
+			if !yield(r.Entry(), nil) {
+				return
+			}
+		}
+	}
+}

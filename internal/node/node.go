@@ -1,0 +1,147 @@
+// Package node is the one service behind every surface. It loads lineages, commits what they
+// write, dispatches attempts and wakes timers. It owns the goroutines and the clock, and decides
+// nothing that a lineage or the queue can.
+package node
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/tarski/tarski/internal/app"
+	"github.com/tarski/tarski/internal/capability/httpfetch"
+	"github.com/tarski/tarski/internal/diag"
+	"github.com/tarski/tarski/internal/effect"
+	"github.com/tarski/tarski/internal/history"
+	"github.com/tarski/tarski/internal/journal"
+	"github.com/tarski/tarski/internal/lineage"
+)
+
+// Config is what a node runs on.
+type Config struct {
+	App *app.App
+	// Store becomes the node's: it is closed with the node, or if Open fails.
+	Store journal.Store
+	// HTTP is the surroundings of http.fetch. Its Now defaults to the node's.
+	HTTP httpfetch.Env
+	// Now defaults to time.Now. After moving another clock, call Idle to have the node notice.
+	Now func() time.Time
+	// Logger is told what needs an operator. It defaults to slog.Default.
+	Logger *slog.Logger
+}
+
+// Node runs one app on one store. Its methods are safe for concurrent use.
+type Node struct {
+	program, system *lineage.Program
+	store           journal.Store
+	history         *history.History
+	committer       *journal.Committer
+	http            *httpfetch.Tool
+	tools           effect.Registry
+	now             func() time.Time
+	log             *slog.Logger
+
+	resident   resident
+	dispatcher dispatcher
+	alarms     alarms
+	calendars  []*calendar
+	controls   controls
+	deployment deployment
+	past       past
+	filled     once
+
+	// session is 0 until Start.
+	session int
+	// stopping is done once Close has been called.
+	stopping context.Context
+	stop     context.CancelFunc
+	close    func() error
+	loop     sync.WaitGroup
+}
+
+// Open returns a node that records and answers, and executes nothing until Start. Opening writes nothing.
+func Open(ctx context.Context, c Config) (*Node, error) {
+	empty, err := app.Load(nil)
+	if err != nil {
+		return nil, errors.Join(err, c.Store.Close())
+	}
+	n := &Node{
+		program: lineage.Prepare(c.App), system: lineage.Prepare(empty), store: c.Store,
+		committer: journal.NewCommitter(c.Store), now: c.Now, log: cmp.Or(c.Logger, slog.Default()),
+	}
+	if n.now == nil {
+		n.now = time.Now
+	}
+	if c.HTTP.Now == nil {
+		c.HTTP.Now = n.now
+	}
+	n.history = history.New(c.Store, n.program)
+	n.http = httpfetch.New(c.App.HTTP, c.HTTP)
+	n.tools = effect.Registry{httpfetch.Name: n.http}
+	n.stopping, n.stop = context.WithCancel(context.Background())
+	n.close = sync.OnceValue(n.drain)
+	n.resident.init()
+	n.dispatcher.init(c.App)
+	for _, step := range []func(context.Context) error{n.checkProgram, n.loadControls} {
+		if err := step(ctx); err != nil {
+			_ = n.Close() // the first error is the one to report
+			return nil, err
+		}
+	}
+	return n, nil
+}
+
+// App returns the app that the node runs.
+func (n *Node) App() *app.App { return n.program.App }
+
+// Close starts nothing more, waits for the attempts in flight and records them, and closes the store.
+func (n *Node) Close() error { return n.close() }
+
+func (n *Node) drain() error {
+	n.stop()
+	n.dispatcher.enable(false)
+	n.loop.Wait()
+	n.dispatcher.awaitQuiet()
+	err := n.endSession()
+	n.http.Close()
+	return errors.Join(err, n.store.Close())
+}
+
+// enter counts a call from outside as work that Close waits for. If it succeeds, leave must follow.
+func (n *Node) enter(ctx context.Context) error {
+	n.dispatcher.busy.Add(1)
+	err := ctx.Err()
+	if n.stopping.Err() != nil {
+		err = errClosed()
+	}
+	if err != nil {
+		n.leave()
+	}
+	return err
+}
+
+func (n *Node) leave() { n.dispatcher.done() }
+
+func errClosed() error {
+	return diag.New("runtime.closed", "the runtime has shut down").WithClass(diag.Unavailable)
+}
+
+// once runs a step until it has succeeded.
+type once struct {
+	mu   sync.Mutex
+	done bool
+}
+
+func (o *once) do(step func() error) error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.done {
+		return nil
+	}
+	err := step()
+	o.done = err == nil
+	return err
+}

@@ -1,0 +1,173 @@
+package node
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"slices"
+	"sync"
+
+	"github.com/tarski/tarski/internal/diag"
+	"github.com/tarski/tarski/internal/effect"
+	"github.com/tarski/tarski/internal/journal"
+	"github.com/tarski/tarski/internal/lineage"
+	"github.com/tarski/tarski/internal/queue"
+	"github.com/tarski/tarski/internal/record"
+)
+
+// control is the payload of a queue control record: all that operators have set for one queue.
+type control struct {
+	Queue       string `json:"queue"`
+	Paused      bool   `json:"paused"`
+	Concurrency int    `json:"concurrency,omitempty"`
+	Rate        string `json:"rate,omitempty"`
+}
+
+// controls has the latest control of each queue. Its lock keeps them in the order of their records.
+type controls struct {
+	mu     sync.Mutex
+	latest map[string]control
+}
+
+func (c control) parse() (parsed queue.Control, err error) {
+	parsed = queue.Control{Paused: c.Paused, Concurrency: c.Concurrency}
+	if c.Concurrency < 0 {
+		return parsed, diag.New("queue.control.invalid", "the concurrency is %d, and cannot be negative", c.Concurrency)
+	}
+	if c.Rate != "" {
+		if parsed.Rate, err = effect.ParseRate(c.Rate); err != nil {
+			return parsed, diag.New("queue.control.invalid", "%w", err)
+		}
+	}
+	return parsed, nil
+}
+
+func (n *Node) loadControls(ctx context.Context) error {
+	n.controls.latest = map[string]control{}
+	s, err := n.store.Lineage(ctx, lineage.System)
+	if err != nil {
+		return err
+	}
+	for r, err := range n.history.Records(ctx, s, 0) {
+		if err != nil {
+			return err
+		}
+		if r.Kind != record.KindControl {
+			continue
+		}
+		var c control
+		if err := json.Unmarshal(r.Payload, &c); err != nil || n.applyControl(c) != nil {
+			return journal.Corrupt("lineage %q, head %d: the queue control cannot be read", s.Name, r.Head)
+		}
+	}
+	return nil
+}
+
+func (n *Node) applyControl(c control) error {
+	parsed, err := c.parse()
+	if err == nil {
+		n.controls.latest[c.Queue] = c
+		n.dispatcher.with(func(s *queue.Scheduler) { s.SetControl(c.Queue, parsed, n.now()) })
+		n.dispatcher.kick()
+	}
+	return err
+}
+
+// QueueChange is what an operator sets. A nil field stays as it is; a concurrency of 0 or an
+// empty rate goes back to each item's own.
+type QueueChange struct {
+	Paused      *bool   `json:"paused,omitempty"`
+	Concurrency *int    `json:"concurrency,omitempty"`
+	Rate        *string `json:"rate,omitempty"`
+}
+
+// ControlQueue records a change to a queue, applies it, and returns the queue afterwards.
+func (n *Node) ControlQueue(ctx context.Context, name string, change QueueChange, by lineage.Operator) (queue.Status, error) {
+	if _, err := n.Queue(ctx, name); err != nil {
+		return queue.Status{}, err
+	}
+	if err := n.recordControl(ctx, name, change, by); err != nil {
+		return queue.Status{}, err
+	}
+	return n.Queue(ctx, name)
+}
+
+func (n *Node) recordControl(ctx context.Context, name string, change QueueChange, by lineage.Operator) error {
+	if err := n.enter(ctx); err != nil {
+		return err
+	}
+	defer n.leave()
+	n.controls.mu.Lock()
+	defer n.controls.mu.Unlock()
+	c := n.controls.latest[name]
+	c = control{
+		Queue: name, Paused: *cmp.Or(change.Paused, &c.Paused),
+		Concurrency: *cmp.Or(change.Concurrency, &c.Concurrency), Rate: *cmp.Or(change.Rate, &c.Rate),
+	}
+	if _, err := c.parse(); err != nil {
+		return err
+	}
+	payload, err := json.Marshal(c)
+	if err != nil {
+		return err
+	}
+	if err := n.history.Save(ctx, n.system); err != nil {
+		return err
+	}
+	if err := n.write(lineage.System, func(t *turn) error {
+		t.state.Control(payload, by, n.now())
+		return nil
+	}); err != nil {
+		return err
+	}
+	return n.applyControl(c)
+}
+
+// fill gives the scheduler of a node that has not started every open item, so that it can describe them.
+func (n *Node) fill(ctx context.Context) error {
+	return n.filled.do(func() error {
+		return n.visit(ctx, journal.Query{Only: journal.Active}, nil, func(name string) error { return n.read(name, nil) })
+	})
+}
+
+// Queues returns every queue that is declared, has items or has a control.
+func (n *Node) Queues(ctx context.Context) (queues []queue.Status, err error) {
+	if err := n.enter(ctx); err != nil {
+		return nil, err
+	}
+	defer n.leave()
+	if err := n.fill(ctx); err != nil {
+		return nil, err
+	}
+	n.dispatcher.with(func(s *queue.Scheduler) { queues = s.Queues(n.program.Queues) })
+	return queues, nil
+}
+
+// Queue returns one of Queues.
+func (n *Node) Queue(ctx context.Context, name string) (queue.Status, error) {
+	queues, err := n.Queues(ctx)
+	if err != nil {
+		return queue.Status{}, err
+	}
+	names := make([]string, len(queues))
+	for i, q := range queues {
+		names[i] = q.Name
+	}
+	if i := slices.Index(names, name); i >= 0 {
+		return queues[i], nil
+	}
+	return queue.Status{}, diag.New("queue.unknown", "no work queue %.100q", name).WithClass(diag.NotFound).Suggest(name, names)
+}
+
+// Waiting says what the oldest waiting items of a queue, or of all for "", wait for. A limit of 0 is none.
+func (n *Node) Waiting(ctx context.Context, name string, limit int) (items []queue.Waiting, err error) {
+	if name == "" {
+		_, err = n.Queues(ctx)
+	} else {
+		_, err = n.Queue(ctx, name)
+	}
+	if err == nil {
+		n.dispatcher.with(func(s *queue.Scheduler) { items = s.Inspect(name, n.now(), limit) })
+	}
+	return items, err
+}

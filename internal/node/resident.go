@@ -1,0 +1,125 @@
+package node
+
+import (
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/tarski/tarski/internal/journal"
+	"github.com/tarski/tarski/internal/lineage"
+)
+
+// handle is a lineage's place in memory. Whoever uses it, or waits for its commit, holds it.
+type handle struct {
+	name string
+
+	// Guarded by resident.mu.
+	holders  int
+	released time.Time
+
+	// head and active say what reloading would cost, and whether it is likely to be needed.
+	head      atomic.Uint64
+	active    atomic.Bool
+	repairing atomic.Bool
+
+	mu sync.Mutex
+	// state and log are nil until it is loaded. state runs ahead of the disk.
+	state   *lineage.Lineage
+	log     *journal.Log
+	resumed bool
+	// running has the effects whose attempt this process has started and not yet seen ended on
+	// disk. It outlives a reload, which is what tells those attempts from the ones a crash cut short.
+	running map[string]bool
+}
+
+func (h *handle) isRunning(effect string) bool { return h.running[effect] }
+
+// resident is the lineages in memory. One that nobody holds stays for about as long as it is worth.
+type resident struct {
+	mu      sync.Mutex
+	handles map[string]*handle
+	// sweepAt is the count of handles at which the next sweep is due.
+	sweepAt int
+	broken  map[string]error
+}
+
+const (
+	// roomy is the count below which lineages leave only when they have been idle for long.
+	roomy   = 512
+	crowded = 20_000
+	longest = 5 * time.Minute
+)
+
+func (r *resident) init() {
+	r.handles, r.broken, r.sweepAt = map[string]*handle{}, map[string]error{}, roomy
+}
+
+func (r *resident) hold(name string) *handle {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	h := r.handles[name]
+	if h == nil {
+		if len(r.handles) >= r.sweepAt {
+			r.sweepLocked()
+		}
+		h = &handle{name: name}
+		r.handles[name] = h
+	}
+	h.holders++
+	return h
+}
+
+func (r *resident) release(h *handle) {
+	now := time.Now()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	h.holders--
+	h.released = now
+}
+
+func (r *resident) sweep() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.sweepLocked()
+}
+
+func (r *resident) sweepLocked() {
+	now, count := time.Now(), len(r.handles)
+	for name, h := range r.handles {
+		stay := longest
+		if count >= roomy {
+			stay = min(time.Duration(h.head.Load())*2*time.Millisecond, longest)
+		}
+		if count < crowded && h.active.Load() {
+			stay += 30 * time.Second
+		}
+		if h.holders == 0 && now.Sub(h.released) > stay {
+			delete(r.handles, name)
+		}
+	}
+	// Waiting for the count to grow by half keeps the cost of sweeping constant per lineage.
+	r.sweepAt = max(roomy, len(r.handles)*3/2)
+}
+
+func (r *resident) names() []string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Collect(maps.Keys(r.handles))
+}
+
+// fail notes that a lineage cannot be loaded, and reports whether that is news.
+func (r *resident) fail(name string, err error) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	news := r.broken[name] == nil
+	r.broken[name] = err
+	return news
+}
+
+func (r *resident) failures() map[string]error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return maps.Clone(r.broken)
+}

@@ -1,0 +1,87 @@
+package node
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/tarski/tarski/internal/journal"
+	"github.com/tarski/tarski/internal/queue"
+)
+
+const sessionKey = "session"
+
+// lastSession is stored under sessionKey.
+type lastSession struct {
+	Number int `json:"number"`
+	// Pacing is there only if the session ended cleanly.
+	Pacing *queue.Pacing `json:"pacing,omitempty"`
+}
+
+// Start begins a session, which executes effects until Close, and returns its number. It first
+// recovers what the last session left in flight. Call it at most once.
+func (n *Node) Start(ctx context.Context) (int, error) {
+	if err := n.enter(ctx); err != nil {
+		return 0, err
+	}
+	defer n.leave()
+	var last lastSession
+	if err := n.get(ctx, sessionKey, &last); err != nil {
+		return 0, err
+	}
+	if err := n.put(ctx, sessionKey, lastSession{Number: last.Number + 1}); err != nil {
+		return 0, err
+	}
+	// Every queued item must be known before any starts, or FIFO order would not hold.
+	if err := n.visit(ctx, journal.Query{Only: journal.Active}, nil, func(name string) error { return n.write(name, nil) }); err != nil {
+		return 0, err
+	}
+	if err := n.loadCalendars(ctx); err != nil {
+		return 0, err
+	}
+	_ = n.filled.do(func() error { return nil })
+	n.dispatcher.with(func(s *queue.Scheduler) {
+		if n.session = last.Number + 1; last.Number > 0 {
+			s.Resume(last.Pacing, n.now())
+		}
+	})
+	n.dispatcher.enable(n.stopping.Err() == nil)
+	n.spawn(n.activateAll)
+	n.poll(true)
+	n.loop.Go(n.watch)
+	return n.session, nil
+}
+
+// Session returns the number of the session, or 0 if the node executes nothing.
+func (n *Node) Session() (session int) {
+	n.dispatcher.with(func(*queue.Scheduler) { session = n.session })
+	return session
+}
+
+func (n *Node) endSession() error {
+	if n.Session() == 0 {
+		return nil
+	}
+	var pacing queue.Pacing
+	n.dispatcher.with(func(s *queue.Scheduler) { pacing = s.Pacing(n.now()) })
+	return n.put(context.Background(), sessionKey, lastSession{Number: n.session, Pacing: &pacing})
+}
+
+// get reads a stored setting, and leaves v alone if there is none.
+func (n *Node) get(ctx context.Context, key string, v any) error {
+	stored, err := n.store.Get(ctx, key)
+	if stored == nil || err != nil {
+		return err
+	}
+	if err := json.Unmarshal(stored, v); err != nil {
+		return journal.Corrupt("the setting %q cannot be read: %w", key, err)
+	}
+	return nil
+}
+
+func (n *Node) put(ctx context.Context, key string, v any) error {
+	stored, err := json.Marshal(v)
+	if err != nil {
+		return err
+	}
+	return n.store.Put(ctx, key, stored)
+}

@@ -1,0 +1,138 @@
+package node
+
+import (
+	"bytes"
+	"sync"
+
+	"github.com/tarski/tarski/internal/effect"
+	"github.com/tarski/tarski/internal/journal"
+	"github.com/tarski/tarski/internal/lineage"
+	"github.com/tarski/tarski/internal/queue"
+	"github.com/tarski/tarski/internal/record"
+)
+
+// turn is one command's time with a lineage's lock. All that it writes shares one commit: an
+// observation, its admissions, and the starts of those that the queue lets go at once.
+type turn struct {
+	node *Node
+	*handle
+
+	// work is what the queue has yet to be told, and freed the slots that it has yet to get back.
+	work  []lineage.Work
+	freed []string
+	calls []effect.Call
+
+	draft *journal.Draft
+	wake  int64
+}
+
+func (t *turn) take(run command) (refusal error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if err := t.node.load(t.handle); err != nil {
+		return err
+	}
+	if !t.resumed {
+		t.resumed = true
+		t.state.Resume(t.isRunning, t.node.now())
+	}
+	if run != nil {
+		refusal = run(t)
+	}
+	t.consultQueue()
+	t.submit()
+	for _, call := range t.calls {
+		t.node.launch(t.handle, call, t.draft)
+	}
+	return refusal
+}
+
+// consultQueue tells the queue what changed, and does what it says for this lineage.
+func (t *turn) consultQueue() {
+	for {
+		if t.work = t.state.Changed(t.work); len(t.work) == 0 && len(t.freed) == 0 {
+			return
+		}
+		directives := t.node.schedule(t.handle, t.work, t.freed)
+		t.work, t.freed = t.work[:0], t.freed[:0]
+		others := directives[:0]
+		for _, d := range directives {
+			if d.Lineage == t.name {
+				t.follow(d)
+			} else {
+				others = append(others, d)
+			}
+		}
+		t.node.delegate(others)
+	}
+}
+
+func (t *turn) follow(d queue.Directive) {
+	n, now := t.node, t.node.now()
+	switch d.Action {
+	case queue.Start:
+		if !t.running[d.Effect] {
+			if call, started := t.state.Start(d.Effect, n.session, n.tools.Gate, now); started {
+				if t.running == nil {
+					t.running = map[string]bool{}
+				}
+				t.running[d.Effect], t.calls = true, append(t.calls, call)
+				return
+			}
+		}
+		t.freed = append(t.freed, d.Effect)
+	case queue.Deny:
+		t.state.Deny(d.Effect, now)
+	case queue.Saturate:
+		t.state.Saturate(d.Effect, now)
+	case queue.Room:
+		t.state.Place(d.Effect, now)
+	case queue.Expire:
+		t.state.Abandon(d.Effect, now)
+	}
+	t.report(d.Effect)
+}
+
+// report tells the queue where an effect stands, whether or not that has changed.
+func (t *turn) report(effect string) { t.work = append(t.work, t.state.Work(effect)) }
+
+var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
+// submit hands what the lineage has written to the committer.
+func (t *turn) submit() {
+	written := t.state.Written()
+	if len(written) == 0 {
+		t.draft = t.log.Latest()
+		return
+	}
+	data := buffers.Get().(*bytes.Buffer)
+	for _, r := range written {
+		r.Encode(data)
+	}
+	s := t.state.Summary()
+	t.draft = t.log.Append(data.Bytes(), t.state.Head(), journal.Status{
+		Wake: s.Wake, Open: s.Open, Active: s.Active, Attention: s.Attention, Program: s.Program, Time: s.Time, Detached: s.Detached,
+	})
+	t.wake = s.Wake
+	t.head.Store(t.state.Head())
+	t.active.Store(s.Active)
+	if data.Reset(); data.Cap() <= 1<<20 {
+		buffers.Put(data)
+	}
+	if s.Attention {
+		t.announce(written)
+	}
+}
+
+// announce logs the first effect that has just parked, or been blocked by its credential.
+func (t *turn) announce(written []*record.Record) {
+	for _, r := range written {
+		if r.Transition == nil || r.Actor != "" || r.Kind == record.KindConflict {
+			continue
+		}
+		if s := r.Transition.Status; s.State == record.Parked || s.Gated {
+			t.node.log.Warn("an effect needs an operator", "lineage", t.name, "effect", r.Transition.Effect, "state", s.State.String(), "code", s.Code)
+			return
+		}
+	}
+}

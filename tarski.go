@@ -1,0 +1,56 @@
+// Package tarski is a durable effect runtime. Observations enter a log, rules decide, and the
+// runtime acts: once, on the record, and never on a guess.
+//
+// [Open] runs an app inside your program. The tarski command runs the same apps on the same stores.
+package tarski
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+
+	"github.com/tarski/tarski/internal/diag"
+	"github.com/tarski/tarski/internal/node"
+)
+
+// Config says what a Runtime runs. The zero value is an app with no rules, stored under the
+// working directory.
+type Config struct {
+	// App is the folder that has tarski.toml. With none, observations are stored and cause nothing.
+	App string
+	// Store is the SQLite file, made if it is missing. The default is .tarski/store.db in App.
+	// One process at a time can have it open.
+	Store string
+	// Logger is told when something needs an operator. The default is [slog.Default].
+	Logger *slog.Logger
+}
+
+// Runtime is an open store and the app that runs on it. It is safe for concurrent use.
+type Runtime struct {
+	node *node.Node
+}
+
+// Open loads the app, recovers what an earlier process left unfinished, and executes effects
+// until Close. ctx bounds only the opening.
+func Open(ctx context.Context, c Config) (*Runtime, error) {
+	n, _, err := node.Location{App: c.App, Store: c.Store}.Open(ctx, node.Config{Logger: c.Logger}, 0)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := n.Start(ctx); err != nil {
+		return nil, errors.Join(err, n.Close())
+	}
+	return &Runtime{node: n}, nil
+}
+
+// Idle returns once no attempt is in flight or ready to start, and every result is on disk.
+// It does not wait for timers or for retries that are not due yet.
+func (rt *Runtime) Idle(ctx context.Context) error { return rt.node.Idle(ctx, 0) }
+
+// Close starts no more attempts, waits for those in flight, records them and closes the store.
+// What is still queued goes on at the next Open.
+func (rt *Runtime) Close() error { return rt.node.Close() }
+
+// ErrorCode returns the stable code of an error from this package, such as
+// "observation.id.conflict", or "" for nil.
+func ErrorCode(err error) string { return diag.Code(err) }
