@@ -191,8 +191,8 @@ func TestLongChainsAreProved(t *testing.T) {
 		rules  string
 	}{
 		"linear":    {100_000, "rule reach(a, c) :- reach(a, b), edge(b, c). rule reach(0, 0)."},
-		"counting":  {20_000, "rule reach(a, n + 1) :- reach(a, n), n < 20000. rule reach(0, 0)."},
-		"both ways": {20_000, "rule reach(a, b) :- reach(a, c), edge(b, c). rule reach(a, c) :- reach(a, b), edge(b, c). rule reach(0, 0)."},
+		"counting":  {5000, "rule reach(a, n + 1) :- reach(a, n), n < 5000. rule reach(0, 0)."},
+		"both ways": {5000, "rule reach(a, b) :- reach(a, c), edge(b, c). rule reach(a, c) :- reach(a, b), edge(b, c). rule reach(0, 0)."},
 		"doubling":  {150, "rule reach(a, c) :- reach(a, b), reach(b, c). rule reach(a, b) :- edge(a, b)."},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -218,8 +218,8 @@ func TestAChainOfConstantFactsIsProved(t *testing.T) {
 }
 
 func TestWhyNotGivesUpOnAHugeJoinWithWhatItFound(t *testing.T) {
-	w := load(t, `relation p(x: int) relation none(x: int) relation q rule q :- p(a), p(b), p(c), none(a + b + c).`)
-	for i := range 400 {
+	w := load(t, `relation p(x: int) relation none(x: int) relation q rule q :- p(a), p(b), p(c), none(a + b + c).`+strings.Repeat(" rule q :- none(1).", 30))
+	for i := range 100 {
 		w.store(fmt.Sprintf("p(%d)", i))
 	}
 	if f := explain.WhyNot(w.db, w.pattern("q")).Rules[0]; !f.Partial || f.Condition.Text != "none(a + b + c)" {

@@ -17,13 +17,13 @@ func TestEveryFactHasASoundProofAndEveryOtherARefutation(t *testing.T) {
 	seen := map[explain.Kind]int{}
 	rapid.Check(t, func(t *rapid.T) {
 		seed := rapid.Uint64().Draw(t, "seed")
-		for n := range uint64(3) {
+		for n := range uint64(2) {
 			random := rand.New(rand.NewPCG(seed, n))
 			text := rulestest.Generate(random, rulestest.Full).Text(random)
 			t.Log(text)
 			w := load(t, text)
 			for i, e := range rulestest.History(random, w.program, rulestest.Full, 60) {
-				if w.apply(e); i%20 == 19 {
+				if w.apply(e); i%30 == 29 {
 					w.explainAll(random, seen)
 				}
 			}

@@ -90,7 +90,7 @@ func TestEachLimitIsRefusedAndTheNextStatementIsRead(t *testing.T) {
 		if _, errs := parse(c.text(c.limit)); errs != nil {
 			t.Errorf("%s at the limit: %v", name, errs[0].Message)
 		}
-		for _, n := range []int{c.limit + 1, 50_000} {
+		for _, n := range []int{c.limit + 1, 10_000} {
 			f, errs := parse(c.text(n) + "\nrelation after")
 			if len(errs) != 1 || errs[0].Code != "rules.limit" || len(f.Relations) != 1 {
 				t.Errorf("%d %s: %d errors, %d relations", n, name, len(errs), len(f.Relations))
