@@ -1,0 +1,36 @@
+package examples_test
+
+import (
+	"io/fs"
+	"strings"
+	"testing"
+
+	"github.com/tarski/tarski/examples"
+	"github.com/tarski/tarski/internal/node"
+)
+
+func TestEveryExampleLoadsCleanlyAndSuitsTheStandIn(t *testing.T) {
+	for _, name := range examples.Names() {
+		t.Run(name, func(t *testing.T) {
+			loaded, err := node.Location{App: name}.Load()
+			if err != nil {
+				t.Fatal(err)
+			}
+			if len(loaded.Warnings) > 0 {
+				t.Error(loaded.Warnings)
+			}
+			for _, setting := range []string{`"http://` + examples.ProviderAddress + `"`, `"` + examples.Credential + `"`} {
+				if !strings.Contains(string(loaded.Files["tarski.toml"]), setting) {
+					t.Errorf("tarski.toml does not have %s", setting)
+				}
+			}
+			files, err := examples.App(name)
+			if err != nil {
+				t.Fatal(err)
+			}
+			if _, err := fs.Stat(files, examples.Sample); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+}
