@@ -171,15 +171,14 @@ func (n *Node) appendTicks(c *calendar, now time.Time) error {
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	if c.ticks = c.ticks[due:]; len(c.ticks) > 0 && c.ticks[0].at.Before(c.opened) && !c.Next(c.through).Before(c.ticks[0].at) {
-		return nil // the oldest unfinished time is the same as before
-	}
+	c.ticks = c.ticks[due:]
 	through := c.opened
-	for _, t := range c.ticks {
-		through = earliest(through, t.at.Add(-time.Millisecond))
+	if len(c.ticks) > 0 {
+		// No tick is later than its calendar time by more than the spread.
+		through = earliest(through, c.ticks[0].due.Add(-c.Spread-time.Millisecond))
 	}
-	if !through.After(c.through) {
-		return nil
+	if c.Next(c.through).After(through) {
+		return nil // no further calendar time is complete
 	}
 	c.through = through
 	return n.put(n.stopping, c.key(), through)

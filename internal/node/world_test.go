@@ -1,0 +1,352 @@
+package node_test
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/tarski/tarski/internal/app"
+	"github.com/tarski/tarski/internal/capability/httpfetch"
+	"github.com/tarski/tarski/internal/journal"
+	"github.com/tarski/tarski/internal/journal/sqlite"
+	"github.com/tarski/tarski/internal/lineage"
+	"github.com/tarski/tarski/internal/node"
+	"github.com/tarski/tarski/internal/value"
+)
+
+// jobsManifest takes the binding's extra keys, the resource's extra keys, and further tables.
+const jobsManifest = `
+[[mappers]]
+kind = "job"
+relation = "job"
+columns = { name = "name", group = "group", rank = "rank" }
+defaults = { group = "", rank = 0 }
+
+[[mappers]]
+kind = "effect.result"
+intent = "intent.work"
+relation = "worked"
+columns = { name = "identity.name" }
+
+[capabilities]
+http_clients = ["api"]
+
+[capabilities.intents."intent.work"]
+capability = "http.fetch"
+resource = "api"
+identity_keys = ["name"]
+%s
+
+[resources.http.api]
+base_url = "PROVIDER"
+tls = "allow_http"
+private_network = true
+%s
+
+%s
+`
+
+const jobsRules = `
+relation job(name: text, group: text, rank: int)
+relation worked(name: text)
+relation intent.work(name: text, group: text, rank: int)
+rule intent.work(name, group, rank) :- job(name, group, rank).
+`
+
+const (
+	post      = `request = { method = "POST", path = "/$name" }` + "\n"
+	keyedPost = `request = { method = "POST", path = "/$name", idempotency_key = "${effect.id}" }` + "\n"
+)
+
+// jobs is an app that sends one request for each job.
+type jobs struct{ binding, resource, tables, rules string }
+
+// world is a node on a real store, with a clock that tests move and a provider that counts.
+type world struct {
+	*node.Node
+	t     *testing.T
+	app   jobs
+	path  string
+	url   string
+	store *flakyStore
+
+	mu       sync.Mutex
+	now      time.Time
+	env      map[string]string
+	received []request
+	// answer is the provider. It runs without the lock, and may block.
+	answer func(w http.ResponseWriter, r request)
+}
+
+type request struct {
+	name, token string
+	// nth counts the requests with this name, from 1.
+	nth int
+	at  time.Time
+}
+
+var epoch = time.Date(2031, 3, 1, 12, 0, 0, 0, time.UTC)
+
+func newWorld(t *testing.T, a jobs) *world {
+	t.Helper()
+	w := &world{t: t, app: a, path: filepath.Join(t.TempDir(), "store.db"), now: epoch, env: map[string]string{}}
+	provider := httptest.NewServer(http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
+		got := request{name: r.URL.Path[1:], token: r.Header.Get("Authorization"), nth: 1}
+		w.mu.Lock()
+		got.at = w.now
+		for _, earlier := range w.received {
+			if earlier.name == got.name {
+				got.nth++
+			}
+		}
+		w.received = append(w.received, got)
+		answer := w.answer
+		w.mu.Unlock()
+		if answer != nil {
+			answer(rw, got)
+		}
+	}))
+	w.url = provider.URL
+	t.Cleanup(provider.Close)
+	t.Cleanup(w.close)
+	return w
+}
+
+func startWorld(t *testing.T, a jobs) *world {
+	t.Helper()
+	w := newWorld(t, a)
+	w.restart()
+	return w
+}
+
+func (w *world) locked(f func()) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	f()
+}
+
+func (w *world) clock() (now time.Time) {
+	w.locked(func() { now = w.now })
+	return now
+}
+
+func (w *world) provide(answer func(http.ResponseWriter, request)) {
+	w.locked(func() { w.answer = answer })
+}
+
+func (w *world) must(err error) {
+	w.t.Helper()
+	if err != nil {
+		w.t.Fatal(err)
+	}
+}
+
+func (w *world) close() {
+	if w.Node != nil {
+		_ = w.Close() // a store that is still failing may make it fail
+		w.Node = nil
+	}
+}
+
+// open replaces the node with one that has not started.
+func (w *world) open() error {
+	w.close()
+	manifest := fmt.Sprintf(jobsManifest, w.app.binding, w.app.resource, w.app.tables)
+	a, err := app.Load(app.Files{
+		"tarski.toml":      []byte(strings.ReplaceAll(manifest, "PROVIDER", w.url)),
+		"ontology/jobs.dh": []byte(jobsRules + w.app.rules),
+	})
+	if err != nil {
+		return err
+	}
+	store, err := sqlite.Open(w.t.Context(), w.path, sqlite.Options{})
+	if err != nil {
+		return err
+	}
+	w.store = &flakyStore{Store: store}
+	getenv := func(name string) (v string) {
+		w.locked(func() { v = w.env[name] })
+		return v
+	}
+	w.Node, err = node.Open(w.t.Context(), node.Config{
+		App: a, Store: w.store, Now: w.clock, HTTP: httpfetch.Env{Getenv: getenv}, Logger: slog.New(slog.NewTextHandler(io.Discard, nil)),
+	})
+	return err
+}
+
+func (w *world) restart() {
+	w.t.Helper()
+	w.must(w.open())
+	_, err := w.Start(w.t.Context())
+	w.must(err)
+}
+
+// crash loses everything that the node would still write, as a kill does. unblock lets its attempts end.
+func (w *world) crash(unblock func()) {
+	w.store.failWith(func(int) (bool, error) { return false, journal.Corrupt("killed") })
+	unblock()
+	w.close()
+}
+
+func (w *world) idle() {
+	w.t.Helper()
+	w.must(w.Idle(w.t.Context(), 0))
+}
+
+func (w *world) jump(d time.Duration) { w.locked(func() { w.now = w.now.Add(d) }) }
+
+// pass moves the clock and lets all that is due happen.
+func (w *world) pass(d time.Duration) {
+	w.t.Helper()
+	w.jump(d)
+	w.idle()
+}
+
+func job(name, group string, rank int) lineage.Observation {
+	return lineage.Observation{Kind: "job", ID: name, Payload: fmt.Appendf(nil, `{"name":%q,"group":%q,"rank":%d}`, name, group, rank)}
+}
+
+func (w *world) observe(name string, observations ...lineage.Observation) {
+	w.t.Helper()
+	_, err := w.Append(w.t.Context(), name, "test", observations)
+	w.must(err)
+}
+
+// submit appends jobs to main one at a time.
+func (w *world) submit(names ...string) {
+	w.t.Helper()
+	for _, name := range names {
+		w.observe("main", job(name, "", 0))
+	}
+}
+
+func (w *world) requests() (received []request) {
+	w.locked(func() { received = slices.Clone(w.received) })
+	return received
+}
+
+func (w *world) sent() string {
+	var names []string
+	for _, r := range w.requests() {
+		names = append(names, r.name)
+	}
+	return strings.Join(names, " ")
+}
+
+func (w *world) expectSent(want string) {
+	w.t.Helper()
+	if got := w.sent(); got != want {
+		w.t.Fatalf("the provider received %q, want %q", got, want)
+	}
+}
+
+func (w *world) effects(s node.Selection) []lineage.EffectView {
+	w.t.Helper()
+	page, err := w.Effects(w.t.Context(), s, "", 0)
+	w.must(err)
+	return page.Effects
+}
+
+func (w *world) effect(name string) lineage.EffectView {
+	w.t.Helper()
+	for _, e := range w.effects(node.Selection{}) {
+		if string(e.Identity) == fmt.Sprintf(`{"name":%q}`, name) {
+			return e
+		}
+	}
+	w.t.Fatalf("no effect for %s", name)
+	return lineage.EffectView{}
+}
+
+// expect checks an effect's "state code attempts".
+func (w *world) expect(name, want string) lineage.EffectView {
+	w.t.Helper()
+	e := w.effect(name)
+	if got := strings.Join(strings.Fields(fmt.Sprint(e.State, " ", e.Code, " ", e.Attempts)), " "); got != want {
+		w.t.Fatalf("%s is %q (%s), want %q", name, got, e.Detail, want)
+	}
+	return e
+}
+
+func (w *world) rows(name, relation string) (rows []string) {
+	w.t.Helper()
+	_, err := w.Facts(w.t.Context(), node.FactsQuery{Lineage: name, Relation: relation}, func(_ []value.Column, row value.Row) {
+		rows = append(rows, row.Fact(""))
+	})
+	w.must(err)
+	return rows
+}
+
+func (w *world) control(queue string, change node.QueueChange) {
+	w.t.Helper()
+	_, err := w.ControlQueue(w.t.Context(), queue, change, lineage.Operator{Actor: "test"})
+	w.must(err)
+}
+
+func status(code int) func(http.ResponseWriter, request) {
+	return func(w http.ResponseWriter, _ request) { w.WriteHeader(code) }
+}
+
+// stall makes the provider report each request and keep it until release is called.
+func (w *world) stall() (arrived <-chan request, release func()) {
+	arrivals, gate := make(chan request, 1024), make(chan struct{})
+	w.provide(func(_ http.ResponseWriter, r request) {
+		arrivals <- r
+		<-gate
+	})
+	release = sync.OnceFunc(func() { close(gate) })
+	w.t.Cleanup(release)
+	return arrivals, release
+}
+
+// flakyStore fails the commits that a test chooses, before or after they land.
+type flakyStore struct {
+	journal.Store
+	mu      sync.Mutex
+	commits int
+	fault   func(commit int) (land bool, err error)
+}
+
+func (s *flakyStore) failWith(fault func(commit int) (land bool, err error)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.commits, s.fault = 0, fault
+}
+
+func (s *flakyStore) next(count int) (land bool, err error) {
+	s.mu.Lock()
+	s.commits += count
+	commit, fault := s.commits, s.fault
+	s.mu.Unlock()
+	if fault == nil {
+		return true, nil
+	}
+	return fault(commit * count)
+}
+
+func (s *flakyStore) Append(ctx context.Context, writes []journal.Write) error {
+	land, fault := s.next(1)
+	if land {
+		if err := s.Store.Append(ctx, writes); err != nil {
+			return err
+		}
+	}
+	return fault
+}
+
+// Put counts as commit 0.
+func (s *flakyStore) Put(ctx context.Context, key string, v []byte) error {
+	if land, fault := s.next(0); !land {
+		return fault
+	}
+	return s.Store.Put(ctx, key, v)
+}
