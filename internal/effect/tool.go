@@ -72,6 +72,9 @@ type Call struct {
 	// Effect is the same for every attempt.
 	Effect  string
 	Attempt int
+	Lineage string
 	Tenant  string
 	Request Request
+	// Seam is set by the registry, for middleware to read.
+	Seam Mode
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/effect"
 	"github.com/tarski/tarski/internal/journal"
 	"github.com/tarski/tarski/internal/lineage"
@@ -12,6 +13,7 @@ import (
 
 // launch makes an attempt once its start is on disk.
 func (n *Node) launch(h *handle, call effect.Call, start *journal.Draft) {
+	call.Lineage = h.name
 	n.resident.hold(h.name)
 	n.spawn(func() {
 		defer n.resident.release(h)
@@ -26,7 +28,11 @@ func (n *Node) attempt(call effect.Call, start *journal.Draft) effect.Result {
 		return effect.Result{Outcome: effect.NotTaken, Code: "store.unavailable", Detail: "the attempt was not made, because its start could not be recorded"}
 	}
 	// Shutdown waits for the attempt: cutting it short would turn a known outcome into an unknown one.
-	return n.tools.Execute(context.Background(), call)
+	result, err := n.tools.Execute(context.Background(), call)
+	if err != nil {
+		return effect.Result{Outcome: effect.NotTaken, Code: diag.Code(err), Detail: diag.From(err).Message}
+	}
+	return result
 }
 
 // finish keeps a result in hand until it is on disk. The slot is free at once, but the effect

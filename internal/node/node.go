@@ -39,8 +39,8 @@ type Node struct {
 	store           journal.Store
 	history         *history.History
 	committer       *journal.Committer
-	http            *httpfetch.Tool
-	tools           effect.Registry
+	tools           *effect.Registry
+	closers         []func()
 	now             func() time.Time
 	log             *slog.Logger
 
@@ -79,17 +79,13 @@ func Open(ctx context.Context, c Config) (*Node, error) {
 		c.HTTP.Now = n.now
 	}
 	n.history = history.New(c.Store, n.program)
-	n.http = httpfetch.New(c.App.HTTP, c.HTTP)
-	n.tools = effect.Registry{httpfetch.Name: n.http}
 	n.stopping, n.stop = context.WithCancel(context.Background())
 	n.close = sync.OnceValue(n.drain)
 	n.resident.init()
 	n.dispatcher.init(c.App)
-	for _, step := range []func(context.Context) error{n.checkProgram, n.loadControls} {
-		if err := step(ctx); err != nil {
-			_ = n.Close() // the first error is the one to report
-			return nil, err
-		}
+	if err := cmp.Or(n.registerTools(c), n.checkProgram(ctx), n.loadControls(ctx)); err != nil {
+		_ = n.Close() // the first error is the one to report
+		return nil, err
 	}
 	return n, nil
 }
@@ -106,7 +102,9 @@ func (n *Node) drain() error {
 	n.loop.Wait()
 	n.dispatcher.awaitQuiet()
 	err := n.endSession()
-	n.http.Close()
+	for _, closeTool := range n.closers {
+		closeTool()
+	}
 	return errors.Join(err, n.store.Close())
 }
 
