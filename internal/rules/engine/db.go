@@ -104,7 +104,7 @@ func (db *DB) touch(t *table, id uint32) row {
 			db.touched = append(db.touched, t)
 		}
 		r.mark(listed)
-		t.changed = append(t.changed, id)
+		t.changed = appendDoubling(t.changed, id)
 	}
 	return r
 }

@@ -47,7 +47,7 @@ func newGroups(a *aggregate) *groups {
 
 func (t *table) group(id uint32) *group {
 	if int(id) == len(t.groups.byRow) {
-		t.groups.byRow = append(t.groups.byRow, nil)
+		t.groups.byRow = appendDoubling(t.groups.byRow, nil)
 	}
 	if t.groups.byRow[id] == nil {
 		t.groups.byRow[id] = &group{was: t.aggregate.empty, now: t.aggregate.empty}

@@ -29,7 +29,7 @@ func (o *ordering) precedes(a, b heapEntry) bool {
 }
 
 func (h *heap) push(o *ordering, e heapEntry) {
-	*h = append(*h, e)
+	*h = appendDoubling(*h, e)
 	h.sift(o, len(*h)-1, e)
 }
 

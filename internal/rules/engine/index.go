@@ -54,7 +54,7 @@ func (ix *index) appendKey(key []uint64, r row) []uint64 {
 // add puts a row first in its chain, where a walk that is under way does not meet it.
 func (ix *index) add(t *table, id uint32) {
 	if int(id) == len(ix.links) {
-		ix.links = append(ix.links, link{})
+		ix.links = appendDoubling(ix.links, link{})
 	}
 	key := ix.appendKey(make([]uint64, 0, 8), t.row(id))
 	hash := hashCells(key)

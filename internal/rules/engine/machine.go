@@ -21,6 +21,7 @@ type machine struct {
 	due []uint64
 	// frontier and queued have, for each head of a recursive stratum, the rows of this round and the next.
 	frontier, queued [][]uint32
+	batch            batch
 	// budget is set while a stratum that may run away is evaluated, and stopped once it has.
 	budget  *growth
 	stopped bool

@@ -17,12 +17,22 @@ type orderer struct {
 	pending []viewed
 	// erred is true in a chain that carries on after an error.
 	erred bool
+	// noteScans is true in the main chain for each row of a recursion.
+	noteScans bool
 }
 
 func (o *orderer) chain() step {
 	i, as := o.choose()
 	if as == nil {
 		return o.end()
+	}
+	if o.noteScans && as.kind == matching && o.score(as)[0] == 0 && len(as.vars) > 0 {
+		// Nothing leads to any atom that is left. Which goes first is arbitrary, so all are noted.
+		for _, p := range o.pending {
+			if p.kind == matching {
+				o.stratum.scanned = append(o.stratum.scanned, p.relation)
+			}
+		}
 	}
 	view := o.pending[i].view
 	o.pending = slices.Delete(slices.Clone(o.pending), i, i+1)
@@ -50,7 +60,9 @@ func (o *orderer) chain() step {
 	}
 	s := &rescanStep{assignment: result, aggregate: as.aggregate, key: as.args}
 	for _, r := range as.aggregate.rules {
-		inner := orderer{compiler: o.compiler, stratum: o.stratum, rule: r, bound: varSet{}.add(as.args...), pending: seenAs(r.body, current)}
+		inner := *o
+		inner.rule, inner.bound, inner.pending = r, varSet{}.add(as.args...), seenAs(r.body, current)
+		inner.erred = false
 		s.bodies = append(s.bodies, inner.chain())
 	}
 	return s
@@ -140,7 +152,7 @@ func (o *orderer) inputs(c *condition) inputs { return inputs{vars: c.vars, type
 // them all ahead. If the trigger took the condition's result as given, the error refutes that.
 func (o *orderer) rescue(given bool) rescue {
 	rest := *o
-	rest.bound, rest.erred = maps.Clone(o.bound), true
+	rest.bound, rest.erred, rest.noteScans = maps.Clone(o.bound), true, false
 	return sync.OnceValue(func() step {
 		if given {
 			return deadEnd{}

@@ -70,6 +70,8 @@ type stratum struct {
 	readsClock bool
 	// creator is set for recursion that makes new values, and so may never end: it is a rule that does.
 	creator *check.Rule
+	// scanned has the relations that its rounds may have to go through whole, for each row.
+	scanned []*relation
 }
 
 // Compile plans a program that was checked without errors. Settle will report the changes to the

@@ -1,5 +1,7 @@
 package engine
 
+import "slices"
+
 // Counting alone would let the rows of a cycle keep each other alive. So each row of a recursive
 // relation has a rank, and is supported only by the matches that use rows of lower ranks. A row
 // that loses all its support is withdrawn, and with it the matches that use it. When that has run
@@ -17,8 +19,16 @@ type roundSink struct {
 }
 
 func (s *roundSink) run(m *machine, rank uint64) {
-	t := m.table(s.relation)
-	id := t.store(m.gather(s.args), &m.texts)
+	// A text made for the head lives only as long as this call, unless the row is stored now.
+	if t := m.table(s.relation); t.end < pageRows || len(s.madeTexts) > 0 {
+		s.count(m, t, m.gather(s.args), rank)
+	} else {
+		m.postpone(s, rank)
+	}
+}
+
+func (s *roundSink) count(m *machine, t *table, cells []uint64, rank uint64) {
+	id := t.store(cells, &m.texts)
 	r, delta := t.row(id), uint32(m.direction.delta())
 	if r.count() == 0 {
 		r.setRank(m.round + 1)
@@ -37,7 +47,7 @@ func (s *roundSink) run(m *machine, rank uint64) {
 }
 
 func (m *machine) enqueue(head int, id uint32) {
-	m.queued[head] = append(m.queued[head], id)
+	m.queued[head] = appendDoubling(m.queued[head], id)
 	if m.budget != nil {
 		m.budget.rows += m.direction.delta()
 	}
@@ -73,9 +83,12 @@ func (m *machine) runRounds(s *stratum) {
 				continue
 			}
 			t := m.tables[v.trigger.relation.id]
-			for _, id := range m.frontier[v.head] {
-				r := t.row(id)
-				m.follow(v, r, r.rank())
+			for ids := range slices.Chunk(m.frontier[v.head], batchSize) {
+				m.lookAhead(v, t, ids)
+				for _, id := range ids {
+					r := t.row(id)
+					m.follow(v, r, r.rank())
+				}
 			}
 		}
 		for head, rel := range s.heads {
@@ -93,6 +106,7 @@ func (m *machine) runRounds(s *stratum) {
 
 // startRound makes the queued rows the frontier, which are facts but not aged, and reports whether there are any.
 func (m *machine) startRound(s *stratum) (found bool) {
+	m.flush()
 	m.round++
 	for head, rel := range s.heads {
 		m.frontier[head], m.queued[head] = m.queued[head], m.frontier[head][:0]
@@ -103,6 +117,9 @@ func (m *machine) startRound(s *stratum) (found bool) {
 			r.unmark(aged)
 			found = true
 		}
+	}
+	if m.budget != nil && m.direction == gained && m.scansTooMuch(s) {
+		m.stopped = true
 	}
 	return found && !m.stopped
 }

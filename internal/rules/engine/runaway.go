@@ -20,6 +20,9 @@ const (
 	MaxRecursiveText = 64 << 20
 	// MaxRecursiveFaults is for the matches that err.
 	MaxRecursiveFaults = 100_000
+	// MaxRecursivePairs is for its rows times those of any relation that shares no variable with the
+	// rest of a recursive rule. Trying those pairs takes time even if none matches.
+	MaxRecursivePairs = 50_000_000
 )
 
 // growth is the size of a recursion that makes new values.
@@ -58,6 +61,13 @@ func (m *machine) spend(madeTexts []int) {
 	m.stopped = m.budget.exceeded()
 }
 
+func (m *machine) scansTooMuch(s *stratum) bool {
+	return slices.ContainsFunc(s.scanned, func(rel *relation) bool {
+		t := m.tables[rel.id]
+		return t != nil && int64(t.size)*int64(m.budget.rows) > MaxRecursivePairs
+	})
+}
+
 // updateLimited is update for a stratum that may run away.
 func (m *machine) updateLimited(s *stratum, afresh bool) {
 	if m.growth[s] == nil {
@@ -92,10 +102,9 @@ func (m *machine) mayShrink(s *stratum) bool {
 
 // runawayError does not say which limit was met first, since that does depend on the way there.
 func runawayError(s *stratum) *diag.Error {
-	return s.creator.Errorf("rules.eval.runaway",
-		"recursion keeps making new values: it passes %d rows, %d matches, %d MiB of text or %d errors",
-		MaxRecursiveRows, MaxRecursiveMatches, MaxRecursiveText>>20, MaxRecursiveFaults,
-	).WithHint("add a condition that ends it, such as depth < 100")
+	return s.creator.Errorf("rules.eval.runaway", "recursion keeps making new values").WithHint(
+		"add a condition that ends it, such as depth < 100; the limits are %d rows, %d matches, %d pairs tried, %d MiB of text and %d errors",
+		MaxRecursiveRows, MaxRecursiveMatches, MaxRecursivePairs, MaxRecursiveText>>20, MaxRecursiveFaults)
 }
 
 // clear takes back all that a stratum has derived.

@@ -1,11 +1,11 @@
 package engine
 
 import (
-	"cmp"
 	"iter"
 	"math/bits"
 	"slices"
 	"sort"
+	"strings"
 
 	"github.com/tarski/tarski/internal/rules/check"
 	"github.com/tarski/tarski/internal/value"
@@ -30,7 +30,10 @@ func (db *DB) Sorted(rel *check.Relation, after value.Row) iter.Seq[value.Row] {
 		for some := range slices.Chunk(ids, 64) {
 			cells = cells[:0]
 			for _, id := range some {
-				cells = append(cells, t.row(id).cells()...)
+				r := t.row(id)
+				for c := range values {
+					cells = append(cells, r[header+c])
+				}
 			}
 			for i := range some {
 				if !yield(db.texts.decode(values, t.types, cells[i*len(values):])) {
@@ -41,7 +44,7 @@ func (db *DB) Sorted(rel *check.Relation, after value.Row) iter.Seq[value.Row] {
 	}
 }
 
-// order returns the ids of a table's facts, sorted by one stable pass for each column, last first.
+// order returns the ids of a table's facts, sorted.
 func (db *DB) order(t *table) []uint32 {
 	if t.large != nil && t.sorted != nil {
 		return t.sorted
@@ -52,17 +55,30 @@ func (db *DB) order(t *table) []uint32 {
 			ids = append(ids, id)
 		}
 	}
-	keys := make([]uint64, t.end)
-	spare := make([]uint32, len(ids))
-	for column := len(t.types) - 1; column >= 0; column-- {
-		for id := range t.end {
-			keys[id] = t.row(id).cells()[column]
-		}
-		db.rankCells(t.types[column], ids, keys)
-		ids, spare = radixSort(ids, spare, keys)
+	// Sorting by digits has costs that do not shrink with the rows, among them one for every text in the DB.
+	if len(ids) > 64+len(db.texts.entries)/256 {
+		ids = db.sortByDigits(t, ids)
+	} else {
+		a, b := make(value.Row, len(t.types)), make(value.Row, len(t.types))
+		slices.SortFunc(ids, func(i, j uint32) int {
+			return value.CompareRows(db.texts.decode(a, t.types, t.row(i).cells()), db.texts.decode(b, t.types, t.row(j).cells()))
+		})
 	}
 	if t.large != nil {
 		t.sorted = ids
+	}
+	return ids
+}
+
+// sortByDigits makes one stable pass for each column, last first.
+func (db *DB) sortByDigits(t *table, ids []uint32) []uint32 {
+	keys, spare := make([]uint64, t.end), make([]uint32, len(ids))
+	for column, typ := range slices.Backward(t.types) {
+		for id := range t.end {
+			keys[id] = t.row(id).cells()[column]
+		}
+		db.rankCells(typ, ids, keys)
+		ids, spare = radixSort(ids, spare, keys)
 	}
 	return ids
 }
@@ -84,24 +100,21 @@ func (db *DB) rankCells(typ value.Type, ids []uint32, cells []uint64) {
 }
 
 func (db *DB) rankTexts(ids []uint32, cells []uint64) {
-	type distinct struct {
-		text string
-		cell uint64
-	}
-	var texts []distinct
-	ranks := map[uint64]uint64{}
+	// ranks has the DB's own texts and then the program's, as cells do. 0 is for one not met.
+	ranks := [2][]uint32{make([]uint32, len(db.texts.entries)), make([]uint32, len(db.texts.constants.entries))}
+	rank := func(cell uint64) *uint32 { return &ranks[cell/constantText][cell%constantText] }
+	var distinct []uint64
 	for _, id := range ids {
-		if _, seen := ranks[cells[id]]; !seen {
-			ranks[cells[id]] = 0
-			texts = append(texts, distinct{db.texts.text(cells[id]), cells[id]})
+		if r := rank(cells[id]); *r == 0 {
+			*r, distinct = 1, append(distinct, cells[id])
 		}
 	}
-	slices.SortFunc(texts, func(a, b distinct) int { return cmp.Compare(a.text, b.text) })
-	for rank, d := range texts {
-		ranks[d.cell] = uint64(rank)
+	slices.SortFunc(distinct, func(a, b uint64) int { return strings.Compare(db.texts.text(a), db.texts.text(b)) })
+	for i, cell := range distinct {
+		*rank(cell) = uint32(i)
 	}
-	for id, cell := range cells {
-		cells[id] = ranks[cell]
+	for _, id := range ids {
+		cells[id] = uint64(*rank(cells[id]))
 	}
 }
 

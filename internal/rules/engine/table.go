@@ -125,6 +125,15 @@ func (t *table) allocate() uint32 {
 	return id
 }
 
+// appendDoubling is append for a slice that may reach millions. The built-in one grows a large slice
+// by a quarter, and so leaves four times its size in garbage.
+func appendDoubling[S ~[]E, E any](s S, e E) S {
+	if len(s) == cap(s) && len(s) > 0 {
+		s = append(make(S, 0, 2*len(s)), s...)
+	}
+	return append(s, e)
+}
+
 func (t *table) remove(id uint32, texts *texts) {
 	r := t.row(id)
 	if t.large != nil {

@@ -68,7 +68,7 @@ func (t *texts) intern(v value.Value) uint64 {
 	entry := text{s: strings.Clone(s), hash: hash}
 	id := t.free - 1
 	if id == none {
-		id, t.entries = uint32(len(t.entries)), append(t.entries, entry)
+		id, t.entries = uint32(len(t.entries)), appendDoubling(t.entries, entry)
 	} else {
 		t.free, t.entries[id] = t.entries[id].refs, entry
 	}

@@ -154,6 +154,7 @@ func (c *compiler) variant(s *stratum, r *rule, trigger *condition, pending []vi
 	v, o := &variant{trigger: trigger}, orderer{compiler: c, stratum: s, rule: r, bound: varSet{}, pending: pending}
 	if trigger != nil {
 		v.head, v.unpack = slices.Index(s.heads, trigger.relation), o.pattern(trigger.args)
+		o.noteScans = s.owns(trigger)
 	}
 	for _, p := range pending {
 		if p.kind == matching {

@@ -108,7 +108,7 @@ func (g *generator) rule(head shape, recursive bool) clause {
 		case !recursive || !slices.Contains(vars, variable{args[i], typ, true}):
 		case typ == value.TypeInt:
 			args[i] += " % 5"
-		case typ == value.TypeText:
+		case typ == value.TypeText && g.dialect == Full:
 			body = append(body, clause{text: "len(" + args[i] + ") < 3"})
 		default:
 			args[i] = g.constant(typ)
