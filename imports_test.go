@@ -13,7 +13,7 @@ const module = "github.com/tarski/tarski"
 var layers = []string{
 	"cmd", "cli", "examples", "", "internal/surface", "internal/node", "internal/fixture", "internal/history",
 	"internal/journal", "internal/lineage", "internal/queue", "internal/record", "internal/app",
-	"internal/capability", "internal/effect", "internal/rules", "internal/value", "internal/diag",
+	"internal/capability", "internal/effect", "internal/rules", "internal/schema", "internal/value", "internal/diag",
 }
 
 // apart lists imports that the order allows and the design does not.
