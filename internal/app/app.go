@@ -4,7 +4,6 @@
 package app
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/tarski/tarski/internal/app/mapper"
@@ -42,6 +41,7 @@ type App struct {
 
 	intents map[string]*Intent
 	mappers *mapper.Set
+	owners  map[string]owner
 }
 
 type (
@@ -67,7 +67,8 @@ func (a *App) Kinds() []string { return a.mappers.Kinds() }
 
 // Owns reports whether a kind enters only through its owner, and so cannot be appended.
 func (a *App) Owns(kind string) bool {
-	return reservedKind(kind) || slices.ContainsFunc(a.Schedules, func(s *Schedule) bool { return s.Kind == kind })
+	_, owned := a.owners[kind]
+	return owned || reservedKind(kind)
 }
 
 func reservedKind(kind string) bool {

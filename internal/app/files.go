@@ -2,6 +2,7 @@ package app
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -16,6 +17,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/tarski/tarski/internal/app/manifest"
 	"github.com/tarski/tarski/internal/diag"
 )
 
@@ -24,6 +26,7 @@ type Files map[string][]byte
 
 const (
 	manifestFile = "tarski.toml"
+	pluginFile   = "plugin.toml"
 	ruleSuffix   = ".dh"
 
 	maxManifestBytes = 1 << 20
@@ -32,8 +35,19 @@ const (
 	maxFolderDepth   = 16
 )
 
-// folders says which files belong to an app, beside its manifest.
-var folders = []struct{ name, suffix string }{{"ontology", ruleSuffix}, {"mappings", ".star"}}
+// folders says which files belong to an app, beside its manifest and plugins. No suffix is any.
+var folders = []struct{ name, suffix string }{{"ontology", ruleSuffix}, {"mappings", ".star"}, {"schemas", ".json"}, {"prompts", ""}}
+
+// belongs reports whether a file, by its path in a plugin's folder, is part of the plugin.
+// Plugins are small, so their rules, scripts and schemas may be anywhere in it.
+func belongs(name string) bool {
+	for _, f := range folders {
+		if f.suffix == "" && strings.HasPrefix(name, f.name+"/") || f.suffix != "" && hasSuffix(name, f.suffix) {
+			return !strings.HasPrefix(name, "fixtures/")
+		}
+	}
+	return name == pluginFile
+}
 
 // Read reads the app in a folder. The result is the same however an editor saved the files.
 func Read(dir string) (Files, error) {
@@ -45,8 +59,11 @@ func Read(dir string) (Files, error) {
 	}
 	for _, f := range folders {
 		if _, absent := os.Lstat(r.path(f.name)); err == nil && !errors.Is(absent, fs.ErrNotExist) {
-			err = r.folder(f.name, f.suffix)
+			err = r.folder(f.name, func(name string) bool { return f.suffix == "" || hasSuffix(name, f.suffix) })
 		}
+	}
+	if err == nil {
+		err = r.plugins()
 	}
 	if err == nil {
 		return r.files, nil
@@ -67,8 +84,47 @@ func (r *folderReader) path(name string) string {
 	return filepath.Join(r.dir, filepath.FromSlash(name))
 }
 
+// plugins reads those that the manifest names. What is wrong with the names is for Load to report.
+func (r *folderReader) plugins() error {
+	file, unparsed := manifest.Parse(r.files.source(manifestFile))
+	if unparsed != nil {
+		return nil
+	}
+	for _, item := range file.Root.Get("plugins").Items() {
+		dir := pluginFolder(item)
+		if _, absent := os.Stat(r.path(path.Join(dir, pluginFile))); dir == "" || absent != nil {
+			continue
+		}
+		var names []string
+		err := r.folder(dir, func(name string) bool {
+			names = append(names, name)
+			return belongs(strings.TrimPrefix(name, dir+"/"))
+		})
+		if err = cmp.Or(err, r.confine(dir, names)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// confine refuses a link out of a plugin, by which someone else's folder could bring any file on
+// this machine into the stored program, or into a prompt.
+func (r *folderReader) confine(dir string, names []string) error {
+	root, err := os.OpenRoot(r.path(dir))
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	for _, name := range names {
+		if _, err := root.Stat(strings.TrimPrefix(name, dir+"/")); err != nil && r.files[name] != nil {
+			return diag.New(codeOutside, "this is a link that leaves the plugin's folder").At(diag.Pos{File: name}).WithHint("copy the file into %s", dir)
+		}
+	}
+	return nil
+}
+
 // folder follows links, which fs.WalkDir would pass over, rules and all.
-func (r *folderReader) folder(name, suffix string) error {
+func (r *folderReader) folder(name string, wanted func(name string) bool) error {
 	entries, err := os.ReadDir(r.path(name))
 	if err != nil {
 		return err
@@ -77,13 +133,13 @@ func (r *folderReader) folder(name, suffix string) error {
 		return tooLarge(name, "an app's folders may hold %d entries, nested %d deep", maxEntries, maxFolderDepth)
 	}
 	for _, entry := range entries {
-		if strings.ContainsAny(entry.Name()[:1], ".#~") {
+		if strings.ContainsAny(entry.Name()[:1], ".#~") || strings.HasSuffix(entry.Name(), "~") {
 			continue
 		}
 		child := path.Join(name, entry.Name())
 		if info, broken := os.Stat(r.path(child)); broken == nil && info.IsDir() {
-			err = r.folder(child, suffix)
-		} else if hasSuffix(child, suffix) {
+			err = r.folder(child, wanted)
+		} else if wanted(child) {
 			err = r.file(child, maxAppBytes)
 		}
 		if err != nil {

@@ -10,6 +10,8 @@ import (
 	"github.com/tarski/tarski/internal/diag"
 )
 
+var httpMembers = []string{"request", "response", "egress"}
+
 func (l *loader) readHTTP(root *manifest.Key) {
 	l.HTTP = map[string]*httpfetch.Resource{}
 	for _, entry := range root.Get("resources").Get("http").Entries() {

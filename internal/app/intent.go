@@ -34,6 +34,9 @@ type Intent struct {
 	// Priority is the column of the queue's PriorityBy, or -1.
 	Priority    int
 	ReceiptKind string
+	// Log is true of a log.dev intent, whose rows go to the diagnostic log and are never admitted.
+	// Only its Name, Relation and Columns are set.
+	Log bool
 }
 
 // OnChange is what happens when an admitted identity is derived again with other values.
@@ -53,42 +56,65 @@ var onChangeNames = []string{"conflict", "ignore", "send"}
 
 func (c OnChange) String() string { return onChangeNames[c] }
 
+const (
+	resultKind = "effect.result"
+	// logCapability makes no effect, so it is not among the capabilities that do.
+	logCapability = "log.dev"
+)
+
 // capability is one value of a binding's capability key.
 type capability struct {
+	// receiptKind is the one that a binding has unless bind sets the intent's.
 	receiptKind string
+	// members are those that its receipts have beside every receipt's.
+	members []string
 	// bind reads the keys that are the capability's own. The intent's Relation is nil if no rule
 	// file declares it.
 	bind func(l *loader, entry *manifest.Key, intent *Intent)
 }
 
 var capabilities = map[string]capability{
-	httpfetch.Name: {"effect.result", (*loader).bindHTTP},
-	timer.Name:     {timer.ReceiptKind, bindTimer},
+	httpfetch.Name: {resultKind, httpMembers, (*loader).bindHTTP},
+	timer.Name:     {timer.ReceiptKind, nil, bindTimer},
 }
 
-func receiptKinds() []string {
-	var kinds []string
+// receiptKinds returns each kind of receipt, with the members that one of that kind may have.
+func (l *loader) receiptKinds() map[string][]string {
+	kinds := map[string][]string{}
 	for _, c := range capabilities {
-		kinds = append(kinds, c.receiptKind)
+		kinds[c.receiptKind] = append(kinds[c.receiptKind], c.members...)
 	}
-	slices.Sort(kinds)
-	return slices.Compact(kinds)
+	for _, r := range l.receipts {
+		kinds[r.Kind] = append(kinds[r.Kind], r.Members...)
+	}
+	delete(kinds, "")
+	for kind, members := range kinds {
+		slices.Sort(members)
+		kinds[kind] = slices.Compact(members)
+	}
+	return kinds
 }
 
 func (l *loader) declareIntents() {
 	l.intents = map[string]*Intent{}
 	for _, r := range l.Program.Relations {
 		if isIntent(r.Name) {
-			l.intents[r.Name] = &Intent{Name: r.Name, Relation: r, Of: l.Program.Relation(ofName(r.Name)), Columns: manifest.ColumnNames(r.Columns)}
+			l.intents[r.Name] = &Intent{Name: r.Name, Relation: r, Of: l.Program.Relation(ofName(r.Name)), Columns: manifest.ColumnNames(r.Columns), Log: l.logs(r.Name)}
 		}
 	}
 	l.Intents = slices.SortedFunc(maps.Values(l.intents), func(a, b *Intent) int { return strings.Compare(a.Name, b.Name) })
 }
 
-func (l *loader) readBindings(root *manifest.Key) {
+// logs reports whether an intent is bound to log.dev, which must be known before rules are checked.
+func (l *loader) logs(intent string) bool {
+	entry := l.bound[intent]
+	return entry != nil && entry.Find("capability").Any() == logCapability
+}
+
+func (l *loader) readBindings(*manifest.Key) {
 	l.receipts = map[string]mapper.Receipt{}
 	var undeclared []string
-	for _, entry := range root.Get("capabilities").Get("intents").Entries() {
+	for _, entry := range l.bindings {
 		intent := l.intents[entry.Name]
 		if intent == nil {
 			intent, undeclared = &Intent{Name: entry.Name}, append(undeclared, entry.Name)
@@ -115,9 +141,13 @@ func (l *loader) readBindings(root *manifest.Key) {
 
 func (l *loader) readBinding(entry *manifest.Key, intent *Intent) {
 	name := entry.Need("capability")
+	if name.Word("") == logCapability {
+		l.receipts[intent.Name] = mapper.Receipt{None: true}
+		return
+	}
 	c, known := capabilities[name.Word("")]
 	if !known {
-		if names := slices.Sorted(maps.Keys(capabilities)); !name.Failed() {
+		if names := slices.Sorted(slices.Values(append(slices.Collect(maps.Keys(capabilities)), logCapability))); !name.Failed() {
 			name.Errorf("binding.capability.unknown", "no capability %q", name.Text()).WithHint("there are %s", strings.Join(names, ", ")).Suggest(name.Text(), names)
 		}
 		entry.Entries() // which keys belong here depends on the capability
@@ -127,8 +157,9 @@ func (l *loader) readBinding(entry *manifest.Key, intent *Intent) {
 	retry := effect.DefaultRetry()
 	intent.Retry, intent.Priority, intent.ReceiptKind = &retry, -1, c.receiptKind
 	intent.OnChange = OnChange(slices.Index(onChangeNames, entry.Get("on_change").Choice(onChangeNames...)))
-	l.receipts[intent.Name] = mapper.Receipt{Kind: c.receiptKind, Identity: readIdentity(entry.Get("identity_keys"), intent)}
+	identity := readIdentity(entry.Get("identity_keys"), intent)
 	c.bind(l, entry, intent)
+	l.receipts[intent.Name] = mapper.Receipt{Kind: intent.ReceiptKind, Members: c.members, Identity: identity}
 }
 
 // readIdentity sets the intent's Keys, and returns their columns if they are known.

@@ -29,6 +29,9 @@ func (l *loader) coverInvariants() {
 		}
 		named := false
 		for _, intent := range l.Intents {
+			if intent.Log {
+				continue
+			}
 			columns := make([]int, len(variables))
 			for i, v := range variables {
 				columns[i] = slices.Index(intent.Relation.Columns, v)

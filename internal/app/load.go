@@ -26,6 +26,12 @@ type loader struct {
 	// broken names relations whose declarations could not be read.
 	broken []string
 
+	// manifests has the app's, then each plugin's. bindings and bound have the entries of them all.
+	manifests []*manifest.File
+	plugins   []string
+	bindings  []*manifest.Key
+	bound     map[string]*manifest.Key
+
 	httpClients []string
 	queueKeys   map[string]*manifest.Key
 	receipts    map[string]mapper.Receipt
@@ -43,18 +49,20 @@ var sections = []func(l *loader, root *manifest.Key){
 
 // Load checks an app's files and makes the App. The error is a diag.List of every problem.
 func Load(files Files) (*App, error) {
-	l := &loader{App: &App{Files: files, Digest: files.digest()}}
+	l := &loader{App: &App{Files: files, Digest: files.digest(), owners: map[string]owner{}}}
+	l.parseManifests()
 	l.checkRules()
 	l.declareIntents()
 	l.coverInvariants()
 	l.checkGate()
-	if file, err := manifest.Parse(files.source(manifestFile)); err != nil {
-		l.problems = append(l.problems, err)
-	} else {
-		l.ID = file.Root.Get("app_id").Word(defaultID)
+	if len(l.manifests) > 0 {
+		root := l.manifests[0].Root
+		l.ID = root.Get("app_id").Word(defaultID)
 		for _, read := range sections {
-			read(l, file.Root)
+			read(l, root)
 		}
+	}
+	for _, file := range l.manifests {
 		l.problems = append(l.problems, file.Problems()...)
 	}
 	if err := l.problems.Err(); err != nil {
@@ -74,10 +82,14 @@ func Load(files Files) (*App, error) {
 func (l *loader) fail(e *diag.Error) { l.problems = append(l.problems, e) }
 func (l *loader) warn(e *diag.Error) { l.Warnings = append(l.Warnings, e) }
 
-func (l *loader) readMappers(root *manifest.Key) {
-	set, feeds, problems := mapper.Read(root.Get("mappers"), mapper.Scope{
+func (l *loader) readMappers(*manifest.Key) {
+	var entries []*manifest.Key
+	for _, file := range l.manifests {
+		entries = append(entries, file.Root.Get("mappers").Items()...)
+	}
+	set, feeds, problems := mapper.Read(entries, mapper.Scope{
 		Program: l.Program, Broken: l.broken, Files: l.Files,
-		Receipts: l.receipts, ReceiptKinds: receiptKinds(),
+		Receipts: l.receipts, ReceiptKinds: l.receiptKinds(),
 		Internal: func(kind string) bool { return reservedKind(kind) && kind != resolvedKind },
 	})
 	l.mappers, l.problems = set, append(l.problems, problems...)
@@ -90,14 +102,10 @@ func (l *loader) readMappers(root *manifest.Key) {
 }
 
 func (l *loader) readSchedules(root *manifest.Key) {
-	kinds := l.Kinds()
 	for _, entry := range root.Get("schedules").Entries() {
 		s := schedule.Read(entry)
-		switch kind := entry.Get("kind"); {
-		case reservedKind(s.Kind):
-			kind.Invalid("the kind %q belongs to the runtime", s.Kind)
-		case !slices.Contains(kinds, s.Kind):
-			l.warn(kind.Place(diag.New("schedule.kind.unmapped", "no mapper takes the kind %q", s.Kind).Suggest(s.Kind, kinds)))
+		if kind := entry.Get("kind"); l.own(kind, "schedule") != "" {
+			l.expectMapper(kind, "schedule.kind.unmapped")
 		}
 		l.Schedules = append(l.Schedules, s)
 	}

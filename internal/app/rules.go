@@ -65,13 +65,13 @@ func (l *loader) checkRules() {
 	var files []*syntax.File
 	declared := map[string]bool{}
 	for _, name := range l.Files.names() {
-		if !hasSuffix(name, ruleSuffix) {
+		if !l.holdsRules(name) {
 			continue
 		}
 		file, problems := syntax.Parse(l.Files.source(name))
 		files, l.problems = append(files, file), append(l.problems, problems...)
 		for _, d := range file.Relations {
-			if isIntent(d.Name) && !declared[d.Name] {
+			if isIntent(d.Name) && !l.logs(d.Name) && !declared[d.Name] {
 				declared[d.Name] = true
 				host.Builtins = append(host.Builtins, admittedAs(d))
 			}
@@ -89,6 +89,14 @@ func (l *loader) checkRules() {
 		*b.field = program.Relation(b.name)
 	}
 	l.checkResolutions()
+}
+
+func (l *loader) holdsRules(name string) bool {
+	if !hasSuffix(name, ruleSuffix) || strings.HasPrefix(name, "prompts/") {
+		return false
+	}
+	dir := l.pluginOf(name)
+	return dir == "" && !strings.HasPrefix(name, pluginsFolder) || dir != "" && !strings.HasPrefix(name, dir+"/prompts/")
 }
 
 func isIntent(relation string) bool { return strings.HasPrefix(relation, intentPrefix) }

@@ -167,6 +167,12 @@ func (k *Key) Errorf(code, format string, args ...any) Problem {
 	return k.Report(diag.New(code, format, args...))
 }
 
+// Refuse records that a key is known and does not belong here.
+func (k *Key) Refuse(code, format string, args ...any) Problem {
+	k.read = true
+	return k.Errorf(code, format, args...)
+}
+
 // Invalid records that the value has the right type and makes no sense.
 func (k *Key) Invalid(format string, args ...any) Problem {
 	return k.Errorf("manifest.value.invalid", format, args...)

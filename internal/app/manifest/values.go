@@ -1,7 +1,9 @@
 package manifest
 
 import (
+	"io/fs"
 	"math"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -162,6 +164,20 @@ func (k *Key) Scalar() (value.Value, bool) {
 	}
 	k.wrongType("text, a number, true or false")
 	return value.Value{}, false
+}
+
+// Path returns the path within the app of a file that the key names from its own file's folder,
+// or "". The path may not leave that folder.
+func (k *Key) Path() string {
+	name := k.Word("")
+	if name == "" {
+		return ""
+	}
+	if name = path.Clean(strings.ReplaceAll(name, `\`, "/")); !fs.ValidPath(name) || name == "." || strings.Contains(name, ":") {
+		k.Errorf("app.path.outside", "%q is not inside the folder that holds %s", k.value, k.file.source.Name)
+		return ""
+	}
+	return path.Join(path.Dir(k.file.source.Name), name)
 }
 
 // Table returns a table as TOML decodes it, or nil. Any names may be in it.

@@ -25,8 +25,9 @@ type Scope struct {
 	Broken []string
 	Files  map[string][]byte
 	// Receipts is by the name of the bound intent.
-	Receipts     map[string]Receipt
-	ReceiptKinds []string
+	Receipts map[string]Receipt
+	// ReceiptKinds has, for each kind of receipt, the members that one of them may have.
+	ReceiptKinds map[string][]string
 	// Internal reports whether a kind that is no receipt's is kept from mappers.
 	Internal func(kind string) bool
 }
@@ -47,12 +48,12 @@ type reader struct {
 	problems diag.List
 }
 
-// Read reads the [[mappers]] array. Problems in the manifest are reported at their keys; those in
+// Read reads [[mappers]] entries. Problems in the manifest are reported at their keys; those in
 // script files are returned. The Set is usable only if there are neither.
-func Read(array *manifest.Key, scope Scope) (*Set, []Feed, diag.List) {
+func Read(entries []*manifest.Key, scope Scope) (*Set, []Feed, diag.List) {
 	r := reader{Scope: scope, scripts: map[string]*script{}}
 	r.set = &Set{byKind: map[string][]*mapper{}, filled: map[*check.Relation]*target{}}
-	for _, entry := range array.Items() {
+	for _, entry := range entries {
 		m := r.mapper(entry)
 		r.set.byKind[m.kind] = append(r.set.byKind[m.kind], m)
 	}
@@ -94,13 +95,15 @@ func (r *reader) mapper(entry *manifest.Key) *mapper {
 
 func (r *reader) readKind(m *mapper, kind, intent *manifest.Key) {
 	m.kind, m.intent = kind.Word(""), intent.Word("")
-	if m.receipt = slices.Contains(r.ReceiptKinds, m.kind); m.receipt {
-		m.limit = defaultReceiptLimit
+	var members []string
+	if members, m.receipt = r.ReceiptKinds[m.kind]; m.receipt {
+		m.limit, m.members = defaultReceiptLimit, slices.Concat(receiptMembers, members)
 		m.body = m.nodes.route(inPayload, []string{"response", "body"})
 		m.bodyBase64 = m.nodes.route(inPayload, []string{"response", "body_base64"})
 	} else if r.Internal(m.kind) {
+		kinds := slices.Sorted(maps.Keys(r.ReceiptKinds))
 		kind.Invalid("%q belongs to the runtime, and is not a receipt", m.kind).
-			WithHint("the receipts are %s", strings.Join(r.ReceiptKinds, ", ")).Suggest(m.kind, r.ReceiptKinds)
+			WithHint("the receipts are %s", strings.Join(kinds, ", ")).Suggest(m.kind, kinds)
 	}
 	if m.intent == "" || kind.Failed() {
 		return
@@ -109,11 +112,13 @@ func (r *reader) readKind(m *mapper, kind, intent *manifest.Key) {
 	case !bound:
 		intent.Errorf("mapper.intent.unknown", "no binding is named %q", m.intent).
 			Suggest("intent."+strings.TrimPrefix(m.intent, "intent."), slices.Collect(maps.Keys(r.Receipts)))
+	case receipt.None:
+		intent.Errorf("manifest.key.conflict", "%s has no receipts", m.intent)
 	case receipt.Kind != m.kind && receipt.Kind != "":
 		intent.Errorf("manifest.key.conflict", "the receipts of %s have the kind %q, not %q", m.intent, receipt.Kind, m.kind).
 			WithHint("to pick other observations by a field, use where")
-	default:
-		m.identity = receipt.Identity
+	case receipt.Kind != "":
+		m.identity, m.members = receipt.Identity, slices.Concat(receiptMembers, receipt.Members)
 	}
 }
 
@@ -166,7 +171,7 @@ func (r *reader) readTargets(m *mapper, names []*manifest.Key, keys *manifest.Ke
 		case first == nil:
 			r.set.filled[relation] = t
 		case !key.Failed() && first.spellKey() != t.spellKey():
-			key.Errorf("mapper.key.conflict", "%s has %s here, and %s in the mapper at line %d", relation.Name, t.spellKey(), first.spellKey(), first.pos.Line).
+			key.Errorf("mapper.key.conflict", "%s has %s here, and %s in the mapper at %s:%d", relation.Name, t.spellKey(), first.spellKey(), first.pos.File, first.pos.Line).
 				WithHint("every mapper of a relation needs the same key")
 		}
 		m.targets = append(m.targets, t)

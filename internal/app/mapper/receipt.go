@@ -15,18 +15,23 @@ import (
 // Receipt is what a binding's receipts look like.
 type Receipt struct {
 	Kind string
+	// None is true if the binding has no receipts.
+	None bool
+	// Members are those that it has beside every receipt's.
+	Members []string
 	// Identity is nil if no rule file declares the intent.
 	Identity []value.Column
 }
 
 // envelope is the part of a mapper that only receipts need.
 type envelope struct {
+	members          []string
 	identity         []value.Column
 	body, bodyBase64 []*node
 }
 
 var (
-	receiptMembers  = []string{"effect", "request_id", "attempt", "intent", "identity", "caused_by", "outcome", "captured_at", "request", "response", "egress"}
+	receiptMembers  = []string{"effect", "request_id", "attempt", "intent", "identity", "caused_by", "outcome", "captured_at"}
 	responseMembers = []string{"status", "headers", "body", "body_base64", "json"}
 	outcomes        = []string{string(effect.Done), string(effect.Refused), string(effect.NotTaken), string(effect.Unknown)}
 )
@@ -40,8 +45,8 @@ func (m *mapper) readReceiptPath(key *manifest.Key, p *path) bool {
 		return false
 	}
 	switch steps := p.steps; {
-	case len(steps) > 0 && !slices.Contains(receiptMembers, steps[0]):
-		return impossible(steps[0], receiptMembers)
+	case len(steps) > 0 && !slices.Contains(m.members, steps[0]):
+		return impossible(steps[0], m.members)
 	case len(steps) < 2:
 	case steps[0] == "identity" && m.identity != nil:
 		if names := manifest.ColumnNames(m.identity); !slices.Contains(names, steps[1]) {

@@ -41,11 +41,10 @@ func newThread(steps uint64) *starlark.Thread {
 }
 
 func (r *reader) readScript(key *manifest.Key) *script {
-	name := key.Word("")
+	name := key.Path()
 	if name == "" {
 		return nil
 	}
-	name = slashed.Clean(name)
 	text, ok := r.Files[name]
 	if !ok {
 		key.Errorf("mapper.script.missing", "no file %q", name).WithHint("a script is a .star file under mappings/").
