@@ -12,7 +12,7 @@ const module = "github.com/tarski/tarski"
 // layers is the order in docs/architecture.md. A package may import its own layer and later ones.
 var layers = []string{
 	"cmd", "cli", "examples", "", "internal/surface", "internal/node", "internal/fixture", "internal/history",
-	"internal/journal", "internal/lineage", "internal/queue", "internal/record", "internal/app",
+	"internal/chunk", "internal/journal", "internal/lineage", "internal/queue", "internal/record", "internal/app",
 	"internal/capability", "internal/effect", "internal/rules", "internal/schema", "internal/value", "internal/diag",
 }
 

@@ -55,6 +55,8 @@ type Request struct {
 	Safety Safety `cbor:"4,keyasint,omitzero"`
 	// Due is set for a timer, which needs no attempt and succeeds at this Unix ms.
 	Due int64 `cbor:"5,keyasint,omitempty"`
+	// Local is true if an attempt sends nothing out, and so does not count against a tenant's quota.
+	Local bool `cbor:"6,keyasint,omitempty"`
 }
 
 // Safety is what a second attempt could do. The zero value is a write that must not be repeated.

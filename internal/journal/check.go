@@ -12,6 +12,8 @@ const (
 	MaxName = 1024
 	// MaxData is the largest frame or value, in bytes.
 	MaxData = 512 << 20
+	// MaxChunk is the largest chunk, in bytes.
+	MaxChunk = 1 << 20
 )
 
 // CheckWrites refuses a batch that no Store may take. Stores call it before they write anything.
@@ -20,6 +22,9 @@ func CheckWrites(writes []Write) error {
 	for i := range writes {
 		w := &writes[i]
 		if err := CheckEntry(w.Lineage, w.Frame.Data); err != nil {
+			return err
+		}
+		if err := CheckChunks(w.Chunks); err != nil {
 			return err
 		}
 		if w.Frame.First != w.Prev.Head+1 || w.Frame.Last <= w.Prev.Head || w.Frame.Last > math.MaxInt64 {
@@ -39,6 +44,16 @@ func CheckEntry(name string, data []byte) error {
 		return invalid("%.80q is not a name: 1 to %d bytes of UTF-8 without NUL", name, MaxName)
 	case len(data) > MaxData:
 		return invalid("%q: %d bytes in one write, and the limit is %d", name, len(data), MaxData)
+	}
+	return nil
+}
+
+// CheckChunks refuses chunks that no Store may take.
+func CheckChunks(chunks []Chunk) error {
+	for _, c := range chunks {
+		if len(c.Data) == 0 || len(c.Data) > MaxChunk {
+			return invalid("the chunk %x has %d bytes, and must have 1 to %d", c.ID, len(c.Data), MaxChunk)
+		}
 	}
 	return nil
 }

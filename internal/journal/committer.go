@@ -30,6 +30,7 @@ type Draft struct {
 	log    *Log
 	batch  *batch
 	data   []byte
+	chunks []Chunk
 	last   uint64
 	status Status
 	err    error
@@ -62,8 +63,9 @@ func NewCommitter(store Store) *Committer { return &Committer{store: store} }
 // Log returns the writing end of a lineage that ends at s.Tip.
 func (c *Committer) Log(s Summary) *Log { return &Log{committer: c, name: s.Name, tip: s.Tip} }
 
-// Append adds encoded records, which end at head last. It keeps no hold of data.
-func (l *Log) Append(data []byte, last uint64, status Status) *Draft {
+// Append adds encoded records, which end at head last, and the chunks that they refer to. It keeps
+// no hold of data.
+func (l *Log) Append(data []byte, last uint64, status Status, chunks ...Chunk) *Draft {
 	c := l.committer
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -76,6 +78,7 @@ func (l *Log) Append(data []byte, last uint64, status Status) *Draft {
 	}
 	d := l.latest
 	d.data, d.last, d.status = append(d.data, data...), last, status
+	d.chunks = append(d.chunks, chunks...)
 	if !c.writing {
 		c.writing = true
 		go c.run()
@@ -123,9 +126,9 @@ func (c *Committer) commit(drafts []*Draft) {
 				WithClass(diag.TooLarge).WithHint("append in smaller batches")
 		}
 		if d.err == nil {
-			writes = append(writes, Write{Lineage: l.name, Prev: l.tip, Frame: Seal(l.name, l.tip, d.last, d.data), Status: d.status})
+			writes = append(writes, Write{Lineage: l.name, Prev: l.tip, Frame: Seal(l.name, l.tip, d.last, d.data), Status: d.status, Chunks: d.chunks})
 		}
-		d.data = nil
+		d.data, d.chunks = nil, nil
 	}
 	writes, conflict, err := c.write(writes)
 

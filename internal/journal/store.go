@@ -10,7 +10,7 @@ import (
 	"strings"
 )
 
-// Store keeps frames durably. Every method is safe for concurrent use, and sees every Append and Put
+// Store keeps frames durably. Every method is safe for concurrent use, and sees every write
 // that returned before it was called. Package storetest holds an implementation to all that is said here.
 //
 // Lineage names and keys are UTF-8 without NUL, and sort by their bytes. A store keeps no slice that
@@ -40,6 +40,13 @@ type Store interface {
 
 	// Keys returns the keys that start with prefix, in order.
 	Keys(ctx context.Context, prefix string) ([]string, error)
+
+	// PutChunks durably stores chunks, in one transaction. A chunk takes the place of one with its ID,
+	// so storing it again mends damage and takes no more room.
+	PutChunks(ctx context.Context, chunks []Chunk) error
+
+	// Chunk returns the data stored under id, or nil if there is none. The caller verifies it.
+	Chunk(ctx context.Context, id Hash) ([]byte, error)
 
 	// Close waits for a write in progress and releases the store. Later calls to other methods fail.
 	Close() error
@@ -77,6 +84,14 @@ type Write struct {
 	Prev    Tip
 	Frame   Frame
 	Status  Status
+	// Chunks are those that the frame refers to. They land with it, as by PutChunks.
+	Chunks []Chunk
+}
+
+// Chunk is a piece of something large, named by a hash of what it means. Its data is opaque here.
+type Chunk struct {
+	ID   Hash
+	Data []byte
 }
 
 // Summary returns the lineage as it is once w has landed.

@@ -19,6 +19,7 @@ type Store struct {
 	closed   bool
 	lineages map[string]lineage
 	values   map[string][]byte
+	chunks   map[journal.Hash][]byte
 	// busy holds the names that some filter other than All selects.
 	busy map[string]struct{}
 }
@@ -31,7 +32,9 @@ type lineage struct {
 
 // New returns an empty store.
 func New() *Store {
-	return &Store{lineages: map[string]lineage{}, values: map[string][]byte{}, busy: map[string]struct{}{}}
+	return &Store{
+		lineages: map[string]lineage{}, values: map[string][]byte{}, chunks: map[journal.Hash][]byte{}, busy: map[string]struct{}{},
+	}
 }
 
 // under runs fn holding lock, unless the store is closed or ctx is done.
@@ -73,6 +76,7 @@ func (s *Store) Append(ctx context.Context, writes []journal.Write) error {
 }
 
 func (s *Store) write(w journal.Write) {
+	s.keep(w.Chunks)
 	w.Frame.Data = slices.Clone(w.Frame.Data)
 	s.lineages[w.Lineage] = lineage{summary: w.Summary(), frames: append(s.lineages[w.Lineage].frames, w.Frame)}
 	delete(s.busy, w.Lineage)
@@ -148,6 +152,26 @@ func (s *Store) Keys(ctx context.Context, prefix string) (keys []string, err err
 	})
 	slices.Sort(keys)
 	return keys, err
+}
+
+// PutChunks implements journal.Store.
+func (s *Store) PutChunks(ctx context.Context, chunks []journal.Chunk) error {
+	if err := journal.CheckChunks(chunks); err != nil {
+		return err
+	}
+	return s.under(ctx, &s.mu, func() { s.keep(chunks) })
+}
+
+func (s *Store) keep(chunks []journal.Chunk) {
+	for _, c := range chunks {
+		s.chunks[c.ID] = slices.Clone(c.Data)
+	}
+}
+
+// Chunk implements journal.Store.
+func (s *Store) Chunk(ctx context.Context, id journal.Hash) (data []byte, err error) {
+	err = s.under(ctx, s.mu.RLocker(), func() { data = slices.Clone(s.chunks[id]) })
+	return data, err
 }
 
 // Close implements journal.Store.

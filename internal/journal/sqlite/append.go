@@ -28,6 +28,11 @@ func (s *Store) append(writes []journal.Write) error {
 	}
 	reindex := s.tail.full(len(writes))
 	err = s.writer.transact(func() error {
+		for i := range writes {
+			if err := s.writer.insertChunks(writes[i].Chunks); err != nil {
+				return err
+			}
+		}
 		if err := s.insertFrames(writes, prevs); err != nil || !reindex {
 			return err
 		}

@@ -35,6 +35,7 @@ func fillSample(t *testing.T, s journal.Store) {
 		must(t, s.Append(t.Context(), writes))
 	}
 	must(t, s.Put(t.Context(), "program/0123", []byte("rule limit(5000).")))
+	must(t, s.PutChunks(t.Context(), []journal.Chunk{{ID: journal.Hash{1}, Data: []byte("a piece")}}))
 }
 
 // sample returns the path of a closed store that holds the sample.
@@ -68,6 +69,7 @@ func answers(t *testing.T, s journal.Store) (all []any) {
 	}
 	note(s.Get(t.Context(), "program/0123"))
 	note(s.Keys(t.Context(), ""))
+	note(s.Chunk(t.Context(), journal.Hash{1}))
 	return all
 }
 

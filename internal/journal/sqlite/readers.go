@@ -19,6 +19,7 @@ type readers struct {
 	lineages                [journal.Waking + 1]*sql.Stmt
 	stretch, stretchStart   *sql.Stmt
 	value, keys, keysAround *sql.Stmt
+	chunk                   *sql.Stmt
 }
 
 func openReaders(ctx context.Context, file string) (*readers, error) {
@@ -52,6 +53,8 @@ func openReaders(ctx context.Context, file string) (*readers, error) {
 		&r.value:      "SELECT value_sum, value FROM entries WHERE key = ?",
 		&r.keys:       "SELECT key, key_sum FROM entries WHERE key >= ? ORDER BY key",
 		&r.keysAround: around("entries", "key", "key, key_sum"),
+
+		&r.chunk: "SELECT data FROM chunks WHERE id = ?",
 	}
 	for statement, query := range queries {
 		if *statement, err = db.PrepareContext(ctx, query); err != nil {

@@ -225,7 +225,11 @@ func testClosed(t *testing.T, s *subject) {
 		_, frames := ReadAll(ctx, s, w.Summary())
 		_, get := s.Get(ctx, "k")
 		_, keys := s.Keys(ctx, "")
-		return []error{lineage, lineages, frames, get, keys, s.Put(ctx, "k", nil), s.Append(ctx, []journal.Write{first("b", "1")})}
+		_, chunk := s.Chunk(ctx, journal.Hash{})
+		return []error{
+			lineage, lineages, frames, get, keys, chunk,
+			s.Put(ctx, "k", nil), s.PutChunks(ctx, []journal.Chunk{piece(1, "x")}), s.Append(ctx, []journal.Write{first("b", "1")}),
+		}
 	}
 	done, cancel := context.WithCancel(t.Context())
 	cancel()

@@ -34,6 +34,8 @@ func Run(t *testing.T, b Backend) {
 		"many lineages page and filter":        testManyLineages,
 		"one of many racing appends wins":      testRace,
 		"readers see every finished append":    testReadersAndWriters,
+		"chunks are kept by id":                testChunks,
+		"chunks land with their frame or not":  testChunksOfFrames,
 		"a done context or closed store fails": testClosed,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, b.start(t)) })

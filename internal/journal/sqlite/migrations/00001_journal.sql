@@ -42,3 +42,9 @@ CREATE TABLE entries (
     value_sum INTEGER NOT NULL, -- of the key and the value
     value     BLOB    NOT NULL
 ) STRICT;
+
+-- The pieces of blobs and large records. Their readers verify them against their ids.
+CREATE TABLE chunks (
+    id   BLOB PRIMARY KEY,
+    data BLOB NOT NULL
+) STRICT;

@@ -1,0 +1,112 @@
+package chunk
+
+import (
+	"context"
+	"crypto/sha256"
+	"io"
+	"sync"
+
+	"github.com/tarski/tarski/internal/capability/blob"
+	"github.com/tarski/tarski/internal/diag"
+	"github.com/tarski/tarski/internal/journal"
+)
+
+const (
+	// blobPrefix, with a ref, is the key of a blob's Tree. Only what has a key can be opened, so
+	// no ref leads to a record or to part of a blob.
+	blobPrefix = "blob/"
+	// batchBytes is how much of a blob goes into one transaction, which a lineage's commit may wait for.
+	batchBytes = 1 << 20
+)
+
+// Blobs is the blob.Store in a journal's store.
+type Blobs struct {
+	store journal.Store
+	// writing makes uploads queue here, so that only one of them is ever ahead of a commit.
+	writing sync.Mutex
+}
+
+// NewBlobs returns the blobs in a store.
+func NewBlobs(store journal.Store) *Blobs { return &Blobs{store: store} }
+
+// Put implements blob.Store. The key is written last, so a blob is whole or absent.
+func (b *Blobs) Put(ctx context.Context, content io.Reader) (blob.Info, error) {
+	var batch Batch
+	sum, from := sha256.New(), &source{content: content}
+	tree, err := batch.split(io.TeeReader(from, sum), func() error {
+		if batch.size < batchBytes {
+			return from.err
+		}
+		defer batch.reset()
+		return b.write(func() error { return b.store.PutChunks(ctx, batch.Chunks) })
+	})
+	if err == nil {
+		err = from.err
+	}
+	if err != nil {
+		return blob.Info{}, err
+	}
+	info := blob.Info{Ref: blob.Ref(sum.Sum(nil)), Size: tree.Size}
+	return info, b.write(func() error {
+		if err := b.store.PutChunks(ctx, batch.Chunks); err != nil {
+			return err
+		}
+		return b.store.Put(ctx, blobPrefix+info.Ref.String(), tree.Encode())
+	})
+}
+
+func (b *Blobs) write(step func() error) error {
+	b.writing.Lock()
+	defer b.writing.Unlock()
+	return step()
+}
+
+// source ends at content's first error, and keeps it from the chunker, which would take an upload
+// that was cut short for a whole one.
+type source struct {
+	content io.Reader
+	size    int64
+	err     error
+}
+
+func (s *source) Read(p []byte) (int, error) {
+	if s.err != nil {
+		return 0, io.EOF
+	}
+	n, err := s.content.Read(p)
+	if s.size += int64(n); s.size > blob.MaxSize {
+		err = diag.New(blob.CodeTooLarge, "a blob has at most %d GiB", blob.MaxSize>>30).WithClass(diag.TooLarge)
+	}
+	if err != nil && err != io.EOF {
+		s.err, err = err, io.EOF
+	}
+	return n, err
+}
+
+// Open implements blob.Store.
+func (b *Blobs) Open(ctx context.Context, ref blob.Ref) (io.Reader, int64, error) {
+	stored, err := b.store.Get(ctx, blobPrefix+ref.String())
+	if err != nil {
+		return nil, 0, err
+	}
+	if stored == nil {
+		return nil, 0, diag.New(blob.CodeMissing, "the store has no blob %s", ref).WithClass(diag.NotFound)
+	}
+	tree, err := DecodeTree(stored)
+	if err != nil {
+		return nil, 0, err
+	}
+	w, sum := newWalk(b.store, tree), sha256.New()
+	return &pieces{next: func() ([]byte, error) {
+		if w.left == 0 {
+			return nil, io.EOF
+		}
+		piece, err := w.next(ctx)
+		// The last piece is kept back until the whole is known to be right: a reader who counts
+		// bytes will not ask for more.
+		if sum.Write(piece); err == nil && w.left == 0 && blob.Ref(sum.Sum(nil)) != ref {
+			return nil, journal.Corrupt("the blob %s does not match its ref", ref)
+		}
+		return piece, err
+	}}, tree.Size, nil
+}

@@ -1,0 +1,73 @@
+// Package chunk owns how large bytes are stored once: cut where their content says, compressed, and
+// held as a tree of hashes in the journal's store. Blobs and large records are both such trees.
+// It knows nothing of what the bytes mean.
+package chunk
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/binary"
+	"sync"
+
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/tarski/tarski/internal/journal"
+)
+
+// A chunk is one byte, its height, and a body. At height 0 the body is content, and above it the
+// ids of other chunks. The id is the SHA-256 of all that, and the store holds it as a Zstandard frame.
+// Stores in the field hold this form. Where content is cut is no part of it, and may change.
+
+const idSize = len(journal.Hash{})
+
+// Tree locates some content.
+type Tree struct {
+	Root journal.Hash
+	Size int64
+}
+
+// Encode returns the tree as it is stored.
+func (t Tree) Encode() []byte { return binary.BigEndian.AppendUint64(t.Root[:], uint64(t.Size)) }
+
+// DecodeTree undoes Encode.
+func DecodeTree(b []byte) (Tree, error) {
+	if len(b) != idSize+8 || b[idSize] > 0x7f {
+		return Tree{}, journal.Corrupt("a reference to chunks is malformed")
+	}
+	return Tree{Root: journal.Hash(b), Size: int64(binary.BigEndian.Uint64(b[idSize:]))}, nil
+}
+
+// The id is a chunk's checksum, and no match reaches further back than its start.
+var (
+	compressor = sync.OnceValue(func() *zstd.Encoder {
+		return must(zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderCRC(false),
+			zstd.WithWindowSize(maxCoarse), zstd.WithAllLitEntropyCompression(true)))
+	})
+	decompressor = sync.OnceValue(func() *zstd.Decoder {
+		return must(zstd.NewReader(nil, zstd.WithDecoderMaxMemory(journal.MaxChunk)))
+	})
+)
+
+// must is for calls that only a mistake in this package can make fail.
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+// load returns a verified chunk, in buffer if it has room.
+func load(ctx context.Context, store journal.Store, id journal.Hash, buffer []byte) ([]byte, error) {
+	stored, err := store.Chunk(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	if stored == nil {
+		return nil, journal.Corrupt("the chunk %x is missing", id)
+	}
+	plain, err := decompressor().DecodeAll(stored, buffer[:0])
+	if err != nil || len(plain) == 0 || sha256.Sum256(plain) != id || plain[0] > 0 && len(plain)%idSize != 1 {
+		return nil, journal.Corrupt("the chunk %x does not match its hash", id)
+	}
+	return plain, nil
+}

@@ -1,0 +1,39 @@
+package sqlite
+
+import (
+	"context"
+	"database/sql"
+
+	"github.com/tarski/tarski/internal/journal"
+)
+
+// PutChunks implements journal.Store.
+func (s *Store) PutChunks(ctx context.Context, chunks []journal.Chunk) error {
+	if err := journal.CheckChunks(chunks); err != nil {
+		return err
+	}
+	return s.use(ctx, func() error {
+		return s.write(ctx, func() error {
+			return s.writer.transact(func() error { return s.writer.insertChunks(chunks) })
+		})
+	})
+}
+
+// insertChunks writes no page for a chunk that is there and intact.
+func (w *writer) insertChunks(chunks []journal.Chunk) error {
+	const upsert = "INSERT INTO chunks VALUES (?, ?) ON CONFLICT DO UPDATE SET data = excluded.data WHERE data != excluded.data"
+	for i := range chunks {
+		if err := w.exec(upsert, chunks[i].ID[:], chunks[i].Data); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Chunk implements journal.Store.
+func (s *Store) Chunk(ctx context.Context, id journal.Hash) (data []byte, err error) {
+	err = s.use(ctx, func() error {
+		return each(s.readers.chunk, []any{id[:]}, func(rows *sql.Rows) (bool, error) { return false, scan(rows, &data) })
+	})
+	return data, err
+}
