@@ -38,6 +38,9 @@ func DefaultQueue(name string) QueuePolicy {
 
 // Digest names the policy's meaning, however the manifest spelt it.
 func (p QueuePolicy) Digest() string {
+	if len(p.PartitionBy) == 0 {
+		p.PartitionBy = nil
+	}
 	return digest("queue", p.Name, p.Concurrency, p.PartitionBy, p.PartitionConcurrency, p.FIFO, p.PriorityBy,
 		int64(p.Lease), int64(p.Rate.Interval()), p.Burst, p.MaxQueued, p.Backpressure)
 }

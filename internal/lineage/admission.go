@@ -38,8 +38,33 @@ func compareDerivations(a, b *derivation) int {
 	)
 }
 
+// propose has a row considered, as if the present head had derived it.
 func (l *Lineage) propose(id *identity, row value.Row) {
-	l.pending.add(&derivation{identity: id, row: row, head: l.head, by: l.cause})
+	l.proposed = append(l.proposed, &derivation{identity: id, row: row, head: l.head, by: l.cause})
+}
+
+// sift leaves each proposed row with a hold that covers it, or makes it pending. It runs at every
+// head, so a row is caused by the head that ends its last hold, whichever one it was left with.
+func (l *Lineage) sift() {
+	for _, d := range l.proposed {
+		if l.derived(d) && (!l.wants(d.identity, d.row) || !l.detain(d)) {
+			l.pending.add(d)
+		}
+	}
+	l.proposed = nil
+}
+
+func (l *Lineage) derived(d *derivation) bool {
+	return len(d.identity.derived) > 0 && l.db.Contains(d.identity.binding.Relation, d.row)
+}
+
+// detain leaves a derivation with a hold that covers it, and reports whether there is one.
+func (l *Lineage) detain(d *derivation) bool {
+	held := l.holdOn(d.identity.binding, d.row)
+	if held != nil {
+		put(&held.derivations, string(d.row.AppendKey([]byte(d.identity.id))), d)
+	}
+	return held != nil
 }
 
 // nextAdmission returns the record that the least pending derivation calls for, or nil.
@@ -47,17 +72,13 @@ func (l *Lineage) nextAdmission(brood *int) *record.Record {
 	for l.pending.Len() > 0 {
 		d := l.pending.take()
 		id, b := d.identity, d.identity.binding
-		if len(id.derived) == 0 || !l.db.Contains(b.Relation, d.row) {
+		if !l.derived(d) {
 			continue
 		}
 		if latest := id.latest(); latest != nil && b.OnChange == app.Conflict && !latest.status.Conflict && !slices.Equal(latest.row, d.row) {
 			return l.conflict(latest, fmt.Sprintf("%s was admitted, and now %s is derived", latest.row.Fact(b.Name), d.row.Fact(b.Name)))
 		}
-		if !l.wants(id, d.row) {
-			continue
-		}
-		if held := l.holdOn(b, d.row); held != nil {
-			held.derivations = append(held.derivations, d)
+		if !l.wants(id, d.row) || l.detain(d) {
 			continue
 		}
 		depth := 0
@@ -69,6 +90,7 @@ func (l *Lineage) nextAdmission(brood *int) *record.Record {
 		}
 		if depth >= maxChain || *brood > maxBrood {
 			l.pending.add(d)
+			*brood = 0
 			return l.noted(record.KindRunaway, record.Note{Effects: []string{id.id}})
 		}
 		return l.admission(d, depth)
@@ -99,7 +121,7 @@ func (l *Lineage) admission(d *derivation, depth int) *record.Record {
 		a.Rivals = slices.DeleteFunc(slices.SortedFunc(slices.Values(wanted), value.CompareRows), func(row value.Row) bool { return slices.Equal(row, d.row) })
 		a.Status = blocked(record.Status{Conflict: true}, CodeConflict,
 			fmt.Sprintf("%s was derived together with %s; unblocking sends the first", d.row.Fact(b.Name), a.Rivals[0].Fact(b.Name)))
-	} else if l.activating || l.backfill[id.id] {
+	} else if l.isBackfill(d) {
 		a.Status = blocked(a.Status, CodeBackfill, "a change of program derived this from earlier history")
 	}
 	request, err := b.Binder.Freeze(effect.Args{Effect: a.Effect, Tenant: l.tenant, Row: d.row, Time: r.Time})
@@ -110,6 +132,12 @@ func (l *Lineage) admission(d *derivation, depth int) *record.Record {
 	}
 	a.Request = &request
 	return r
+}
+
+// isBackfill reports whether a change of program is behind a derivation: at its own head, from
+// behind a hold, or through an admission that is itself backfill.
+func (l *Lineage) isBackfill(d *derivation) bool {
+	return l.activating || l.backfill[d.identity.id] || d.by != nil && d.by.head == d.head && d.by.status.Code == CodeBackfill
 }
 
 // nextBackfill records which of a new program's intents a hold kept from being admitted, so that

@@ -1,6 +1,7 @@
 package lineage
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -51,11 +52,8 @@ func (l *Lineage) Append(batch Batch, now time.Time) ([]Appended, error) {
 		var refused *diag.Error
 		admitted := len(l.effects)
 		if results[i], refused = l.observe(o, batch.Actor); refused == nil {
-			if i == len(results)-1 && len(batch.Full) == 0 {
-				l.keep() // nothing can refuse it now, so spare its admissions the cost of undoing
-			}
-			l.react()
-			refused = backpressure(l.effects[admitted:], batch.Full)
+			fault := l.react()
+			refused = cmp.Or(fault, backpressure(l.effects[admitted:], batch.Full))
 		}
 		if refused != nil {
 			if l.rollBack(); unborn {

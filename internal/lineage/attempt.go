@@ -45,7 +45,7 @@ func (l *Lineage) Start(id string, session int, gates Gates, now time.Time) (eff
 // ready returns the effect if nothing in the lineage keeps it from starting now.
 func (l *Lineage) ready(id string, now time.Time) *Effect {
 	e := l.effect(id)
-	if e == nil || l.detached {
+	if e == nil || e.isTimer() || l.detached {
 		return nil
 	}
 	l.advance(now)

@@ -41,7 +41,7 @@ func (a *Audit) expect(r *record.Record) error {
 	want := a.l.reaction(&a.brood)
 	if want == nil {
 		a.brood = 0
-		if r.Admission == nil && (r.Transition == nil || r.Source == "") {
+		if !isReaction(r) {
 			return nil
 		}
 	} else if want.Kind == r.Kind && want.Effect() == r.Effect() && sameAdmission(want.Admission, r.Admission) {
@@ -49,6 +49,15 @@ func (a *Audit) expect(r *record.Record) error {
 	}
 	return diag.New("replay.diverged", "lineage %q, head %d: the log has %s, and the rules call for %s", a.l.stored, r.Head, gist(r), gist(want)).
 		WithClass(diag.Failed)
+}
+
+// isReaction reports whether only the rules can have called for a record.
+func isReaction(r *record.Record) bool {
+	switch r.Kind {
+	case record.KindConflict, record.KindBackfill, record.KindRunaway, record.KindLapsed:
+		return true
+	}
+	return r.Admission != nil || r.Transition != nil && r.Source == ruleSource
 }
 
 func sameAdmission(a, b *record.Admission) bool {

@@ -5,6 +5,9 @@ import (
 	"github.com/tarski/tarski/internal/value"
 )
 
+// ruleSource marks the records of control.* facts.
+const ruleSource = "rules"
+
 // steer has the control.* relations consulted about an effect.
 func (l *Lineage) steer(e *Effect) {
 	family := &l.program.Builtins
@@ -17,7 +20,7 @@ func (l *Lineage) steer(e *Effect) {
 func (l *Lineage) nextControl() *record.Record {
 	for l.steered.Len() > 0 && !l.rulesHeld() {
 		if r := l.control(l.steered.take()); r != nil {
-			r.Source = "rules"
+			r.Source = ruleSource
 			return r
 		}
 	}

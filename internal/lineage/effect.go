@@ -23,6 +23,8 @@ type Effect struct {
 	// due is when a timer fires.
 	due     int64
 	touched bool
+	// repeats is true if a second attempt was ever safe.
+	repeats bool
 }
 
 func (e *Effect) isTimer() bool { return e.terms.Queue == nil }
@@ -46,7 +48,7 @@ func (l *Lineage) admit(r *record.Record) *Effect {
 		time: r.Time, since: r.Time, order: a.Order,
 	}
 	if a.Request != nil {
-		e.due = a.Request.Due
+		e.due, e.repeats = a.Request.Due, a.Request.Safety.Repeatable
 	}
 	id := e.id
 	if e.generation > 0 {

@@ -15,13 +15,8 @@ func (l *Lineage) fold(r *record.Record) error {
 	if r.Origin != "" {
 		l.name, l.tenant, l.detached = r.Origin, Tenant(r.Origin), true
 	}
-	switch {
-	case r.Admission != nil:
-		if err := l.program.Accepts(r.Admission); err != nil {
-			return err
-		}
-	case r.Transition != nil && l.effect(r.Transition.Effect) == nil:
-		return diag.New("store.corrupt", "lineage %q, head %d: effect %s was never admitted", l.name, r.Head, r.Transition.Effect).WithClass(diag.Failed)
+	if err := l.follows(r); err != nil {
+		return err
 	}
 	var mapped app.Mapped
 	if r.Unmapped == "" {
@@ -32,6 +27,26 @@ func (l *Lineage) fold(r *record.Record) error {
 	}
 	l.apply(r, mapped)
 	return nil
+}
+
+// follows fails unless a stored record can come next.
+func (l *Lineage) follows(r *record.Record) error {
+	var problem string
+	switch e := l.effect(r.Effect()); {
+	case r.Admission != nil && e == nil:
+		return l.program.Accepts(r.Admission)
+	case r.Admission != nil:
+		problem = "is admitted twice"
+	case r.Transition == nil:
+		return nil
+	case e == nil:
+		problem = "was never admitted"
+	case e.request == nil && !r.Transition.Status.State.Terminal():
+		problem = "goes on after its end"
+	default:
+		return nil
+	}
+	return diag.New("store.corrupt", "lineage %q, head %d: effect %.100q %s", l.stored, r.Head, r.Effect(), problem).WithClass(diag.Failed)
 }
 
 // mapRecord returns the rows of an observation, and none for any other record.
@@ -78,7 +93,8 @@ func (l *Lineage) apply(r *record.Record, mapped app.Mapped) {
 	case r.Note != nil:
 		l.note(r)
 	}
-	if l.cause == nil || r.Actor != "" || r.IsReceipt() && l.cause.isTimer() {
+	// A timer that was due when it was set lets no time pass, so it does not end a chain.
+	if l.cause == nil && r.Kind != record.KindLapsed || r.Actor != "" || r.IsReceipt() && l.cause.due > l.cause.time {
 		l.outside = r.Head
 	}
 	// A success that cannot be mapped is reported through its effect instead.
@@ -91,6 +107,9 @@ func (l *Lineage) note(r *record.Record) {
 	switch r.Kind {
 	case record.KindActivated:
 		l.activated, l.activating, l.backfill = r.Note.Program, r.Head > 1, nil
+		for _, d := range l.pending.items {
+			d.head = r.Head // loading derived it early
+		}
 	case record.KindBackfill:
 		l.activating = false
 		for _, id := range r.Note.Effects {

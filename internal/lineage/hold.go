@@ -17,6 +17,8 @@ type holds struct {
 	// wide are those that cover the lineage, and faults those that are rule errors.
 	wide, faults map[string]*hold
 	chain        *hold
+	// lapsing has the ids of waivers whose cause may have ended.
+	lapsing heapOf[string]
 }
 
 type scope uint8
@@ -33,7 +35,7 @@ type hold struct {
 	id, code, detail string
 	scope            scope
 	// What has been found waiting for it, to be looked at again when it ends.
-	derivations []*derivation
+	derivations map[string]*derivation
 	effects     map[string]*Effect
 }
 
@@ -48,6 +50,9 @@ func (l *Lineage) lift(id string) {
 	l.release(id)
 	delete(l.current, id)
 	delete(l.wide, id)
+	if l.waived[id] {
+		l.lapsing.add(id)
+	}
 }
 
 // release has what waited for a hold considered again, as if the present head had caused it.
@@ -58,13 +63,6 @@ func (l *Lineage) release(id string) {
 	}
 	for _, d := range h.derivations {
 		l.propose(d.identity, d.row)
-	}
-	if derivations := h.derivations; l.undo.on {
-		l.undo.add(func() {
-			for _, d := range derivations {
-				l.pending.add(d)
-			}
-		})
 	}
 	for _, effect := range slices.Sorted(maps.Keys(h.effects)) {
 		l.touch(h.effects[effect])
@@ -192,16 +190,12 @@ func (l *Lineage) holdHistory(r *record.Record, err *diag.Error) {
 
 // nextLapse ends a waiver whose cause has ended, so that the same match holds if it comes back.
 func (l *Lineage) nextLapse() *record.Record {
-	var least string
-	for id := range l.waived {
-		if l.current[id] == nil && (least == "" || id < least) {
-			least = id
+	for l.lapsing.Len() > 0 {
+		if id := l.lapsing.take(); l.waived[id] && l.current[id] == nil {
+			return l.noted(record.KindLapsed, record.Note{Hold: id})
 		}
 	}
-	if least == "" {
-		return nil
-	}
-	return l.noted(record.KindLapsed, record.Note{Hold: least})
+	return nil
 }
 
 func placed(err *diag.Error) string {

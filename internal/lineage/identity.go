@@ -20,6 +20,8 @@ type identity struct {
 	settled int
 	// sent has the rows that an admission has taken or named as rivals, for on_change = "send".
 	sent map[string]bool
+	// stale counts leading derived rows that are known to be in sent.
+	stale int
 }
 
 func (l *Lineage) identity(id string, b *binding) *identity {
@@ -35,7 +37,12 @@ func (l *Lineage) addGeneration(e *Effect, rivals []value.Row) {
 	id := e.identity
 	id.generations = append(id.generations, e)
 	if l.undo.on {
-		l.undo.add(func() { id.generations, id.settled = id.generations[:len(id.generations)-1], 0 })
+		l.undo.add(func() {
+			id.generations, id.settled, id.stale = id.generations[:len(id.generations)-1], 0, 0
+			for _, row := range id.derived {
+				l.propose(id, row)
+			}
+		})
 	}
 	if id.binding != nil && id.binding.OnChange == app.Send {
 		for _, row := range append([]value.Row{e.row}, rivals...) {
@@ -56,7 +63,7 @@ func (l *Lineage) derive(b *binding, row value.Row, added bool) {
 		l.propose(id, row)
 		return
 	}
-	id.derived = slices.DeleteFunc(id.derived, func(r value.Row) bool { return slices.Equal(r, row) })
+	id.derived, id.stale = slices.DeleteFunc(id.derived, func(r value.Row) bool { return slices.Equal(r, row) }), 0
 	if len(id.derived) == 0 && len(id.generations) == 0 {
 		delete(l.identities, id.id)
 	}
@@ -95,8 +102,11 @@ func (id *identity) wanted() []value.Row {
 	if id.binding == nil || id.binding.OnChange != app.Send {
 		return nil
 	}
+	for id.stale < len(id.derived) && id.wasSent(id.derived[id.stale]) {
+		id.stale++
+	}
 	// A row that was sent before goes again only if it has taken the place of the latest.
-	fresh := slices.DeleteFunc(slices.Clone(id.derived), id.wasSent)
+	fresh := slices.DeleteFunc(slices.Clone(id.derived[id.stale:]), id.wasSent)
 	if len(fresh) > 0 || slices.ContainsFunc(id.derived, func(r value.Row) bool { return slices.Equal(r, latest.row) }) {
 		return fresh
 	}

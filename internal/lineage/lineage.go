@@ -42,6 +42,7 @@ type Lineage struct {
 
 	// What follows from the facts.
 	holds
+	proposed []*derivation
 	pending  heapOf[*derivation]
 	steered  heapOf[*Effect]
 	timers   heapOf[*Effect]
@@ -75,6 +76,7 @@ type position struct {
 func New(p *Program, name string) *Lineage {
 	return &Lineage{
 		program: p, stored: name, name: name, tenant: Tenant(name), db: p.Plan.New(),
+		holds:   holds{lapsing: heapOf[string]{compare: cmp.Compare[string]}},
 		pending: heapOf[*derivation]{compare: compareDerivations},
 		steered: heapOf[*Effect]{compare: func(a, b *Effect) int { return cmp.Compare(a.head, b.head) }},
 		timers:  heapOf[*Effect]{compare: compareTimers},
@@ -98,6 +100,11 @@ func (l *Lineage) Load(records iter.Seq2[*record.Record, error]) error {
 		return !e.touched
 	})
 	l.settle()
+	for id := range l.waived {
+		if l.current[id] == nil {
+			l.lapsing.add(id)
+		}
+	}
 	return nil
 }
 

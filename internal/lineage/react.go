@@ -1,6 +1,7 @@
 package lineage
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/tarski/tarski/internal/app"
@@ -30,18 +31,19 @@ func (l *Lineage) write(r *record.Record, mapped app.Mapped) *diag.Error {
 // it causes holds the lineage.
 func (l *Lineage) commit(r *record.Record, mapped app.Mapped) {
 	_ = l.write(r, mapped)
-	l.react()
+	_ = l.react()
 }
 
 // react writes what the facts call for, one head at a time, until they call for nothing. Every
 // command ends with it, so all that a head causes is stored with that head.
-func (l *Lineage) react() {
+// It returns the first rule error that those heads caused, if any.
+func (l *Lineage) react() (fault *diag.Error) {
 	for brood := 0; ; {
 		r := l.reaction(&brood)
 		if r == nil {
-			return
+			return fault
 		}
-		_ = l.write(r, app.Mapped{})
+		fault = cmp.Or(fault, l.write(r, app.Mapped{}))
 	}
 }
 
@@ -72,7 +74,9 @@ func (l *Lineage) settle() *diag.Error {
 		}
 	}
 	l.holdRunaway()
-	return l.holdFaults()
+	fault := l.holdFaults()
+	l.sift()
+	return fault
 }
 
 // advance starts a command at now: the program is activated and due deadlines pass before anything else.
@@ -81,7 +85,7 @@ func (l *Lineage) advance(now time.Time) {
 	if l.activated != l.program.Digest {
 		l.commit(l.noted(record.KindActivated, record.Note{Program: l.program.Digest}), app.Mapped{})
 	}
-	l.react()
+	_ = l.react()
 	if due, waiting := l.db.NextTime(); waiting && due <= now.UnixMilli() {
 		l.commit(l.record(record.KindTick), app.Mapped{})
 	}

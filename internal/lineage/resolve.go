@@ -84,7 +84,7 @@ func (l *Lineage) resolution(e *Effect, verdict Verdict) *record.Record {
 	case Succeeded:
 		s = succeeded(s)
 	case Failed:
-		s.Unsettled = 0
+		s.Unsettled, s.Resolved = 0, s.Attempts
 		s = stopped(s, CodeResolved, "resolved as failed")
 	case Again:
 		// It stays unsettled: asking again does not say that the last attempt wrote nothing.

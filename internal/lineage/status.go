@@ -77,6 +77,10 @@ func cancelled(s record.Status) record.Status {
 	return stopped(s, CodeCancelled, "")
 }
 
+func keyExpired(s record.Status) record.Status {
+	return stopped(s, CodeKeyExpired, "the outcome is unknown, and no retry can be made within the idempotency key's window")
+}
+
 // granted allows one more attempt, whatever came before.
 func granted(s record.Status) record.Status {
 	s.Granted = true
@@ -102,7 +106,7 @@ func (e *Effect) beforeAttempt(now int64) (_ record.Status, stop bool) {
 	switch {
 	case s.Granted:
 	case s.Unsettled > 0 && !e.repeatable(s, now):
-		return stopped(s, CodeKeyExpired, "the idempotency key's window ended with the outcome still unknown"), true
+		return keyExpired(s), true
 	case bound > 0 && s.NotBefore > 0 && now > s.FirstTried+bound:
 		return e.exhausted(s), true
 	}
@@ -160,8 +164,8 @@ func (e *Effect) retried(s record.Status, result effect.Result, now time.Time) r
 		policy.MaxElapsed > 0 && next > s.FirstTried+policy.MaxElapsed.Milliseconds() {
 		return e.exhausted(s)
 	}
-	if s.Unsettled > 0 && !s.Granted {
-		next = min(next, e.windowEnd(s)) // at which beforeAttempt parks it
+	if s.Unsettled > 0 && !s.Granted && next >= e.windowEnd(s) {
+		return keyExpired(s)
 	}
 	s.NotBefore = next
 	return s
@@ -181,19 +185,25 @@ func (e *Effect) afterLateAnswer(attempt int, result effect.Result) record.Statu
 	s := e.status
 	s.Awaited = slices.DeleteFunc(slices.Clone(s.Awaited), func(n int) bool { return n == attempt })
 	done, refused, last := result.Outcome == effect.Done, result.Outcome == effect.Refused, attempt == s.Attempts
+	resolved := attempt <= s.Resolved
 	switch {
-	case s.State == record.Failed && done, s.State == record.Succeeded && refused && s.Attempts == 1:
+	case done && (resolved || s.State == record.Failed), refused && s.State == record.Succeeded && s.Attempts == 1:
 		s.Conflict = true
+	case done && !last && !e.repeats:
+		s.Conflict = true // a retry was granted on the belief that this attempt had not written
+	}
+	switch {
 	case s.State.Terminal():
 	case done:
-		// A retry was granted on the belief that this attempt had not written.
-		s.Conflict = s.Conflict || !last && !e.request.Safety.Repeatable
 		if s.State == record.InFlight {
 			s.Awaited = append(s.Awaited, s.Attempts)
 		}
 		return e.afterSuccess(s, result)
-	case refused:
+	case refused && !resolved:
 		s.Unsettled = max(s.Unsettled-1, 0)
+		if last && s.Code == CodeCancelled {
+			return cancelled(s)
+		}
 		if last && result.Rejected != "" {
 			return gated(s, result.Code, result.Detail, result.Rejected)
 		}

@@ -47,7 +47,7 @@ func (l *Lineage) Holds() []HoldView {
 			continue
 		}
 		slices.SortFunc(releases[h], func(a, b Held) int {
-			return cmp.Or(cmp.Compare(a.Intent, b.Intent), slices.Compare(a.Values, b.Values))
+			return cmp.Or(cmp.Compare(a.Intent, b.Intent), slices.Compare(a.Values, b.Values), cmp.Compare(a.Effect, b.Effect))
 		})
 		token := sha256.Sum256(fmt.Appendf(nil, "%q", releases[h]))
 		views = append(views, HoldView{
@@ -55,7 +55,9 @@ func (l *Lineage) Holds() []HoldView {
 			Releases: append([]Held{}, releases[h]...), Token: hex.EncodeToString(token[:8]),
 		})
 	}
-	slices.SortFunc(views, func(a, b HoldView) int { return cmp.Or(cmp.Compare(a.Code, b.Code), cmp.Compare(a.Detail, b.Detail)) })
+	slices.SortFunc(views, func(a, b HoldView) int {
+		return cmp.Or(cmp.Compare(a.Code, b.Code), cmp.Compare(a.Detail, b.Detail), cmp.Compare(a.ID, b.ID))
+	})
 	return views
 }
 

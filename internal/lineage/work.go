@@ -49,11 +49,11 @@ func Gone(id string) Work { return Work{Item: queue.Item{Effect: id}, Gone: true
 
 func (l *Lineage) work(e *Effect) Work {
 	s, policy := &e.status, e.terms.Queue
-	if s.State.Terminal() {
+	if s.State.Terminal() || e.isTimer() || l.detached {
 		return Gone(e.id)
 	}
 	w := Work{Item: queue.Item{
-		Effect: e.id, Lineage: l.name, Tenant: l.tenant, Policy: policy, Order: e.order, Metered: true,
+		Effect: e.id, Lineage: l.name, Tenant: l.tenant, Policy: policy, Order: e.order, Metered: !e.request.Local,
 		NotBefore: record.Moment(s.NotBefore), Since: record.Moment(e.since),
 		Saturated: s.State == record.Blocked && s.Code == CodeSaturated, Tried: s.Attempts > 0 || s.Placed,
 	}}

@@ -5,10 +5,13 @@ import (
 	"errors"
 	"iter"
 	"math"
+	"slices"
 
 	"github.com/fxamacker/cbor/v2"
+	"github.com/tidwall/gjson"
 
 	"github.com/tarski/tarski/internal/diag"
+	"github.com/tarski/tarski/internal/value"
 )
 
 // A frame's data is a CBOR sequence with one map for each record. Strings are byte strings,
@@ -59,11 +62,23 @@ func Decode(data []byte, head uint64) iter.Seq2[*Record, error] {
 	}
 }
 
+func (a *Admission) fits(rows ...value.Row) bool {
+	return !slices.ContainsFunc(rows, func(row value.Row) bool { return len(row) != len(a.Terms.Columns) })
+}
+
 func (r *Record) wellFormed() error {
 	a, t := r.Admission, r.Transition
 	switch {
-	case a != nil && (a.Terms.shared == nil || len(a.Row) != len(a.Terms.Columns)):
+	case a != nil && (a.Terms.shared == nil || !a.fits(a.Row) || !a.fits(a.Rivals...)):
 		return errors.New("the admission does not fit its terms")
+	case a != nil && (t != nil || a.Request == nil && a.Status.State != Failed):
+		return errors.New("the admission contradicts itself")
+	case r.Kind == KindActivated && r.Note == nil:
+		return errors.New("the activation names no program")
+	case r.Payload != nil && !gjson.ValidBytes(r.Payload), t != nil && t.Receipt != nil && !gjson.ValidBytes(t.Receipt):
+		return errors.New("the payload is not JSON")
+	case a != nil && a.Request != nil && a.Request.Input != nil && !gjson.ValidBytes(a.Request.Input):
+		return errors.New("the request is not JSON")
 	case a != nil && a.Status.State > Failed, t != nil && t.Status.State > Failed:
 		return errors.New("unknown effect state")
 	}

@@ -52,6 +52,9 @@ type Record struct {
 
 	// Origin is set on the first record of a fork or import: the lineage that it was written in.
 	Origin string `cbor:"12,keyasint,omitempty"`
+
+	// Large makes this a stand-in, which only a frame holds: it locates the chunks of the real record.
+	Large []byte `cbor:"13,keyasint,omitempty"`
 }
 
 // Note is the subject of a runtime.* record, or what another record has to add.

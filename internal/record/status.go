@@ -46,6 +46,8 @@ type Status struct {
 	Unsettled int `cbor:"11,keyasint,omitempty"`
 	// Awaited lists attempts that were given up on while they ran. Their answers still count.
 	Awaited []int `cbor:"12,keyasint,omitempty"`
+	// Resolved is the last attempt that a resolution declared failed, with all before it.
+	Resolved int `cbor:"16,keyasint,omitempty"`
 
 	// FirstTried starts a policy's elapsed time, and FirstSent an idempotency window.
 	FirstTried int64 `cbor:"13,keyasint,omitempty"`

@@ -76,6 +76,10 @@ func decodeTerms(encoded []byte) (*shared, error) {
 	}
 	s.RetryDigest = s.Retry.Digest()
 	if s.Queue != nil {
+		missing := func(column string) bool { return !slices.Contains(s.Columns, column) }
+		if slices.ContainsFunc(s.Queue.PartitionBy, missing) || s.Queue.PriorityBy != "" && missing(s.Queue.PriorityBy) {
+			return nil, errors.New("the queue names a column that the intent lacks")
+		}
 		s.QueueDigest = s.Queue.Digest()
 	}
 	return s, nil

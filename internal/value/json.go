@@ -54,7 +54,8 @@ func AppendEscaped(b []byte, s string) []byte {
 	plain := 0
 	for i := 0; i < len(s); i++ {
 		c := s[i]
-		surrogate := c == 0xED && i+2 < len(s) && s[i+1]&0xE0 == 0xA0 && s[i+2]&0xC0 == 0x80
+		// Two halves that were both escaped would read back as one character.
+		surrogate := c == 0xED && (isHalf(s[i:], low) || isHalf(s[i:], high) && !isHalf(s[i+3:], low))
 		if c >= ' ' && c != '"' && c != '\\' && !surrogate {
 			continue
 		}
@@ -70,6 +71,13 @@ func AppendEscaped(b []byte, s string) []byte {
 		plain = i + 1
 	}
 	return append(b, s[plain:]...)
+}
+
+// The halves of a surrogate pair, by the top of their second byte.
+const high, low = 0xA0, 0xB0
+
+func isHalf(s string, half byte) bool {
+	return len(s) >= 3 && s[0] == 0xED && s[1]&0xF0 == half && s[2]&0xC0 == 0x80
 }
 
 const (

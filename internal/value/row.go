@@ -3,6 +3,7 @@ package value
 import (
 	"encoding/binary"
 	"errors"
+	"math"
 	"slices"
 	"strings"
 )
@@ -61,6 +62,8 @@ func (r *Row) UnmarshalBinary(b []byte) error {
 		}
 		b = b[1+size:]
 		switch {
+		case typ == TypeBool && n > 1, typ == TypeFloat && (math.IsNaN(math.Float64frombits(n)) || math.IsInf(math.Float64frombits(n), 0)):
+			return errBadRow
 		case typ != TypeText:
 			*r = append(*r, FromBits(typ, n))
 		case n > uint64(len(b)):

@@ -1,0 +1,149 @@
+package lineage_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"math"
+	"slices"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/tarski/tarski/internal/diag"
+	"github.com/tarski/tarski/internal/effect"
+	"github.com/tarski/tarski/internal/lineage"
+)
+
+const busyRules = timerRules + `
+relation ratio(n: int)
+rule intent.remind(o, 1000) :- effect.of.pay(_, o, _), flag("remind", o, 1).
+rule intent.remind(o, 0) :- effect.of.pay(e, o, _), effect.failed(e, _, _).
+rule intent.pay(o, 9) :- flag("rival", o, 1).
+rule intent.pay(o, 8) :- flag("late", o, 1), passed(1893456002000).
+rule control.cancel(e) :- effect.of.pay(e, o, _), flag("cancel", o, 1).
+rule control.resolve(e, "failed") :- effect.of.pay(e, o, _), flag("settle", o, 1).
+rule control.resolve(e, "succeeded") :- effect.of.pay(e, o, _), flag("settle", "a", 1).
+rule ratio(10 / id) :- paid(o, id), not flag("stop", o, 0).
+invariant frozen(order) never flag("freeze", order, 1).
+invariant large(order, cents) never ask(order, cents), cents > 2.
+invariant stopped() never flag("stop", "a", 1).
+invariant busy() never flag("stop", "b", 1), effect.queued(_, _).
+`
+
+// busyPrograms can each take over from any other.
+func busyPrograms() (all []*lineage.Program) {
+	for _, s := range []source{
+		{},
+		{binding: `on_change = "send"`},
+		{binding: `on_change = "send"`, request: keyed, pay: `rule intent.pay(o, c) :- ask(o, c), s = sum x : { effect.of.pay(_, p, x), p != o }, s + c < 5.`},
+		{binding: `on_change = "ignore"` + "\nretry = { max_attempts = 2 }", pay: `rule intent.pay(o, c + 1) :- ask(o, c).`},
+		{edit: []string{"response.json.id", "response.json.other"}},
+	} {
+		s.rules, s.tables = busyRules, timerTable
+		all = append(all, s.program())
+	}
+	return all
+}
+
+func pick[T any](t *rapid.T, from ...T) T { return rapid.SampledFrom(from).Draw(t, "pick") }
+
+func anyObservation(t *rapid.T) lineage.Observation {
+	order := pick(t, "a", "b", "c")
+	if rapid.Bool().Draw(t, "flag") {
+		return flag(pick(t, "freeze", "stop", "rival", "cancel", "settle", "remind", "late"), order, pick[int64](t, 1, 0))
+	}
+	o := ask(order, pick[int64](t, 1, 2, 3, 1, 2, math.MaxInt64))
+	o.ID = pick(t, "", "", "", "x", "y")
+	return o
+}
+
+// The steady lineage is never reloaded, and sees only batches that were accepted, one observation
+// at a time. The other is reloaded at random and also sees those that were refused.
+func TestTheSameCommandsGiveTheSameLog(t *testing.T) {
+	all := busyPrograms()
+	unmappable := lineage.Observation{Kind: "ask", Payload: []byte(`{}`)}
+	rapid.Check(t, func(t *rapid.T) {
+		first := pick(t, all...)
+		steady, shaken := namedRig(t, first, "main"), namedRig(t, first, "main")
+		both := func(command func(r *rig)) { command(steady); command(shaken) }
+		withEffect := func(command func(r *rig, id string)) {
+			if effects := steady.effects(); len(effects) > 0 {
+				id := pick(t, effects...).ID
+				both(func(r *rig) { command(r, id) })
+			}
+		}
+		appendBatch := func(batch []lineage.Observation) {
+			both(func(r *rig) { r.Resume(allRunning, r.now) })
+			if _, err := shaken.try(slices.Clone(batch)...); err == nil {
+				for _, o := range batch {
+					steady.add(o)
+				}
+			}
+		}
+		batches := rapid.SliceOfN(rapid.Custom(anyObservation), 1, 5)
+		for range 60 {
+			switch pick(t, "append", "append", "refuse", "attempt", "attempt", "reload", "clock", "operate", "waive", "witness", "start", "deploy") {
+			case "append":
+				appendBatch(batches.Draw(t, "batch"))
+			case "refuse":
+				appendBatch(append(batches.Draw(t, "batch"), unmappable))
+			case "witness":
+				o := pick(t, anyObservation(t), unmappable)
+				both(func(r *rig) { r.Witness([]lineage.Observation{o}, "hook", r.now) })
+			case "start":
+				abandon := rapid.Bool().Draw(t, "abandon")
+				withEffect(func(r *rig, id string) {
+					if r.start(id); abandon {
+						r.Abandon(id, r.now)
+					}
+				})
+			case "attempt":
+				status, body := pick(t, 200, 200, 402, 429, 500, 1, 2, 3), pick(t, `{"id":1,"other":1}`, `{"id":2}`, `{"id":0}`, `[]`)
+				withEffect(func(r *rig, id string) {
+					if r.start(id); status < 100 {
+						r.finish(id, []effect.Result{lost, notTaken, rejected}[status-1])
+					} else {
+						r.finish(id, r.answer(id, status, body))
+					}
+				})
+			case "operate":
+				action, verdict := pick(t, lineage.Unblock, lineage.Retry, lineage.Cancel), pick(t, lineage.Again, lineage.Failed, lineage.Succeeded)
+				withEffect(func(r *rig, id string) {
+					if diag.Code(r.operate(action, id)) == "effect.state.conflict" {
+						_, _ = r.resolve(id, verdict) // refused unless it is parked
+					}
+				})
+			case "waive":
+				both(func(r *rig) { r.Resume(allRunning, r.now) })
+				if holds := len(steady.Holds()); holds > 0 {
+					n := rapid.IntRange(0, holds-1).Draw(t, "hold")
+					both(func(r *rig) { r.waive(n) })
+				}
+			case "clock":
+				step := pick(t, time.Second, 3*time.Second, -2*time.Second, 25*time.Hour)
+				both(func(r *rig) { r.wait(step); r.Wake(r.now) })
+			case "reload":
+				shaken.ok(shaken.load(shaken.Program()))
+			case "deploy":
+				p := pick(t, steady.Program(), steady.Program(), pick(t, all...))
+				if p != steady.Program() {
+					both(func(r *rig) { r.deploy(p) })
+				}
+			}
+			if !bytes.Equal(steady.stored(), shaken.stored()) {
+				t.Fatalf("the logs differ:\n%s\n%s", steady.listing(), shaken.listing())
+			}
+			steady.same(shaken.Summary(), steady.Summary())
+		}
+		steady.same(shaken.picture(), steady.picture())
+		steady.replays()
+	})
+}
+
+func (r *rig) listing() (lines []byte) {
+	for _, rec := range r.records() {
+		lines = append(append(lines, must(json.Marshal(rec.Entry()))...), '\n')
+	}
+	return lines
+}

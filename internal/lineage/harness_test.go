@@ -1,0 +1,332 @@
+package lineage_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tarski/tarski/internal/app"
+	"github.com/tarski/tarski/internal/capability/httpfetch"
+	"github.com/tarski/tarski/internal/diag"
+	"github.com/tarski/tarski/internal/effect"
+	"github.com/tarski/tarski/internal/lineage"
+	"github.com/tarski/tarski/internal/record"
+)
+
+// failer is what testing.T, testing.B and rapid.T have in common.
+type failer interface {
+	Helper()
+	Fatalf(format string, args ...any)
+}
+
+var (
+	epoch    = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
+	operator = lineage.Operator{Actor: "operator"}
+	lost     = effect.Result{Outcome: effect.Unknown, Code: "http.timeout"}
+	notTaken = effect.Result{Outcome: effect.NotTaken, Code: "http.connect"}
+	rejected = effect.Result{Outcome: effect.Refused, Code: "http.credential.rejected", Rejected: "old"}
+)
+
+func openGates(_, _, _ string) effect.Gate { return effect.Gate{} }
+func allRunning(string) bool               { return true }
+func noneRunning(string) bool              { return false }
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+// source is an app's text. The zero value sends intent.pay(order, cents) for the latest "ask" of each order.
+type source struct {
+	// top, binding, request and tables are added to those places in the manifest.
+	top, binding, request, tables string
+	// rules are added to the declarations, and pay replaces the rule for intent.pay.
+	rules, pay string
+	// edit is pairs of old and new text, replaced in both files.
+	edit []string
+}
+
+var programs = map[string]*lineage.Program{}
+
+func (s source) program() *lineage.Program {
+	if s.pay == "" {
+		s.pay = "rule intent.pay(o, c) :- ask(o, c)."
+	}
+	edit := strings.NewReplacer(s.edit...).Replace
+	manifest := edit(s.top + `
+[[mappers]]
+kind = "ask"
+relation = "ask"
+columns = { order = "order", cents = "cents" }
+key = ["order"]
+[[mappers]]
+kind = "flag"
+relation = "flag"
+columns = { name = "name", order = "order", n = "n" }
+key = ["name", "order"]
+[[mappers]]
+kind = "effect.result"
+intent = "intent.pay"
+relation = "paid"
+columns = { order = "identity.order", id = "response.json.id" }
+[capabilities]
+http_clients = ["bank"]
+[resources.http.bank]
+base_url = "https://bank.example.com"
+[capabilities.intents."intent.pay"]
+capability = "http.fetch"
+resource = "bank"
+identity_keys = ["order"]
+` + s.binding + `
+[capabilities.intents."intent.pay".request]
+method = "POST"
+path = "/pay/$order/$cents"
+` + s.request + "\n" + s.tables)
+	rules := edit(`relation ask(order: text, cents: int)
+relation flag(name: text, order: text, n: int)
+relation paid(order: text, id: int)
+relation intent.pay(order: text, cents: int)
+` + s.pay + "\n" + s.rules)
+	if programs[manifest+rules] == nil {
+		programs[manifest+rules] = lineage.Prepare(must(app.Load(app.Files{"tarski.toml": []byte(manifest), "ontology/a.dh": []byte(rules)})))
+	}
+	return programs[manifest+rules]
+}
+
+const (
+	keyed      = `idempotency_key = "${effect.id}"`
+	idempotent = "idempotent = true\n"
+	timerTable = "[capabilities.intents.\"intent.remind\"]\ncapability = \"timer.schedule\"\n"
+	timerRules = "relation intent.remind(order: text, after: int)\n"
+)
+
+func ask(order string, cents int64) lineage.Observation {
+	return lineage.Observation{Kind: "ask", Payload: fmt.Appendf(nil, `{"order":%q,"cents":%d}`, order, cents)}
+}
+
+func flag(name, order string, n int64) lineage.Observation {
+	return lineage.Observation{Kind: "flag", Payload: fmt.Appendf(nil, `{"name":%q,"order":%q,"n":%d}`, name, order, n)}
+}
+
+// rig is a lineage with a clock and a stored log.
+type rig struct {
+	*lineage.Lineage
+	t     failer
+	name  string
+	now   time.Time
+	log   bytes.Buffer
+	calls map[string]effect.Call
+	// programs has each that the log may activate, by digest.
+	programs map[string]*lineage.Program
+}
+
+func newRig(t failer, s source) *rig { return namedRig(t, s.program(), "main") }
+
+func namedRig(t failer, p *lineage.Program, name string) *rig {
+	r := &rig{t: t, name: name, now: epoch, calls: map[string]effect.Call{}, programs: map[string]*lineage.Program{}}
+	r.Lineage = lineage.New(p, name)
+	r.ok(r.load(p))
+	return r
+}
+
+func (r *rig) ok(err error) {
+	r.t.Helper()
+	if err != nil {
+		r.t.Fatalf("%v", err)
+	}
+}
+
+func (r *rig) same(got, want any) {
+	r.t.Helper()
+	if fmt.Sprint(got) != fmt.Sprint(want) {
+		r.t.Fatalf("\n got %v\nwant %v", got, want)
+	}
+}
+
+func (r *rig) fails(err error, code string) { r.t.Helper(); r.same(diag.Code(err), code) }
+
+func (r *rig) stored() []byte {
+	for _, written := range r.Written() {
+		written.Encode(&r.log)
+	}
+	return r.log.Bytes()
+}
+
+func (r *rig) records() (records []*record.Record) {
+	for rec, err := range record.Decode(r.stored(), 1) {
+		records = append(records, must(rec, err))
+	}
+	return records
+}
+
+func (r *rig) kinds() (kinds []string) {
+	for _, rec := range r.records() {
+		kinds = append(kinds, rec.Kind)
+	}
+	return kinds
+}
+
+func (r *rig) load(p *lineage.Program) error {
+	l := lineage.New(p, r.name)
+	if err := l.Load(record.Decode(r.stored(), 1)); err != nil {
+		return err
+	}
+	r.Lineage, r.programs[p.Digest] = l, p
+	return nil
+}
+
+// deploy restarts under a program, which cuts short the attempts in flight.
+func (r *rig) deploy(p *lineage.Program) {
+	r.t.Helper()
+	r.ok(r.load(p))
+	r.Resume(noneRunning, r.now)
+}
+
+func (r *rig) restart()             { r.t.Helper(); r.deploy(r.Program()) }
+func (r *rig) wait(d time.Duration) { r.now = r.now.Add(d) }
+
+func (r *rig) try(observations ...lineage.Observation) ([]lineage.Appended, error) {
+	if err := r.Program().Check(observations); err != nil {
+		return nil, err
+	}
+	return r.Append(lineage.Batch{Observations: observations}, r.now)
+}
+
+func (r *rig) add(observations ...lineage.Observation) {
+	r.t.Helper()
+	r.ok(second(r.try(observations...)))
+}
+
+func second[T any](_ T, err error) error { return err }
+
+func (r *rig) effects() []lineage.EffectView {
+	return slices.Collect(r.Effects(lineage.Filter{}, allRunning))
+}
+
+func (r *rig) id(n int) string { return r.effects()[n].ID }
+
+// expect checks every effect, each as "values state code", with "!" for a conflict.
+func (r *rig) expect(want ...string) {
+	r.t.Helper()
+	brief := strings.NewReplacer(`{"order":`, "", `,"cents":`, "", `,"after":`, "+", `"`, "", "}", "")
+	var got []string
+	for _, e := range r.effects() {
+		got = append(got, strings.TrimSpace(brief.Replace(string(e.Values))+" "+e.State+" "+e.Code)+map[bool]string{true: "!"}[e.Conflict])
+	}
+	r.same(strings.Join(got, ", "), strings.Join(want, ", "))
+}
+
+func (r *rig) facts(name string) (facts []string) {
+	relation := must(r.Program().Relation(name))
+	for row := range r.Facts(relation).Sorted(relation, nil) {
+		facts = append(facts, row.Fact(""))
+	}
+	return facts
+}
+
+func (r *rig) holds() (codes []string) {
+	for _, h := range r.Holds() {
+		codes = append(codes, h.Code)
+	}
+	return codes
+}
+
+func (r *rig) waive(n int) {
+	r.t.Helper()
+	h := r.Holds()[n]
+	r.ok(second(r.Waive(h.ID, h.Token, operator, r.now)))
+}
+
+func (r *rig) start(id string) bool {
+	call, started := r.Start(id, 1, openGates, r.now)
+	if started {
+		r.calls[id] = call
+	}
+	return started
+}
+
+func (r *rig) finish(id string, result effect.Result) {
+	r.Finish(id, r.calls[id].Attempt, result, r.now)
+}
+
+// answer is a response to the effect's last attempt.
+func (r *rig) answer(id string, status int, body string, retryAfter ...string) effect.Result {
+	return httpfetch.Answer(r.calls[id].Request, status, http.Header{"Retry-After": retryAfter}, []byte(body), r.now)
+}
+
+// begin waits for an effect's retry time, and starts it.
+func (r *rig) begin(id string) {
+	r.t.Helper()
+	if at := r.Work(id).NotBefore; at.After(r.now) {
+		r.now = at
+	}
+	r.same(r.start(id), true)
+}
+
+func (r *rig) attempt(id string, result effect.Result) {
+	r.t.Helper()
+	r.begin(id)
+	r.finish(id, result)
+}
+
+func (r *rig) respond(id string, status int, body string, retryAfter ...string) {
+	r.t.Helper()
+	r.begin(id)
+	r.finish(id, r.answer(id, status, body, retryAfter...))
+}
+
+func (r *rig) operate(action lineage.Action, id string) error {
+	return second(r.Operate(action, id, operator, r.now))
+}
+
+func (r *rig) resolve(id string, verdict lineage.Verdict) (lineage.EffectView, error) {
+	return r.Resolve(must(r.Effect(id, allRunning)).AttemptID, lineage.Resolution{Operator: operator, Outcome: verdict}, r.now)
+}
+
+// picture is all that can be seen of the lineage.
+func (r *rig) picture() string {
+	facts := map[string][]string{}
+	for _, name := range r.Program().Program.Names() {
+		facts[name] = r.facts(name)
+	}
+	return string(must(json.Marshal([]any{r.Head(), r.Summary(), r.Holds(), r.effects(), facts})))
+}
+
+// audit replays records, each under the program that was active.
+func (r *rig) audit(records []*record.Record) error {
+	var audit *lineage.Audit
+	var before bytes.Buffer
+	for _, rec := range records {
+		if rec.Kind == record.KindActivated {
+			if audit != nil {
+				r.ok(audit.End())
+			}
+			l := lineage.New(r.programs[rec.Note.Program], r.name)
+			r.ok(l.Load(record.Decode(before.Bytes(), 1)))
+			audit = l.Audit()
+		}
+		if err := audit.Step(rec); err != nil {
+			return err
+		}
+		rec.Encode(&before)
+	}
+	if audit == nil {
+		return nil
+	}
+	return audit.End()
+}
+
+// replays checks that the log passes its audit and loads as the same lineage.
+func (r *rig) replays() {
+	r.t.Helper()
+	r.ok(r.audit(r.records()))
+	live := r.picture()
+	r.ok(r.load(r.Program()))
+	r.same(r.picture(), live)
+}
