@@ -24,17 +24,26 @@ func (h *History) At(ctx context.Context, name string, head uint64) (*lineage.Li
 }
 
 func (h *History) programAt(ctx context.Context, s journal.Summary, head uint64) (*lineage.Program, error) {
-	if head > s.Tip.Head {
-		return nil, diag.New("lineage.head.unknown", "lineage %q ends at head %d, so it has no head %d", s.Name, s.Tip.Head, head).WithClass(diag.NotFound)
+	if err := reaches(s, head); err != nil {
+		return nil, err
 	}
 	digest := h.current.Digest
 	for r, err := range Through(h.Records(ctx, s, 0), head) {
 		if err != nil {
 			return nil, err
 		}
-		if r.Kind == record.KindActivated {
+		if activates(r) {
 			digest = r.Note.Program
 		}
 	}
 	return h.Program(ctx, digest)
 }
+
+func reaches(s journal.Summary, head uint64) error {
+	if head > s.Tip.Head {
+		return diag.New("lineage.head.unknown", "lineage %q ends at head %d, so it has no head %d", s.Name, s.Tip.Head, head).WithClass(diag.NotFound)
+	}
+	return nil
+}
+
+func activates(r *record.Record) bool { return r.Kind == record.KindActivated && r.Note != nil }

@@ -1,5 +1,6 @@
 // Package history owns the stored past: the programs that lineages ran under, and every question
-// that is answered by reading a log again. It sees only what is on disk and executes nothing.
+// that is answered by reading a log again. It sees only what is on disk and executes nothing, and
+// the only records that it writes are copies, which never dispatch.
 package history
 
 import (
@@ -44,6 +45,9 @@ func (h *History) Records(ctx context.Context, s journal.Summary, after uint64) 
 				continue
 			}
 			for r, err := range record.Decode(frame.Data, frame.First) {
+				if err == nil && r.Large != nil && r.Head > after {
+					r, err = h.expand(ctx, r)
+				}
 				if err != nil {
 					problem := diag.From(err)
 					problem.Message = "lineage " + s.Name + ": " + problem.Message
@@ -89,4 +93,40 @@ func (h *History) Lineages(ctx context.Context, q journal.Query) iter.Seq2[journ
 			}
 		}
 	}
+}
+
+// existing returns the summary of a lineage that has records.
+func (h *History) existing(ctx context.Context, name string) (journal.Summary, error) {
+	s, err := h.store.Lineage(ctx, name)
+	if err == nil && s.Tip.Head == 0 {
+		err = diag.New("lineage.not_found", "there is no lineage %q", name).WithClass(diag.NotFound).WithHint("tarski lineage list shows the names")
+	}
+	return s, err
+}
+
+// selected yields the named lineage or, if name is empty, all but the system's.
+func (h *History) selected(ctx context.Context, name string) iter.Seq2[journal.Summary, error] {
+	if name == "" {
+		return h.Lineages(ctx, journal.Query{})
+	}
+	return func(yield func(journal.Summary, error) bool) { yield(h.existing(ctx, name)) }
+}
+
+// Problem is an error that is part of an answer, and keeps only one lineage or change out of it.
+type Problem struct {
+	Lineage string `json:"lineage,omitempty"`
+	Code    string `json:"code"`
+	Detail  string `json:"detail"`
+	Place   string `json:"place,omitempty"`
+	Hint    string `json:"hint,omitempty"`
+}
+
+func problemOf(name string, err error) Problem {
+	e := diag.From(err)
+	return Problem{Lineage: name, Code: e.Code, Detail: e.Message, Place: e.Pos.String(), Hint: e.Hint}
+}
+
+// interrupted reports whether an error says nothing of the lineage that was being read.
+func interrupted(ctx context.Context, err error) bool {
+	return ctx.Err() != nil || diag.From(err).Class == diag.Unavailable
 }

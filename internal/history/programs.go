@@ -11,19 +11,27 @@ import (
 	"github.com/tarski/tarski/internal/lineage"
 )
 
-// programPrefix, with a digest, is the key of a program's files: a JSON object of paths and base64 contents.
-const programPrefix = "program/"
+// A prefix and a digest are the key of a program's files. Those that came with an import are kept
+// apart, since they say nothing of what this store has admitted.
+const (
+	programPrefix  = "program/"
+	importedPrefix = "imported/"
+)
 
 // Save stores a program. It must come before any lineage activates it.
 func (h *History) Save(ctx context.Context, p *lineage.Program) error {
-	if stored, err := h.store.Get(ctx, programPrefix+p.Digest); stored != nil || err != nil {
+	return h.save(ctx, programPrefix, p)
+}
+
+func (h *History) save(ctx context.Context, prefix string, p *lineage.Program) error {
+	if stored, err := h.store.Get(ctx, prefix+p.Digest); stored != nil || err != nil {
 		return err
 	}
-	files, err := json.Marshal(p.Files)
+	files, err := json.Marshal(storedFiles(p.Files))
 	if err != nil {
 		return err
 	}
-	return h.store.Put(ctx, programPrefix+p.Digest, files)
+	return h.store.Put(ctx, prefix+p.Digest, files)
 }
 
 // Program returns the stored program with that digest.
@@ -32,16 +40,22 @@ func (h *History) Program(ctx context.Context, digest string) (*lineage.Program,
 		return known.(*lineage.Program), nil
 	}
 	stored, err := h.store.Get(ctx, programPrefix+digest)
+	if stored == nil && err == nil {
+		stored, err = h.store.Get(ctx, importedPrefix+digest)
+	}
 	if err != nil {
 		return nil, err
 	}
-	var files app.Files
+	var files storedFiles
 	if err := json.Unmarshal(stored, &files); err != nil {
 		return nil, journal.Corrupt("the program %s is missing or damaged", digest)
 	}
-	a, err := app.Load(files)
+	a, err := app.Load(app.Files(files))
 	if err != nil {
 		return nil, diag.New("program.unloadable", "the stored program %s does not load:\n%w", digest, err).WithClass(diag.Failed)
+	}
+	if a.Digest != digest {
+		return nil, journal.Corrupt("the program %s does not match its digest", digest)
 	}
 	known, _ := h.programs.LoadOrStore(digest, lineage.Prepare(a))
 	return known.(*lineage.Program), nil

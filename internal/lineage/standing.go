@@ -91,13 +91,7 @@ func (p *Program) Covered(a *record.Admission, waiver *record.Record) bool {
 }
 
 // IsReaction reports whether a record was called for by those before it, so that no log ends just short of it.
-func IsReaction(r *record.Record) bool {
-	switch r.Kind {
-	case record.KindAdmitted, record.KindConflict, record.KindBackfill, record.KindRunaway, record.KindLapsed:
-		return true
-	}
-	return r.Transition != nil && r.Source != ""
-}
+func IsReaction(r *record.Record) bool { return isReaction(r) }
 
 // Declares reports whether a relation is one that a rule file declares: not built in, nor an invariant's.
 func (p *Program) Declares(r *check.Relation) bool { return !r.Builtin && p.invariants[r] == nil }

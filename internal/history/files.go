@@ -1,0 +1,42 @@
+package history
+
+import (
+	"encoding/base64"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/tarski/tarski/internal/app"
+	"github.com/tarski/tarski/internal/value"
+)
+
+// storedFiles is a JSON object of paths and base64 contents. A path is part of a program's digest
+// and need not be UTF-8, so it is kept as it is.
+type storedFiles app.Files
+
+func (f storedFiles) MarshalJSON() ([]byte, error) {
+	b := []byte{'{'}
+	for i, path := range slices.Sorted(maps.Keys(f)) {
+		if i > 0 {
+			b = append(b, ',')
+		}
+		b = append(base64.StdEncoding.AppendEncode(append(value.AppendQuoted(b, path), `:"`...), f[path]), '"')
+	}
+	return append(b, '}'), nil
+}
+
+func (f *storedFiles) UnmarshalJSON(text []byte) (err error) {
+	object := gjson.ParseBytes(text)
+	if !object.IsObject() {
+		return errors.New("a program's files are an object")
+	}
+	*f = storedFiles{}
+	for path, content := range object.ForEach {
+		if (*f)[value.Unquote(path.Raw)], err = base64.StdEncoding.DecodeString(content.Str); err != nil {
+			break
+		}
+	}
+	return err
+}

@@ -1,0 +1,48 @@
+package history
+
+import (
+	"bytes"
+	"context"
+
+	"github.com/tarski/tarski/internal/chunk"
+	"github.com/tarski/tarski/internal/diag"
+	"github.com/tarski/tarski/internal/journal"
+	"github.com/tarski/tarski/internal/record"
+)
+
+// largeRecord is the longest encoding that a frame holds itself.
+const largeRecord = 32 << 10
+
+// Encode adds records to the data of a frame. A large one leaves only a stand-in there, and its
+// bytes in the chunks that are returned, which must be stored with the frame.
+func Encode(data *bytes.Buffer, records ...*record.Record) []journal.Chunk {
+	var batch chunk.Batch
+	for _, r := range records {
+		start := data.Len()
+		if r.Encode(data); data.Len()-start > largeRecord {
+			standIn := record.Record{Time: r.Time, Kind: r.Kind, Large: batch.Add(data.Bytes()[start:]).Encode()}
+			data.Truncate(start)
+			standIn.Encode(data)
+		}
+	}
+	return batch.Chunks
+}
+
+// expand returns the record that standIn stands for. The frame's hash covers the root of its
+// chunks, so the chain vouches for them too.
+func (h *History) expand(ctx context.Context, standIn *record.Record) (*record.Record, error) {
+	tree, err := chunk.DecodeTree(standIn.Large)
+	if err != nil {
+		return nil, err
+	}
+	encoded, err := chunk.ReadAll(ctx, h.store, tree)
+	if err != nil {
+		problem := diag.From(err)
+		return nil, diag.New(problem.Code, "the record at head %d cannot be read: %s", standIn.Head, problem.Message).
+			WithClass(problem.Class).WithHint("%s", problem.Hint)
+	}
+	for r, err := range record.Decode(encoded, standIn.Head) {
+		return r, err
+	}
+	return nil, journal.Corrupt("the record at head %d is empty", standIn.Head)
+}
