@@ -143,7 +143,7 @@ func (s *shop) replaysClean() {
 
 // contents describes all that the store holds.
 func (s *shop) contents() string {
-	return fmt.Sprint(must(s.store.Lineages(s.ctx, journal.Query{})), must(s.store.Keys(s.ctx, "")), must(s.store.Get(s.ctx, "deployed")))
+	return fmt.Sprint(must(s.store.Lineages(s.ctx, journal.Query{})), must(s.store.Keys(s.ctx, "")), string(must(s.store.Get(s.ctx, "deployed"))))
 }
 
 func (s *shop) shows(text string, parts ...string) {

@@ -19,7 +19,9 @@ func Encode(data *bytes.Buffer, records ...*record.Record) []journal.Chunk {
 	var batch chunk.Batch
 	for _, r := range records {
 		start := data.Len()
-		if r.Encode(data); data.Len()-start > largeRecord {
+		r.Encode(data)
+		// One that is too large to be read back stays, and so has its frame refused.
+		if size := data.Len() - start; largeRecord < size && size <= journal.MaxData {
 			standIn := record.Record{Time: r.Time, Kind: r.Kind, Large: batch.Add(data.Bytes()[start:]).Encode()}
 			data.Truncate(start)
 			standIn.Encode(data)

@@ -69,7 +69,7 @@ func (h *History) WhyNot(ctx context.Context, name, fact string, at uint64) (*Ex
 	// Of many rows, those that have not gone out are the ones that were asked about.
 	e, _ := examine(l, s.Name, pattern, func(row value.Row) bool {
 		standing, isIntent := l.Standing(pattern.Relation, row)
-		return isIntent && !(standing.Admitted && standing.Effect.State == record.Succeeded.String())
+		return isIntent && (!standing.Admitted || standing.Effect.State != record.Succeeded.String())
 	})
 	if e.WhyNot == nil {
 		e.WhyNot = explain.WhyNot(l.Facts(pattern.Relation), pattern)

@@ -27,7 +27,7 @@ func TestAFactIsProvedDownToItsObservation(t *testing.T) {
 	}
 	s.shows(s.why(`intent.refund(a, _)`, first), "rule at ontology/", ":4:", "asked at head 2", `by "till"`, "5 > 0")
 	s.shows(s.why(`intent.refund(b, _)`, 0), "does not hold", `asked("b", _)`)
-	for _, order := range strings.Fields("b c d e f g") {
+	for order := range strings.FieldsSeq("b c d e f g") {
 		s.ask("main", order, 1)
 	}
 	if e := must(s.Why(s.ctx, "main", "asked", 0)); e.Matches != 7 || len(e.Proofs) != 5 {
