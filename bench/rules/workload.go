@@ -58,8 +58,8 @@ var workloads = []workload{{
 	rules: []string{
 		"points(V,O) :- address(V,O).",
 		"points(V,O) :- points(W,O), assign(V,W).",
-		"points(V,O) :- points(W,P), load(V,W), points(P,O).",
-		"points(P,O) :- points(V,P), store(V,W), points(W,O).",
+		"points(V,O) :- load(V,W), points(W,P), points(P,O).",
+		"points(P,O) :- store(V,W), points(V,P), points(W,O).",
 	},
 	facts: func(random *rand.Rand, shrink int, add func(string, int, int)) {
 		// As in a real program, a variable meets only those of its own module.

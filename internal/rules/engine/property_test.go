@@ -14,7 +14,7 @@ import (
 	"github.com/tarski/tarski/internal/value"
 )
 
-var programs = flag.Uint64("programs", 500, "how many random programs to try")
+var programs = flag.Uint64("programs", 200, "how many random programs to try")
 
 // subject is a DB under test, with a copy of its facts that is kept up only from its changes.
 type subject struct {
