@@ -10,7 +10,7 @@ import (
 	"github.com/tarski/tarski/internal/diag"
 )
 
-var httpMembers = []string{"request", "response", "egress"}
+var httpMembers = []string{"request", "response", "egress", "blob", "redacted"}
 
 func (l *loader) readHTTP(root *manifest.Key) {
 	l.HTTP = map[string]*httpfetch.Resource{}
@@ -55,6 +55,7 @@ func (l *loader) bindHTTP(entry *manifest.Key, intent *Intent) {
 			WithHint("add it to http_clients under [capabilities]")
 	}
 	config := httpfetch.BindingConfig{Request: readRequest(entry.Get("request")), Outcomes: readOutcomes(entry.Get("outcomes"))}
+	config.Response = entry.Get("response").Choice("inline", "blob")
 	if key := entry.Get("idempotent"); key.Set() {
 		config.Idempotent = new(key.Bool(false))
 	}

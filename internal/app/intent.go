@@ -7,6 +7,7 @@ import (
 
 	"github.com/tarski/tarski/internal/app/manifest"
 	"github.com/tarski/tarski/internal/app/mapper"
+	"github.com/tarski/tarski/internal/capability/blob"
 	"github.com/tarski/tarski/internal/capability/httpfetch"
 	"github.com/tarski/tarski/internal/capability/timer"
 	"github.com/tarski/tarski/internal/diag"
@@ -75,6 +76,8 @@ type capability struct {
 
 var capabilities = map[string]capability{
 	httpfetch.Name: {resultKind, httpMembers, (*loader).bindHTTP},
+	blob.PutName:   {resultKind, []string{"blob"}, bindBlob(blob.BindPut)},
+	blob.GetName:   {resultKind, []string{"blob", "content", "content_base64"}, bindBlob(blob.BindGet)},
 	timer.Name:     {timer.ReceiptKind, nil, bindTimer},
 }
 

@@ -66,8 +66,11 @@ func load(ctx context.Context, store journal.Store, id journal.Hash, buffer []by
 		return nil, journal.Corrupt("the chunk %x is missing", id)
 	}
 	plain, err := decompressor().DecodeAll(stored, buffer[:0])
-	if err != nil || len(plain) == 0 || sha256.Sum256(plain) != id || plain[0] > 0 && len(plain)%idSize != 1 {
+	switch {
+	case err != nil || sha256.Sum256(plain) != id:
 		return nil, journal.Corrupt("the chunk %x does not match its hash", id)
+	case len(plain) < 2 || plain[0] > 0 && len(plain)%idSize != 1:
+		return nil, journal.Corrupt("the chunk %x is malformed", id)
 	}
 	return plain, nil
 }

@@ -7,8 +7,11 @@ import (
 	"github.com/tarski/tarski/internal/journal"
 )
 
-// ReadAll returns a tree's verified content.
+// ReadAll returns a tree's verified content, which has at most journal.MaxData bytes.
 func ReadAll(ctx context.Context, store journal.Store, t Tree) ([]byte, error) {
+	if t.Size > journal.MaxData {
+		return nil, journal.Corrupt("the size on record, %d bytes, is over the limit", t.Size)
+	}
 	content := make([]byte, 0, t.Size)
 	for w := newWalk(store, t); w.left > 0; {
 		piece, err := w.next(ctx)
@@ -19,6 +22,9 @@ func ReadAll(ctx context.Context, store journal.Store, t Tree) ([]byte, error) {
 	}
 	return content, nil
 }
+
+// maxHeight is more than any content needs, since each list at least halves the ids.
+const maxHeight = 64
 
 // walk visits a tree's content in order. It holds one list for each height, and nothing of the store.
 type walk struct {
@@ -35,7 +41,7 @@ func newWalk(store journal.Store, t Tree) *walk {
 
 // next returns the next piece, which is valid until it is called again. Some content must be left.
 func (w *walk) next(ctx context.Context) ([]byte, error) {
-	for len(w.ahead) > 0 {
+	for 0 < len(w.ahead) && len(w.ahead) <= maxHeight {
 		last := len(w.ahead) - 1
 		ids := w.ahead[last]
 		if len(ids) == 0 {

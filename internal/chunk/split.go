@@ -35,7 +35,7 @@ type Batch struct {
 
 	has     map[journal.Hash]bool
 	scratch []byte
-	// size counts what was added, stored or not.
+	// size counts what was added, before repeats were dropped and the rest compressed.
 	size int
 }
 
@@ -121,7 +121,7 @@ func (l *lists) end(height int) {
 
 func (l *lists) root() journal.Hash {
 	if len(l.open) == 0 {
-		return l.batch.add(0, nil)
+		return journal.Hash{} // nothing reads the root of no content
 	}
 	for height := 0; ; height++ {
 		switch ids := l.open[height]; {

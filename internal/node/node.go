@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/tarski/tarski/internal/app"
+	"github.com/tarski/tarski/internal/capability/blob"
 	"github.com/tarski/tarski/internal/capability/httpfetch"
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/effect"
@@ -40,6 +41,7 @@ type Node struct {
 	history         *history.History
 	committer       *journal.Committer
 	tools           *effect.Registry
+	blobs           blob.Store
 	closers         []func()
 	now             func() time.Time
 	log             *slog.Logger

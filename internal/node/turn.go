@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/tarski/tarski/internal/effect"
+	"github.com/tarski/tarski/internal/history"
 	"github.com/tarski/tarski/internal/journal"
 	"github.com/tarski/tarski/internal/lineage"
 	"github.com/tarski/tarski/internal/queue"
@@ -106,13 +107,11 @@ func (t *turn) submit() {
 		return
 	}
 	data := buffers.Get().(*bytes.Buffer)
-	for _, r := range written {
-		r.Encode(data)
-	}
+	chunks := history.Encode(data, written...)
 	s := t.state.Summary()
 	t.draft = t.log.Append(data.Bytes(), t.state.Head(), journal.Status{
 		Wake: s.Wake, Open: s.Open, Active: s.Active, Attention: s.Attention, Program: s.Program, Time: s.Time, Detached: s.Detached,
-	})
+	}, chunks...)
 	t.wake = s.Wake
 	t.head.Store(t.state.Head())
 	t.active.Store(s.Active)

@@ -153,6 +153,9 @@ func (r *run) direct(m *mapper, p *path, slots []found) (value.Value, bool) {
 	switch p.origin {
 	case inVariable:
 		return r.variable(p.variable), true
+	case wholeContent:
+		content, captured := eitherForm(m.content, m.contentBase64, slots)
+		return value.Text(content), captured
 	case wholeBody:
 		body, captured := r.body(m, slots)
 		return value.Text(body), captured

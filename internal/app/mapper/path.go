@@ -14,10 +14,11 @@ import (
 type origin uint8
 
 const (
-	inPayload  origin = iota
-	inResponse        // a receipt's body, parsed as JSON
-	inElement         // the current element of each
-	wholeBody         // a receipt's body, as bytes
+	inPayload    origin = iota
+	inResponse          // a receipt's body, parsed as JSON
+	inElement           // the current element of each
+	wholeBody           // a receipt's body, as bytes
+	wholeContent        // a blob's content, as bytes
 	inVariable
 )
 
@@ -100,7 +101,7 @@ func (m *mapper) readPath(key *manifest.Key, text string, from origin) *path {
 	if m.receipt && p.origin == inPayload && !m.readReceiptPath(key, p) {
 		return nil
 	}
-	if p.origin != wholeBody {
+	if p.origin != wholeBody && p.origin != wholeContent {
 		p.route = m.nodes.route(p.origin, p.steps)
 	}
 	return p

@@ -28,11 +28,14 @@ type envelope struct {
 	members          []string
 	identity         []value.Column
 	body, bodyBase64 []*node
+	// content and contentBase64 are routed only if a path reads a blob's content.
+	content, contentBase64 []*node
 }
 
 var (
 	receiptMembers  = []string{"effect", "request_id", "attempt", "intent", "identity", "caused_by", "outcome", "captured_at"}
 	responseMembers = []string{"status", "headers", "body", "body_base64", "json"}
+	blobMembers     = []string{"ref", "size"}
 	outcomes        = []string{string(effect.Done), string(effect.Refused), string(effect.NotTaken), string(effect.Unknown)}
 )
 
@@ -47,7 +50,11 @@ func (m *mapper) readReceiptPath(key *manifest.Key, p *path) bool {
 	switch steps := p.steps; {
 	case len(steps) > 0 && !slices.Contains(m.members, steps[0]):
 		return impossible(steps[0], m.members)
+	case len(steps) == 1 && steps[0] == "content":
+		p.origin, m.content, m.contentBase64 = wholeContent, m.nodes.route(inPayload, steps), m.nodes.route(inPayload, []string{"content_base64"})
 	case len(steps) < 2:
+	case steps[0] == "blob" && !slices.Contains(blobMembers, steps[1]):
+		return impossible(steps[1], blobMembers)
 	case steps[0] == "identity" && m.identity != nil:
 		if names := manifest.ColumnNames(m.identity); !slices.Contains(names, steps[1]) {
 			return impossible(steps[1], names)
@@ -73,9 +80,9 @@ func (m *mapper) knownType(p *path) (value.Type, bool) {
 	switch {
 	case p.origin == inVariable:
 		return p.variable.typ(), true
-	case p.origin == wholeBody, m.isAt(p, "outcome"):
+	case p.origin == wholeBody, p.origin == wholeContent, m.isAt(p, "outcome"), m.isAt(p, "blob", "ref"):
 		return value.TypeText, true
-	case m.isAt(p, "response", "status"):
+	case m.isAt(p, "response", "status"), m.isAt(p, "blob", "size"):
 		return value.TypeInt, true
 	}
 	for _, c := range m.identity {
@@ -105,13 +112,19 @@ func (r *run) body(m *mapper, slots []found) (string, bool) {
 		return b.text, b.captured
 	}
 	b.decoded = true
-	if raw, why := follow(m.bodyBase64, slots); why == present && raw[0] == '"' {
-		bytes, err := base64.StdEncoding.DecodeString(value.Unquote(raw))
-		b.text, b.captured = string(bytes), err == nil
-	} else if raw, why := follow(m.body, slots); why == present && raw[0] == '"' {
-		b.text, b.captured = value.Unquote(raw), true
-	}
+	b.text, b.captured = eitherForm(m.body, m.bodyBase64, slots)
 	return b.text, b.captured
+}
+
+// eitherForm returns bytes that a receipt holds as text, or in base64 if they are not UTF-8.
+func eitherForm(text, encoded []*node, slots []found) (string, bool) {
+	if raw, why := follow(encoded, slots); why == present && raw[0] == '"' {
+		bytes, err := base64.StdEncoding.DecodeString(value.Unquote(raw))
+		return string(bytes), err == nil
+	} else if raw, why := follow(text, slots); why == present && raw[0] == '"' {
+		return value.Unquote(raw), true
+	}
+	return "", false
 }
 
 // bodyJSON returns the body as a JSON document, which is "" if the body is empty.

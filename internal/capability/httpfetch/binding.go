@@ -24,13 +24,14 @@ type binding struct {
 	draft      func(effect.Args) (request, *diag.Error)
 	idempotent *bool
 	outcomes   outcomes
+	toBlob     bool
 }
 
 // Bind checks a binding against its intent's columns. Each problem's Pos.File is the key that it
 // concerns. The Binder is nil if there are any.
 func (r *Resource) Bind(c BindingConfig, columns []value.Column) (effect.Binder, diag.List) {
 	p := &problems{code: codeBinding}
-	b := &binding{resource: r, idempotent: c.Idempotent, outcomes: parseOutcomes(p, r.outcomes, c.Outcomes)}
+	b := &binding{resource: r, idempotent: c.Idempotent, outcomes: parseOutcomes(p, r.outcomes, c.Outcomes), toBlob: c.Response == "blob"}
 	if c.Request == nil {
 		b.draft = r.bindColumns(p, columns).draft
 	} else {
@@ -55,7 +56,7 @@ func (b *binding) Freeze(args effect.Args) (effect.Request, error) {
 
 // complete adds to a draft what follows from it, and checks that all of it can be sent.
 func (b *binding) complete(req *request) *diag.Error {
-	req.method, req.outcomes = strings.ToUpper(req.method), b.outcomes
+	req.method, req.outcomes, req.toBlob = strings.ToUpper(req.method), b.outcomes, b.toBlob
 	if err := egress.CheckMethod(req.method); err != nil {
 		return err
 	}
@@ -93,7 +94,7 @@ func (b *binding) safety(req *request) effect.Safety {
 		// Even a GET is then a write: the binding says that it changes something.
 		return effect.Safety{}
 	case req.method == http.MethodGet || req.method == http.MethodHead || req.method == http.MethodOptions:
-		return effect.Safety{Read: true, Repeatable: true}
+		return asRead
 	case b.idempotent != nil:
 		return effect.Safety{Repeatable: true}
 	case req.key != "":

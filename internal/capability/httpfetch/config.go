@@ -43,7 +43,9 @@ type BindingConfig struct {
 	// Request is nil if the intent's own columns spell the request.
 	Request    *RequestConfig
 	Idempotent *bool
-	Outcomes   map[string]string
+	// Response is "blob" to store the body of a 2xx as one, and not in the receipt.
+	Response string
+	Outcomes map[string]string
 }
 
 // The codes of a table that does not load.

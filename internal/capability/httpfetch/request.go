@@ -24,6 +24,7 @@ type request struct {
 	// key is the idempotency key, which is also among the headers.
 	key      string
 	outcomes outcomes
+	toBlob   bool
 }
 
 func invalid(format string, args ...any) *diag.Error {
@@ -40,6 +41,9 @@ func (r *request) encode() []byte {
 	}
 	if r.key != "" {
 		b = value.AppendQuoted(append(b, `,"idempotency_key":`...), r.key)
+	}
+	if r.toBlob {
+		b = append(b, `,"response":"blob"`...)
 	}
 	if len(r.outcomes) > 0 {
 		b = append(b, `,"outcomes":{`...)
@@ -106,6 +110,8 @@ func decodeRequest(input []byte) (r request, ok bool) {
 			r.body, ok = string(body), err == nil
 		case "idempotency_key":
 			r.key = scalarText(member)
+		case "response":
+			r.toBlob = member.Str == "blob"
 		case "outcomes":
 			r.outcomes = outcomes{}
 			for status, class := range member.ForEach {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tarski/tarski/internal/capability/blob"
 	"github.com/tarski/tarski/internal/capability/credential"
 	"github.com/tarski/tarski/internal/capability/egress"
 	"github.com/tarski/tarski/internal/effect"
@@ -22,6 +23,8 @@ type Env struct {
 	Dial     egress.Dialer
 	// Now dates a Retry-After. Timeouts follow the real clock.
 	Now func() time.Time
+	// Blobs takes the bodies of bindings with response = "blob".
+	Blobs blob.Store
 }
 
 // Tool makes attempts on an app's resources. It is an effect.Tool and effect.Gated.
@@ -29,6 +32,7 @@ type Tool struct {
 	providers   map[string]provider
 	credentials *credential.Source
 	now         func() time.Time
+	blobs       blob.Store
 }
 
 // provider is a resource with its connections. Resources share none, since their policies differ.
@@ -45,7 +49,7 @@ func New(resources map[string]*Resource, env Env) *Tool {
 	if env.Now == nil {
 		env.Now = time.Now
 	}
-	t := &Tool{providers: map[string]provider{}, now: env.Now}
+	t := &Tool{providers: map[string]provider{}, now: env.Now, blobs: env.Blobs}
 	var refs []credential.Ref
 	for name, r := range resources {
 		caFile := r.caFile
@@ -79,6 +83,11 @@ func (t *Tool) Gate(resource, tenant string) effect.Gate {
 
 // Attempt sends a frozen request at most once, under the resource as it is now.
 func (t *Tool) Attempt(ctx context.Context, call effect.Call) effect.Result {
+	return t.Exchange(ctx, call, nil)
+}
+
+// Exchange is Attempt for a capability that reads the response itself.
+func (t *Tool) Exchange(ctx context.Context, call effect.Call, read Reader) effect.Result {
 	req, ok := decodeRequest(call.Request.Input)
 	if !ok {
 		return unreadable
@@ -106,8 +115,12 @@ func (t *Tool) Attempt(ctx context.Context, call effect.Call) effect.Result {
 		failed.Detail = secret.Scrub(failed.Detail)
 		return failed.Result()
 	}
-	a := answer{status: resp.Status, header: resp.Header, audit: resp.Audit, secret: secret}
-	a.body, a.failed = resp.ReadAll(maxResponse)
+	a := answer{status: resp.Status, header: resp.Header, audit: resp.Audit, secret: secret, read: read}
+	if a.isBlob(&req) {
+		a.download(ctx, t.blobs, resp.Patient())
+	} else {
+		a.body, a.failed = resp.ReadAll(maxResponse)
+	}
 	resp.Close()
 	return a.result(call.Request, &req, t.now)
 }
