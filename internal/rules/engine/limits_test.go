@@ -26,6 +26,7 @@ func (s *subject) expectRunaway(t *testing.T) {
 }
 
 func TestRunawayRecursionIsAFaultUntilItsCauseGoes(t *testing.T) {
+	t.Parallel()
 	for limit, rules := range map[string]string{
 		"matches": `rule n(x + y) :- n(x), n(y), x > 0, y > 0.`,
 		"pairs":   `rule n(x + 1) :- n(x), n(x - 1).`,
@@ -33,6 +34,7 @@ func TestRunawayRecursionIsAFaultUntilItsCauseGoes(t *testing.T) {
 		"text":    `rule s(concat(x, "a")) :- s(x). rule s("a") :- n(1). rule n(1) :- s(_).`,
 	} {
 		t.Run(limit, func(t *testing.T) {
+			t.Parallel()
 			s := unwatched(t, "relation start(x: int) relation n(x: int) relation s(x: text) rule n(x) :- start(x).\n"+rules)
 			s.insert("start", 0)
 			s.expect(t, "n", "(0)")
@@ -49,6 +51,7 @@ func TestRunawayRecursionIsAFaultUntilItsCauseGoes(t *testing.T) {
 }
 
 func TestTheLimitOnRowsIsOnTheResultAndNotOnTheWayThere(t *testing.T) {
+	t.Parallel()
 	s := unwatched(t, `relation start(x: int) relation end(x: int) relation n(x: int) rule n(x) :- start(x).
 		rule n(x + 1) :- n(x), x > 0, not end(x).`)
 	s.insert("start", 1)
