@@ -11,6 +11,7 @@ import (
 
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/node"
+	"github.com/tarski/tarski/internal/surface/host"
 )
 
 // Config says what a Runtime runs. The zero value is an app with no rules, stored under the
@@ -21,26 +22,33 @@ type Config struct {
 	// Store is the SQLite file, made if it is missing. The default is .tarski/store.db in App.
 	// One process at a time can have it open.
 	Store string
+	// Listen is an address, such as "127.0.0.1:0", on which to serve the HTTP API. The tarski command
+	// then works on the store while it is open here. The token is TARSKI_TOKEN, or else one made in
+	// .tarski/token. By default nothing listens, and the command is refused until Close.
+	Listen string
 	// Logger is told when something needs an operator. The default is [slog.Default].
 	Logger *slog.Logger
 }
 
 // Runtime is an open store and the app that runs on it. It is safe for concurrent use.
 type Runtime struct {
-	node *node.Node
+	node   *node.Node
+	server *host.Server
 }
 
 // Open loads the app, recovers what an earlier process left unfinished, and executes effects
 // until Close. ctx bounds only the opening.
 func Open(ctx context.Context, c Config) (*Runtime, error) {
-	n, _, err := node.Location{App: c.App, Store: c.Store}.Open(ctx, node.Config{Logger: c.Logger}, 0)
+	at := node.Location{App: c.App, Store: c.Store}
+	n, store, err := at.Open(ctx, node.Config{Logger: c.Logger}, 0)
 	if err != nil {
 		return nil, err
 	}
-	if _, err := n.Start(ctx); err != nil {
+	rt := &Runtime{node: n}
+	if err := rt.start(ctx, c, store, at.StorePath()); err != nil {
 		return nil, errors.Join(err, n.Close())
 	}
-	return &Runtime{node: n}, nil
+	return rt, nil
 }
 
 // Idle returns once no attempt is in flight or ready to start, and every result is on disk.
@@ -49,7 +57,12 @@ func (rt *Runtime) Idle(ctx context.Context) error { return rt.node.Idle(ctx, 0)
 
 // Close starts no more attempts, waits for those in flight, records them and closes the store.
 // What is still queued goes on at the next Open.
-func (rt *Runtime) Close() error { return rt.node.Close() }
+func (rt *Runtime) Close() error {
+	if rt.server != nil {
+		return rt.server.Close()
+	}
+	return rt.node.Close()
+}
 
 // ErrorCode returns the stable code of an error from this package, such as
 // "observation.id.conflict", or "" for nil.

@@ -1,0 +1,152 @@
+// Package cli is the tarski command line. It reaches a store only through the HTTP API: that of a
+// server, or the same handler in this process. It decides nothing about lineages or effects.
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tarski/tarski/internal/diag"
+	"github.com/tarski/tarski/internal/surface/client"
+)
+
+// commands is the whole command line.
+func commands(e *env) []*cobra.Command {
+	return []*cobra.Command{
+		appendCommand(e),
+		runCommand(e),
+		serveCommand(e),
+		factsCommand(e),
+		logCommand(e),
+		effectsCommand(e),
+		reconcileCommand(e),
+		queueCommand(e),
+		holdsCommand(e),
+	}
+}
+
+// Process is what a command may use of the process around it.
+type Process struct {
+	// Args leaves out the program's name.
+	Args           []string
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+	// Getenv gives TARSKI_STORE and TARSKI_TOKEN.
+	Getenv func(name string) string
+}
+
+// Main runs the command that the process's arguments name, and exits.
+func Main() {
+	e := newEnv(Process{Args: os.Args[1:], Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Getenv: os.Getenv})
+	e.catchSignals = catchSignals
+	os.Exit(e.execute(context.Background()))
+}
+
+// Run runs one command and returns its exit status. It leaves signals alone: ending ctx stands for SIGTERM.
+func Run(ctx context.Context, p Process) int { return newEnv(p).execute(ctx) }
+
+// env is one run of one command.
+type env struct {
+	Process
+	// out is Stdout, buffered until the command ends or writes to Stderr.
+	out *bufio.Writer
+
+	app, store, server, lineage string
+	json                        bool
+
+	// api finds the store at its first request.
+	api *client.Client
+	// held is the store, once this process has opened it.
+	held *held
+	// catchSignals returns a context that ends at the first signal. Commands that do not call it
+	// die at once, which is safe while they execute nothing.
+	catchSignals func(context.Context) context.Context
+}
+
+func newEnv(p Process) *env {
+	p.Stderr = &lockedWriter{w: p.Stderr}
+	e := &env{Process: p, out: bufio.NewWriterSize(p.Stdout, 64<<10), catchSignals: func(ctx context.Context) context.Context { return ctx }}
+	e.api = &client.Client{Find: e.findStore, Met: e.compareApp, User: userName()}
+	return e
+}
+
+func (e *env) execute(ctx context.Context) int {
+	root := e.root()
+	root.SetArgs(append([]string{}, e.Args...)) // given nil, cobra would read os.Args
+	err := root.ExecuteContext(ctx)
+	return e.report(errors.Join(err, e.out.Flush(), e.release()))
+}
+
+func (e *env) root() *cobra.Command {
+	root := group("tarski", "A durable effect runtime: observations in, rules decide, effects go out once", commands(e)...)
+	root.SilenceErrors, root.SilenceUsage = true, true
+	root.SetOut(e.out)
+	root.SetErr(e.Stderr)
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		// Parsing stopped at the fault, perhaps short of --json.
+		e.json = e.json || slices.Contains(e.Args, "--json")
+		return usage(cmd, "%w", err)
+	})
+	flags := root.PersistentFlags()
+	flags.StringVar(&e.app, "app", ".", "the app's `folder`")
+	flags.StringVar(&e.store, "store", "", "the store's `file` (default $TARSKI_STORE, or .tarski/store.db in the app)")
+	flags.StringVar(&e.server, "server", "", "the `URL` of a server, to use in place of a store")
+	flags.StringVar(&e.lineage, "lineage", "", "the lineage's `name` (default main; for effects and holds, all)")
+	flags.BoolVar(&e.json, "json", false, "print one JSON object a line")
+	root.PersistentPreRunE = refuseEmpty
+	return root
+}
+
+// refuseEmpty keeps an unset shell variable from selecting a default store, or every effect.
+func refuseEmpty(cmd *cobra.Command, args []string) error {
+	for _, name := range []string{"app", "store", "server", "lineage", "state", "code", "intent", "session", "listen"} {
+		if f := cmd.Flags().Lookup(name); f != nil && f.Changed && f.Value.String() == "" {
+			return usage(cmd, "--%s is empty", name)
+		}
+	}
+	if slices.Contains(args, "") {
+		return usage(cmd, "an argument is empty")
+	}
+	return nil
+}
+
+// oneLineage is the lineage for commands that work on exactly one.
+func (e *env) oneLineage() string { return cmp.Or(e.lineage, "main") }
+
+// group makes a command that only has others under it.
+func group(name, short string, members ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{Use: name, Short: short, Args: cobra.ArbitraryArgs, RunE: func(cmd *cobra.Command, args []string) error {
+		if len(args) == 0 {
+			return cmd.Help()
+		}
+		var names []string
+		for _, member := range cmd.Commands() {
+			names = append(names, member.Name())
+		}
+		return usage(cmd, "there is no command %.40q", args[0]).Suggest(args[0], names)
+	}}
+	cmd.AddCommand(members...)
+	return cmd
+}
+
+// takes checks the number of arguments.
+func takes(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) < least || len(args) > most {
+			return usage(cmd, "write it as: %s", strings.TrimSuffix(cmd.UseLine(), " [flags]"))
+		}
+		return nil
+	}
+}
+
+func usage(cmd *cobra.Command, format string, args ...any) *diag.Error {
+	return diag.New("usage", format, args...).WithHint("see `%s --help`", cmd.CommandPath())
+}

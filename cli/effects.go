@@ -1,0 +1,112 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tarski/tarski/internal/lineage"
+	"github.com/tarski/tarski/internal/node"
+	"github.com/tarski/tarski/internal/surface/api"
+	"github.com/tarski/tarski/internal/surface/client"
+)
+
+func effectsCommand(e *env) *cobra.Command {
+	return group("effects", "List, inspect, cancel, unblock and retry effects",
+		listEffectsCommand(e),
+		&cobra.Command{
+			Use: "inspect ID", Short: "Show an effect, its frozen request and every record about it", Args: takes(1, 1),
+			RunE: func(cmd *cobra.Command, args []string) error { return e.inspectEffect(cmd.Context(), args[0]) },
+		},
+		actionCommand(e, lineage.Cancel, "Stop effects that are not in flight"),
+		actionCommand(e, lineage.Unblock, "Queue effects that are blocked"),
+		actionCommand(e, lineage.Retry, "Grant failed effects one more attempt"),
+	)
+}
+
+func listEffectsCommand(e *env) *cobra.Command {
+	cmd := &cobra.Command{Use: "list", Short: "List effects, of all lineages unless one is named", Args: takes(0, 0)}
+	filter := addFilter(cmd).withState()
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		query, err := filter.query(e)
+		if err != nil {
+			return err
+		}
+		effects := effectListing(e)
+		var left []node.Unreadable
+		for more := true; more; more = query["cursor"] != "" {
+			var page node.EffectsPage
+			if err := e.api.Get(cmd.Context(), client.Path("effects"), query, &page); err != nil {
+				return err
+			}
+			if err := effects.add(page.Effects...); err != nil {
+				return err
+			}
+			left, query["cursor"] = append(left, page.Unreadable...), page.Cursor
+		}
+		effects.end("no effects")
+		return unreadable(left)
+	}
+	return cmd
+}
+
+func effectListing(e *env) listing[lineage.EffectView] {
+	return newListing(e, "ID LINEAGE INTENT IDENTITY STATE ATTEMPTS CODE", func(v lineage.EffectView) []string {
+		return []string{v.ID, v.Lineage, v.Intent, brief(string(v.Identity)), stateOf(v), strconv.Itoa(v.Attempts), v.Code}
+	})
+}
+
+func stateOf(v lineage.EffectView) string {
+	state := v.State
+	if v.WaitsFor != "" {
+		state += " (" + v.WaitsFor + ")"
+	}
+	if v.Conflict {
+		state += " (conflict)"
+	}
+	return state
+}
+
+func (e *env) inspectEffect(ctx context.Context, id string) error {
+	var v api.Inspection
+	if err := e.api.Get(ctx, client.Path("effects", id), client.Query{"lineage": e.lineage}, &v); err != nil {
+		return err
+	}
+	if e.json {
+		return e.printJSON(v)
+	}
+	fields := e.table()
+	for _, field := range [][2]string{
+		{"effect", v.ID}, {"lineage", v.Lineage}, {"intent", v.Intent}, {"identity", string(v.Identity)}, {"values", string(v.Values)},
+		{"state", stateOf(v.EffectView)}, {"code", v.Code}, {"detail", v.Detail}, {"since", moment(v.Since)}, {"not before", moment(v.NotBefore)},
+		{"attempts", strconv.Itoa(v.Attempts)}, {"last attempt", v.AttemptID},
+		{"admitted", fmt.Sprintf("at head %d, caused by head %d", v.Head, v.CausedBy)},
+		{"queue", v.Queue}, {"policy digest", v.PolicyDigest}, {"queue digest", v.QueueDigest}, {"request", string(v.Request)},
+	} {
+		if field[1] != "" {
+			fields.add(field[:]...)
+		}
+	}
+	fields.flush()
+	e.printf("")
+	return recordListing(e).all(v.Records, "")
+}
+
+func actionCommand(e *env, action lineage.Action, short string) *cobra.Command {
+	verb := string(action)
+	cmd := &cobra.Command{Use: verb + " [ID...]", Short: short + ", by id or by filter"}
+	filter, why := addFilter(cmd).withState().withAll(), addReason(cmd)
+	cmd.RunE = func(cmd *cobra.Command, ids []string) error {
+		selection, err := filter.selection(e, ids)
+		if err != nil {
+			return err
+		}
+		if len(ids) > 0 {
+			return e.changeEach(cmd.Context(), "effects", ids, verb, why)
+		}
+		return e.changeSelected(cmd.Context(), "effects", verb, api.BulkAction{Selection: selection, Why: *why})
+	}
+	return cmd
+}

@@ -1,0 +1,98 @@
+package cli
+
+import (
+	"context"
+	"strconv"
+
+	"github.com/spf13/cobra"
+	"github.com/tidwall/gjson"
+
+	"github.com/tarski/tarski/internal/diag"
+	"github.com/tarski/tarski/internal/surface/api"
+	"github.com/tarski/tarski/internal/surface/client"
+	"github.com/tarski/tarski/internal/value"
+)
+
+func factsCommand(e *env) *cobra.Command {
+	cmd := &cobra.Command{Use: "facts RELATION", Short: "Print a relation's rows, sorted", Args: takes(1, 1)}
+	at := cmd.Flags().Uint64("at", 0, "read as of this `head`, under the rules of that time")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if cmd.Flags().Changed("at") && *at == 0 {
+			return usage(cmd, "heads count from 1")
+		}
+		return e.printFacts(cmd.Context(), args[0], *at)
+	}
+	return cmd
+}
+
+func (e *env) printFacts(ctx context.Context, relation string, at uint64) error {
+	path := client.Path("lineages", e.oneLineage(), "facts", relation)
+	query := client.Query{"limit": strconv.Itoa(api.MaxRows), "at": strconv.FormatUint(at, 10)}
+	var first api.Facts
+	list, err := e.api.List(ctx, path, query, &first)
+	if err != nil {
+		return err
+	}
+	rows := newRowTable(e, first.Columns)
+	defer rows.flush()
+	each := rows.addJSON
+	if e.json {
+		each = e.printRaw
+	}
+	for page := first; ; {
+		if page.Head == first.Head {
+			err, query["cursor"] = list.Each(each), page.Cursor
+		} else {
+			// The lineage has moved on since the first page. All that is printed must be of one head.
+			query["at"] = strconv.FormatUint(first.Head, 10)
+		}
+		if list.Close(); err != nil {
+			return err
+		}
+		if query["cursor"] == "" {
+			break
+		}
+		if list, err = e.api.List(ctx, path, query, &page); err != nil {
+			return err
+		}
+	}
+	if first.Head == 0 {
+		e.warnEmpty()
+	} else if rows.rows == 0 {
+		e.remark("%s has no rows at head %d", relation, first.Head)
+	}
+	return nil
+}
+
+func (e *env) warnEmpty() {
+	e.warn(diag.New("lineage.empty", "the lineage %q has no records", e.oneLineage()))
+}
+
+// rowTable is a table of a relation's rows.
+type rowTable struct {
+	*table
+	cells []string
+}
+
+func newRowTable(e *env, columns []api.Column) *rowTable {
+	var names []string
+	for _, column := range columns {
+		names = append(names, column.Name)
+	}
+	return &rowTable{table: e.table(names...)}
+}
+
+func (t *rowTable) addJSON(row []byte) error {
+	t.cells = t.cells[:0]
+	for _, v := range gjson.ParseBytes(row).ForEach {
+		if v.Type == gjson.String {
+			v.Raw = value.Unquote(v.Raw)
+		}
+		t.cells = append(t.cells, v.Raw)
+	}
+	if len(t.cells) == 0 {
+		t.cells = append(t.cells, "true") // a relation with no columns holds or does not
+	}
+	t.add(t.cells...)
+	return nil
+}

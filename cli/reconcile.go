@@ -1,0 +1,76 @@
+package cli
+
+import (
+	"encoding/json"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tarski/tarski/internal/node"
+	"github.com/tarski/tarski/internal/surface/api"
+	"github.com/tarski/tarski/internal/surface/client"
+)
+
+func reconcileCommand(e *env) *cobra.Command {
+	return group("reconcile", "Settle writes that may or may not have happened", inspectParkedCommand(e), resolveCommand(e))
+}
+
+func inspectParkedCommand(e *env) *cobra.Command {
+	cmd := &cobra.Command{Use: "inspect", Short: "List parked attempts, each with the request that was sent", Args: takes(0, 0)}
+	filter := addFilter(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		query, err := filter.query(e)
+		if err != nil {
+			return err
+		}
+		parked := newListing(e, "ATTEMPT LINEAGE INTENT SESSION SINCE CODE REQUEST", func(p api.Parked) []string {
+			return []string{p.AttemptID, p.Lineage, p.Intent, strconv.Itoa(p.Session), moment(p.Since), p.Code, brief(string(p.Request))}
+		})
+		var left []node.Unreadable
+		for more := true; more; more = query["cursor"] != "" {
+			var page api.ParkedPage
+			if err := e.api.Get(cmd.Context(), client.Path("reconcile"), query, &page); err != nil {
+				return err
+			}
+			if err := parked.add(page.Attempts...); err != nil {
+				return err
+			}
+			left, query["cursor"] = append(left, page.Unreadable...), page.Cursor
+		}
+		if parked.end("no parked attempts"); parked.table.rows > 0 {
+			e.remark("\nfind out from the provider what happened, then:\n  %s", e.commandLine("reconcile resolve ATTEMPT --outcome succeeded|failed|retry"))
+		}
+		return unreadable(left)
+	}
+	return cmd
+}
+
+func resolveCommand(e *env) *cobra.Command {
+	cmd := &cobra.Command{Use: "resolve [ATTEMPT-ID...]", Short: "Record what became of parked attempts, by id or by filter"}
+	var resolution api.Resolution
+	cmd.Flags().StringVar((*string)(&resolution.Outcome), "outcome", "", "the `verdict`: succeeded, failed, or retry to send it once more")
+	result := cmd.Flags().String("result", "", "with succeeded, the `JSON` to map as the response body")
+	filter, why := addFilter(cmd).withAll(), addReason(cmd)
+	cmd.RunE = func(cmd *cobra.Command, ids []string) error {
+		selection, err := filter.selection(e, ids)
+		if err != nil {
+			return err
+		}
+		if resolution.Why = *why; resolution.Outcome == "" {
+			return usage(cmd, "--outcome is needed: succeeded, failed or retry")
+		}
+		if cmd.Flags().Changed("result") {
+			if len(ids) != 1 {
+				return usage(cmd, "--result belongs to one attempt")
+			}
+			if err := json.Unmarshal([]byte(*result), &resolution.Result); err != nil {
+				return usage(cmd, "--result is not JSON: %w", err)
+			}
+		}
+		if len(ids) > 0 {
+			return e.changeEach(cmd.Context(), "reconcile", ids, "resolve", resolution)
+		}
+		return e.changeSelected(cmd.Context(), "reconcile", "resolve", api.BulkResolution{Selection: selection, Resolution: resolution})
+	}
+	return cmd
+}

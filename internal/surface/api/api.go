@@ -1,0 +1,100 @@
+// Package api owns the HTTP API: routes, authorisation, problems and the wire form of each answer.
+// It translates requests into calls on a node and decides nothing about lineages or effects.
+package api
+
+import (
+	"net/http"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/tarski/tarski/internal/diag"
+	"github.com/tarski/tarski/internal/node"
+)
+
+// AppHeader is on every authorised answer, and holds the digest of the app that the server runs.
+const AppHeader = "Tarski-App"
+
+// routes is the whole API.
+func routes() []route {
+	return slices.Concat(
+		appendRoutes(),
+		factsRoutes(),
+		logRoutes(),
+		effectRoutes(),
+		reconcileRoutes(),
+		queueRoutes(),
+		holdRoutes(),
+		sessionRoutes(),
+		documentRoutes(),
+	)
+}
+
+type handler struct {
+	node  *node.Node
+	guard guard
+	mux   *http.ServeMux
+}
+
+// Handler serves the API of a node to callers that have the token. An empty token admits nobody.
+func Handler(n *node.Node, token string) http.Handler {
+	h := &handler{node: n, guard: newGuard(token), mux: http.NewServeMux()}
+	for _, rt := range routes() {
+		h.mux.Handle(rt.method+" "+rt.path, h.serving(rt))
+	}
+	h.mux.Handle("/", h.serving(route{serve: h.unrouted}))
+	return h
+}
+
+func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	// The mux would redirect such a path, and so turn an empty name into another route.
+	if p := r.URL.EscapedPath(); p != path.Clean(p) {
+		h.serving(route{serve: noRoute})(w, r)
+		return
+	}
+	h.mux.ServeHTTP(w, r)
+}
+
+func (h *handler) serving(rt route) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		c := &call{node: h.node, w: w, r: r}
+		if err := h.serve(rt, c); err != nil {
+			c.fail(err)
+		}
+	}
+}
+
+func (h *handler) serve(rt route, c *call) (err error) {
+	if !rt.public {
+		if c.principal, err = h.guard.authorise(c.r); err != nil {
+			return err
+		}
+		c.w.Header().Set(AppHeader, h.node.App().Digest)
+	}
+	if rt.path != "" {
+		if err := c.readQuery(rt.query); err != nil {
+			return err
+		}
+	}
+	return rt.serve(c)
+}
+
+// unrouted tells a wrong method from a wrong path.
+func (h *handler) unrouted(c *call) error {
+	var allowed []string
+	for _, method := range []string{http.MethodGet, http.MethodPost, http.MethodDelete} {
+		if _, pattern := h.mux.Handler(&http.Request{Method: method, URL: c.r.URL}); pattern != "/" {
+			allowed = append(allowed, method)
+		}
+	}
+	if allowed == nil {
+		return noRoute(c)
+	}
+	c.w.Header().Set("Allow", strings.Join(allowed, ", "))
+	return diag.New(codeMethod, "this route takes %s, not %.20s", strings.Join(allowed, " or "), c.r.Method)
+}
+
+func noRoute(c *call) error {
+	return diag.New("route.unknown", "there is no route %.200q", c.r.URL.Path).WithClass(diag.NotFound).
+		WithHint("/openapi.json lists the routes")
+}

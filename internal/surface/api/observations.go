@@ -1,0 +1,181 @@
+package api
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/tarski/tarski/internal/diag"
+	"github.com/tarski/tarski/internal/lineage"
+	"github.com/tarski/tarski/internal/value"
+)
+
+const (
+	// MaxObservationBytes bounds one append.
+	MaxObservationBytes = 256 << 20
+	maxObservations     = 2_000_000
+
+	codeObservation = "observation.invalid"
+	jsonSpace       = " \t\r\n"
+)
+
+// Observation describes what parseObservations takes.
+type Observation struct {
+	Kind    string          `json:"kind"`
+	Payload json.RawMessage `json:"payload,omitempty"`
+	ID      string          `json:"id,omitempty"`
+	Source  string          `json:"source,omitempty"`
+}
+
+var observationMembers = []string{"kind", "payload", "id", "source"}
+
+// batch is the observations of one text.
+type batch struct {
+	text         []byte
+	observations []lineage.Observation
+	// starts has the offset of each in text.
+	starts []int
+	array  bool
+}
+
+// parseObservations reads one object, an array of them, or several in a row, as in JSON Lines.
+func parseObservations(text []byte) (*batch, error) {
+	b := &batch{text: text}
+	first := b.skipSpace(0)
+	if first == len(text) {
+		return nil, diag.New(codeObservation, "there is no observation in the request")
+	}
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	if b.array = text[first] == '['; b.array {
+		_, _ = decoder.Token() // the bracket just seen
+	}
+	var raw json.RawMessage
+	end := first
+	for decoder.More() {
+		if decoder.Decode(&raw) != nil {
+			return nil, b.malformed(end)
+		}
+		end = int(decoder.InputOffset())
+		if err := b.add(raw, end-len(raw)); err != nil {
+			return nil, err
+		}
+	}
+	if b.array {
+		if _, err := decoder.Token(); err != nil {
+			return nil, b.malformed(end)
+		}
+		end = int(decoder.InputOffset())
+	}
+	if b.skipSpace(end) < len(text) {
+		return nil, b.malformed(end)
+	}
+	return b, nil
+}
+
+func (b *batch) add(raw []byte, start int) error {
+	if len(b.observations) == maxObservations {
+		return diag.New("request.too_large", "one append may have at most %d observations", maxObservations).
+			WithClass(diag.TooLarge).At(b.line(start))
+	}
+	if raw[0] != '{' {
+		return diag.New(codeObservation, "an observation is an object, not %.40s", raw).At(b.line(start)).
+			WithHint(`write {"kind": "…", "payload": {…}}`)
+	}
+	var o lineage.Observation
+	var seen uint
+	for key, member := range gjson.ParseBytes(raw).ForEach {
+		name := value.Unquote(key.Raw)
+		var err *diag.Error
+		switch i := slices.Index(observationMembers, name); {
+		case i < 0:
+			err = diag.New(codeObservation, "an observation has no member %.40q", name).
+				WithHint(`it has "kind", "payload", "id" and "source"; your own fields go in "payload"`).
+				Suggest(clip(name), observationMembers)
+		case seen&(1<<i) != 0:
+			err = diag.New(codeObservation, "the member %q is given twice", name)
+		default:
+			seen |= 1 << i
+			err = setMember(&o, name, member)
+		}
+		if err != nil {
+			return err.At(b.line(start + key.Index))
+		}
+	}
+	if o.Payload == nil {
+		o.Payload = []byte("{}")
+	}
+	b.observations, b.starts = append(b.observations, o), append(b.starts, start)
+	return nil
+}
+
+func setMember(o *lineage.Observation, name string, member gjson.Result) *diag.Error {
+	var text string
+	switch {
+	case name == "payload":
+		o.Payload = []byte(member.Raw)
+		return nil
+	case member.Type == gjson.String:
+		text = value.Unquote(member.Raw)
+	case name == "id" && member.Type == gjson.Number && !strings.ContainsAny(member.Raw, ".eE"):
+		text = member.Raw
+	case member.Type != gjson.Null:
+		return diag.New(codeObservation, "%q must be a string, not %.40s", name, member.Raw)
+	}
+	// An id is remembered for good, and must not keep the whole observation in memory.
+	switch text = strings.Clone(text); name {
+	case "kind":
+		o.Kind = text
+	case "id":
+		o.ID = text
+	default:
+		o.Source = text
+	}
+	return nil
+}
+
+// malformed finds the fault that comes after an offset. A Decoder's own offsets are not exact.
+func (b *batch) malformed(after int) error {
+	start := 0
+	if !b.array {
+		start = b.skipSpace(after)
+	}
+	fault, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(b.text[start:], new(json.RawMessage)))
+	if !ok {
+		return diag.New(codeObservation, "this is not JSON").At(b.line(start))
+	}
+	at := start + max(int(fault.Offset)-1, 0)
+	pos, opening := b.line(at), b.line(start)
+	pos.Col = 1 + utf8.RuneCount(b.text[bytes.LastIndexByte(b.text[:at], '\n')+1:at])
+	if !b.array && pos.Line != opening.Line {
+		// A line that was cut short shows only on the next one.
+		return diag.New(codeObservation, "the observation that starts here is not JSON: on line %d, %w", pos.Line, fault).At(opening)
+	}
+	return diag.New(codeObservation, "this is not JSON: %w", fault).At(pos)
+}
+
+func (b *batch) skipSpace(offset int) int {
+	return len(b.text) - len(bytes.TrimLeft(b.text[offset:], jsonSpace))
+}
+
+func (b *batch) line(offset int) diag.Pos {
+	return diag.Pos{Line: 1 + bytes.Count(b.text[:offset], []byte("\n"))}
+}
+
+// place gives a refusal the line of its observation.
+func (b *batch) place(err error) error {
+	refusal, ok := errors.AsType[*lineage.Refusal](err)
+	if !ok {
+		return err
+	}
+	placed := *refusal.Err
+	if placed.Pos.File != "" {
+		placed.Message += " (at " + placed.Pos.String() + ")"
+	}
+	placed.Excerpt = ""
+	return placed.At(b.line(b.starts[refusal.Index]))
+}

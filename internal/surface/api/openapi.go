@@ -1,0 +1,95 @@
+package api
+
+import (
+	"cmp"
+	"net/http"
+	"path"
+	"reflect"
+	"strings"
+	"sync"
+
+	"github.com/danielgtaylor/huma/v2"
+)
+
+// parameters describes those query parameters that mean the same on every route.
+var parameters = map[string]struct{ typ, description string }{
+	"after":   {huma.TypeInteger, "The last head to leave out."},
+	"at":      {huma.TypeInteger, "An earlier head to read at."},
+	"cursor":  {huma.TypeString, "The cursor of the page before."},
+	"limit":   {huma.TypeInteger, "The most items to give."},
+	"lineage": {huma.TypeString, "Look only in this lineage."},
+	"session": {huma.TypeInteger, "The session that started the last attempt."},
+}
+
+func documentRoutes() []route {
+	// The document is made when it is first asked for, so that no command pays for it on starting.
+	document := sync.OnceValue(func() *huma.OpenAPI { return describe(routes()) })
+	return []route{{
+		method: http.MethodGet, path: "/openapi.json", summary: "Describe the API",
+		serve: func(c *call) error { return c.answer(document()) },
+	}}
+}
+
+func describe(all []route) *huma.OpenAPI {
+	schemas := huma.NewMapRegistry("#/components/schemas/", schemaName)
+	document := &huma.OpenAPI{
+		OpenAPI: "3.1.0",
+		Info:    &huma.Info{Title: "Tarski", Version: "1"},
+		Components: &huma.Components{
+			Schemas:         schemas,
+			SecuritySchemes: map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}},
+		},
+	}
+	for _, rt := range all {
+		document.AddOperation(rt.describe(schemas))
+	}
+	return document
+}
+
+// schemaName keeps apart the types of one name in different packages.
+func schemaName(t reflect.Type, hint string) string {
+	for t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	name := huma.DefaultSchemaNamer(t, hint)
+	if t.PkgPath() == "" || t.PkgPath() == reflect.TypeFor[Problem]().PkgPath() {
+		return name
+	}
+	return path.Base(t.PkgPath()) + "." + name
+}
+
+func (rt route) describe(schemas huma.Registry) *huma.Operation {
+	content := func(contentType string, t reflect.Type) map[string]*huma.MediaType {
+		if t == nil {
+			return nil
+		}
+		return map[string]*huma.MediaType{contentType: {Schema: schemas.Schema(t, true, "")}}
+	}
+	op := &huma.Operation{
+		Method: rt.method, Path: rt.path, Summary: rt.summary, OperationID: huma.GenerateOperationID(rt.method, rt.path, struct{}{}),
+		Responses: map[string]*huma.Response{
+			"200":     {Description: "OK", Content: content("application/json", rt.out)},
+			"default": {Description: "A problem", Content: content(ProblemType, reflect.TypeFor[Problem]())},
+		},
+	}
+	if !rt.public {
+		op.Security = []map[string][]string{{"token": {}}}
+	}
+	if rt.in != nil {
+		op.RequestBody = &huma.RequestBody{Content: content("application/json", rt.in)}
+	}
+	if rt.in == reflect.TypeFor[Observation]() {
+		body := op.RequestBody.Content["application/json"]
+		body.Schema = &huma.Schema{OneOf: []*huma.Schema{body.Schema, {Type: huma.TypeArray, Items: body.Schema}}}
+	}
+	for segment := range strings.SplitSeq(rt.path, "/") {
+		if name := strings.Trim(segment, "{}"); name != segment {
+			op.Parameters = append(op.Parameters, &huma.Param{Name: name, In: "path", Required: true, Schema: &huma.Schema{Type: huma.TypeString}})
+		}
+	}
+	for _, name := range rt.query {
+		p := parameters[name]
+		op.Parameters = append(op.Parameters, &huma.Param{Name: name, In: "query", Description: p.description, Schema: &huma.Schema{Type: cmp.Or(p.typ, huma.TypeString)}})
+	}
+	return op
+}

@@ -1,0 +1,46 @@
+package api
+
+import (
+	"net/http"
+	"reflect"
+)
+
+// route is one method on one path, with what the OpenAPI document says of it.
+type route struct {
+	method, path, summary string
+	// query names the parameters that it takes. Any other is refused.
+	query []string
+	// in and out are the types of the bodies, or nil.
+	in, out reflect.Type
+	// public routes need no token.
+	public bool
+	// serve answers, or returns an error having written nothing.
+	serve func(*call) error
+}
+
+// get makes a route that answers with JSON.
+func get[Out any](path, summary string, answer func(*call) (Out, error), query ...string) route {
+	return route{
+		method: http.MethodGet, path: path, summary: summary, query: query, out: reflect.TypeFor[Out](),
+		serve: func(c *call) error {
+			out, err := answer(c)
+			if err != nil {
+				return err
+			}
+			return c.answer(out)
+		},
+	}
+}
+
+// post makes a route that takes a JSON object and answers with JSON. No body stands for {}.
+func post[In, Out any](path, summary string, answer func(*call, In) (Out, error), query ...string) route {
+	rt := get(path, summary, func(c *call) (out Out, err error) {
+		var in In
+		if err := c.decode(&in); err != nil {
+			return out, err
+		}
+		return answer(c, in)
+	}, query...)
+	rt.method, rt.in = http.MethodPost, reflect.TypeFor[In]()
+	return rt
+}

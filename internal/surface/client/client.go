@@ -1,0 +1,190 @@
+// Package client owns the caller's side of the HTTP API, over a socket or to a handler in this
+// process. It knows the forms that all routes share, and nothing of any one route.
+package client
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/tarski/tarski/internal/diag"
+	"github.com/tarski/tarski/internal/surface/api"
+)
+
+const (
+	codeUnreachable = "server.unreachable"
+	codeInterrupted = "server.interrupted"
+	maxMoves        = 3
+)
+
+// Target is where requests go.
+type Target struct {
+	URL, Token string
+	// Handler, if set, is called in this process, and URL is not used.
+	Handler http.Handler
+	// MayLeave says that another target takes over if this one shuts down.
+	MayLeave bool
+}
+
+// Client makes one request at a time. Every error that the server gives comes back as a *diag.Error.
+type Client struct {
+	// Find is called before the first request, and again if the target has left.
+	Find func(context.Context) (Target, error)
+	// Met, if set, is given the digest of a server's app, at its first answer over a socket.
+	Met func(digest string)
+	// User is recorded with operators' actions.
+	User string
+
+	target *Target
+	met    bool
+	socket *http.Transport
+}
+
+// Path joins segments into an escaped path under /v1.
+func Path(segments ...string) string {
+	var path strings.Builder
+	path.WriteString("/v1")
+	for _, segment := range segments {
+		if segment = url.PathEscape(segment); segment == "." || segment == ".." {
+			segment = strings.ReplaceAll(segment, ".", "%2E")
+		}
+		path.WriteString("/" + segment)
+	}
+	return path.String()
+}
+
+// Query is a request's parameters. Those that are empty are left out.
+type Query map[string]string
+
+func (q Query) encode() string {
+	values := url.Values{}
+	for name, value := range q {
+		if value != "" {
+			values.Set(name, value)
+		}
+	}
+	if len(values) == 0 {
+		return ""
+	}
+	return "?" + values.Encode()
+}
+
+// Get decodes the answer into out.
+func (c *Client) Get(ctx context.Context, path string, query Query, out any) error {
+	return c.Call(ctx, http.MethodGet, path, query, nil, out)
+}
+
+// Post sends in as JSON, and decodes the answer into out.
+func (c *Client) Post(ctx context.Context, path string, query Query, in, out any) error {
+	body, err := api.Marshal(in)
+	if err != nil {
+		return err
+	}
+	return c.Call(ctx, http.MethodPost, path, query, body, out)
+}
+
+// Call sends a body as it is, and decodes the answer into out.
+func (c *Client) Call(ctx context.Context, method, path string, query Query, body []byte, out any) error {
+	answer, err := c.Open(ctx, method, path, query, body)
+	if err != nil {
+		return err
+	}
+	defer answer.Close()
+	if err := json.NewDecoder(answer).Decode(out); err != nil {
+		return cutShort(err)
+	}
+	return nil
+}
+
+// Open sends a body as it is, and returns the answer as a stream, which the caller must close.
+func (c *Client) Open(ctx context.Context, method, path string, query Query, body []byte) (io.ReadCloser, error) {
+	for moves := 0; ; moves++ {
+		if c.target == nil {
+			target, err := c.Find(ctx)
+			if err != nil {
+				return nil, err
+			}
+			c.target, c.met = &target, false
+		}
+		answer, err := c.send(ctx, method, path+query.encode(), body)
+		// A change is sent again only if the server that left is known not to have made it.
+		code := diag.Code(err)
+		left := code == codeUnreachable || code == "runtime.closed" || code == codeInterrupted && method == http.MethodGet
+		if !left || !c.target.MayLeave || moves == maxMoves {
+			return answer, err
+		}
+		c.target = nil
+	}
+}
+
+func (c *Client) send(ctx context.Context, method, path string, body []byte) (io.ReadCloser, error) {
+	base, transport := c.transport()
+	request, err := http.NewRequestWithContext(ctx, method, base+path, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("Authorization", "Bearer "+c.target.Token)
+	request.Header.Set(api.UserHeader, url.PathEscape(c.User))
+	if body != nil {
+		request.Header.Set("Content-Type", "application/json")
+	}
+	// A bare transport follows no redirect, so the token goes nowhere else.
+	response, err := transport.RoundTrip(request)
+	if err != nil {
+		return nil, failure(ctx, base, err)
+	}
+	if digest := response.Header.Get(api.AppHeader); digest != "" && !c.met && c.Met != nil && c.target.Handler == nil {
+		c.met = true
+		c.Met(digest)
+	}
+	if response.StatusCode == http.StatusOK {
+		return response.Body, nil
+	}
+	defer response.Body.Close()
+	var problem api.Problem
+	if json.NewDecoder(io.LimitReader(response.Body, 1<<20)).Decode(&problem) != nil || problem.Code == "" {
+		return nil, diag.New("server.unexpected", "%s answered with status %d, and not as Tarski does", base, response.StatusCode).WithClass(diag.Failed)
+	}
+	return nil, problem.Err()
+}
+
+func (c *Client) transport() (base string, transport http.RoundTripper) {
+	if c.target.Handler != nil {
+		return "http://tarski", inProcess{c.target.Handler}
+	}
+	if c.socket == nil {
+		// With no Proxy, the environment names none. With a connection for each request, a server
+		// that has left refuses the dial, which proves that nothing was sent.
+		c.socket = &http.Transport{
+			DialContext:         (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
+			TLSHandshakeTimeout: 10 * time.Second,
+			DisableKeepAlives:   true,
+		}
+	}
+	return c.target.URL, c.socket
+}
+
+func failure(ctx context.Context, base string, err error) error {
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "dial" {
+		return diag.New(codeUnreachable, "no server answers at %s: %w", base, op.Err).WithClass(diag.Unavailable)
+	}
+	return cutShort(err)
+}
+
+func cutShort(err error) error {
+	return diag.New(codeInterrupted, "the server's answer is missing or cut short: %w", err).WithClass(diag.Unavailable).
+		WithHint("a change may have been made all the same: look before you repeat it")
+}
+
+// Forget has the next request find its target afresh.
+func (c *Client) Forget() { c.target = nil }

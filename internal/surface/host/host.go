@@ -1,0 +1,98 @@
+// Package host owns how a process makes its store reachable: the socket, the token, and the notice
+// beside the store that the command line follows. What is served is package api's.
+package host
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/tarski/tarski/internal/diag"
+	"github.com/tarski/tarski/internal/journal/sqlite"
+	"github.com/tarski/tarski/internal/node"
+	"github.com/tarski/tarski/internal/surface/api"
+)
+
+// answerGrace is how long answers that are under way may take once the node has closed.
+const answerGrace = 5 * time.Second
+
+// Config says what to serve, and where.
+type Config struct {
+	Node  *node.Node
+	Store *sqlite.Store
+	// Address is a host and port. Port 0 picks a free one.
+	Address string
+	Token   string
+	Logger  *slog.Logger
+}
+
+// Server is a node that executes effects and answers on a socket.
+type Server struct {
+	// URL is where this machine reaches it.
+	URL string
+	// Failed gets the error, if the socket stops taking connections.
+	Failed <-chan error
+
+	node  *node.Node
+	store *sqlite.Store
+	http  *http.Server
+}
+
+// Start starts the node's session and serves it. The socket comes first, so that nothing is
+// executed if the address is taken. After an error the node is still the caller's to close.
+func Start(ctx context.Context, c Config) (*Server, error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", c.Address)
+	if err != nil {
+		return nil, diag.New("listen.failed", "%w", err).WithClass(diag.Failed).
+			WithHint("give an address that is free, such as 127.0.0.1:8788; port 0 picks one")
+	}
+	if _, err := c.Node.Start(ctx); err != nil {
+		return nil, errors.Join(err, listener.Close())
+	}
+	failed := make(chan error, 1)
+	s := &Server{URL: localURL(listener.Addr().(*net.TCPAddr)), Failed: failed, node: c.Node, store: c.Store}
+	if err := c.Store.Advertise(s.URL); err != nil {
+		return nil, errors.Join(err, listener.Close())
+	}
+	s.http = &http.Server{
+		Handler:           api.Handler(c.Node, c.Token),
+		ReadHeaderTimeout: 10 * time.Second,
+		ReadTimeout:       5 * time.Minute,
+		IdleTimeout:       2 * time.Minute,
+		MaxHeaderBytes:    64 << 10,
+		ErrorLog:          slog.NewLogLogger(c.Logger.Handler(), slog.LevelWarn),
+	}
+	go func() {
+		if err := s.http.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			failed <- diag.New("listen.failed", "%w", err).WithClass(diag.Failed)
+		}
+	}()
+	return s, nil
+}
+
+func localURL(address *net.TCPAddr) string {
+	host := address.IP.String()
+	if address.IP.IsUnspecified() {
+		host = "127.0.0.1"
+	}
+	return "http://" + net.JoinHostPort(host, strconv.Itoa(address.Port))
+}
+
+// Close takes no more requests, starts no more attempts, waits for those in flight and closes the node.
+func (s *Server) Close() error {
+	_ = s.store.Advertise("") // closing the store withdraws it in any case
+	ctx, giveUp := context.WithCancel(context.Background())
+	defer giveUp()
+	answered := make(chan error, 1)
+	go func() { answered <- s.http.Shutdown(ctx) }()
+	err := s.node.Close()
+	defer time.AfterFunc(answerGrace, giveUp).Stop()
+	if <-answered != nil {
+		_ = s.http.Close() // only callers that have stalled are left
+	}
+	return err
+}
