@@ -11,6 +11,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -96,6 +97,21 @@ func (c *Client) Call(ctx context.Context, method, path string, query Query, bod
 	if err != nil {
 		return err
 	}
+	return decode(answer, out)
+}
+
+// Upload posts a stream of bytes, and decodes the answer into out.
+func (c *Client) Upload(ctx context.Context, path string, query Query, body io.Reader, out any) error {
+	answer, err := c.follow(ctx, []string{codeUnreachable}, func() (io.ReadCloser, error) {
+		return c.send(ctx, http.MethodPost, path+query.encode(), "application/octet-stream", io.NopCloser(body))
+	})
+	if err != nil {
+		return err
+	}
+	return decode(answer, out)
+}
+
+func decode(answer io.ReadCloser, out any) error {
 	defer answer.Close()
 	if err := json.NewDecoder(answer).Decode(out); err != nil {
 		return cutShort(err)
@@ -105,6 +121,18 @@ func (c *Client) Call(ctx context.Context, method, path string, query Query, bod
 
 // Open sends a body as it is, and returns the answer as a stream, which the caller must close.
 func (c *Client) Open(ctx context.Context, method, path string, query Query, body []byte) (io.ReadCloser, error) {
+	// A change is sent again only if the server that left is known not to have made it.
+	gone := []string{codeUnreachable, "runtime.closed"}
+	if method == http.MethodGet {
+		gone = append(gone, codeInterrupted)
+	}
+	return c.follow(ctx, gone, func() (io.ReadCloser, error) {
+		return c.send(ctx, method, path+query.encode(), "application/json", bytes.NewReader(body))
+	})
+}
+
+// follow sends to the target, and to its successor if the error's code is one that says it has gone.
+func (c *Client) follow(ctx context.Context, gone []string, send func() (io.ReadCloser, error)) (io.ReadCloser, error) {
 	for moves := 0; ; moves++ {
 		if c.target == nil {
 			target, err := c.Find(ctx)
@@ -113,27 +141,24 @@ func (c *Client) Open(ctx context.Context, method, path string, query Query, bod
 			}
 			c.target, c.met = &target, false
 		}
-		answer, err := c.send(ctx, method, path+query.encode(), body)
-		// A change is sent again only if the server that left is known not to have made it.
-		code := diag.Code(err)
-		left := code == codeUnreachable || code == "runtime.closed" || code == codeInterrupted && method == http.MethodGet
-		if !left || !c.target.MayLeave || moves == maxMoves {
+		answer, err := send()
+		if !slices.Contains(gone, diag.Code(err)) || !c.target.MayLeave || moves == maxMoves {
 			return answer, err
 		}
 		c.target = nil
 	}
 }
 
-func (c *Client) send(ctx context.Context, method, path string, body []byte) (io.ReadCloser, error) {
+func (c *Client) send(ctx context.Context, method, path, contentType string, body io.Reader) (io.ReadCloser, error) {
 	base, transport := c.transport()
-	request, err := http.NewRequestWithContext(ctx, method, base+path, bytes.NewReader(body))
+	request, err := http.NewRequestWithContext(ctx, method, base+path, body)
 	if err != nil {
 		return nil, err
 	}
 	request.Header.Set("Authorization", "Bearer "+c.target.Token)
 	request.Header.Set(api.UserHeader, url.PathEscape(c.User))
-	if body != nil {
-		request.Header.Set("Content-Type", "application/json")
+	if method != http.MethodGet {
+		request.Header.Set("Content-Type", contentType)
 	}
 	// A bare transport follows no redirect, so the token goes nowhere else.
 	response, err := transport.RoundTrip(request)
