@@ -21,6 +21,9 @@ import (
 // commands is the whole command line.
 func commands(e *env) []*cobra.Command {
 	return []*cobra.Command{
+		initCommand(e),
+		demoCommand(e),
+		checkCommand(e),
 		appendCommand(e),
 		runCommand(e),
 		serveCommand(e),

@@ -16,6 +16,8 @@ const (
 	Default = "refunds"
 	// Sample is the file of observations that every example has.
 	Sample = "sample.jsonl"
+	// Issued is the relation in which every example keeps what its provider has paid.
+	Issued = "refund_issued"
 	// ProviderAddress is where every example looks for its payment provider.
 	ProviderAddress = "127.0.0.1:8788"
 	// Credential is the environment variable from which every example reads that provider's token.

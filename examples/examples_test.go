@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/tarski/tarski/examples"
+	"github.com/tarski/tarski/internal/fixture"
+	"github.com/tarski/tarski/internal/lineage"
 	"github.com/tarski/tarski/internal/node"
 )
 
@@ -32,5 +34,23 @@ func TestEveryExampleLoadsCleanlyAndSuitsTheStandIn(t *testing.T) {
 				t.Error(err)
 			}
 		})
+	}
+}
+
+func TestEveryExamplePassesItsFixtures(t *testing.T) {
+	for _, name := range examples.Names() {
+		loaded, err := node.Location{App: name}.Load()
+		if err != nil {
+			t.Fatal(err)
+		}
+		fixtures, err := fixture.Find(name, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, f := range fixtures {
+			if result, err := f.Verify(lineage.Prepare(loaded), false); err != nil || !result.Passed {
+				t.Errorf("%s, %s: %v %s", name, f.Name, err, result.Differences)
+			}
+		}
 	}
 }

@@ -2,11 +2,7 @@
 // memory and knows nothing of Tarski, so its counts are independent evidence.
 //
 // Like a provider without idempotency keys, it pays every refund that it is sent. It takes any
-// bearer token. The end of an order's id can ask for trouble, as a test card does:
-//
-//	-declined   is refused with 402
-//	-lost       is paid, and the connection drops before the answer
-//	-dropped    is not paid, and the connection drops before the answer
+// bearer token. The end of an order's id can ask for trouble, as a test card does.
 package standin
 
 import (
@@ -50,11 +46,17 @@ func (p *Provider) Serve(ctx context.Context, l net.Listener) error {
 	routes.Handle("PUT /v1/voids/{reference}", p.route(p.void))
 	routes.Handle("/", p.route(func(*http.Request) answer { return refusal(http.StatusNotFound, "no such route") }))
 	server := &http.Server{Handler: http.MaxBytesHandler(routes, maxRequestBytes), ReadHeaderTimeout: time.Minute}
-	defer context.AfterFunc(ctx, func() { server.Close() })()
-	if err := server.Serve(l); ctx.Err() == nil {
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(l) }()
+	select {
+	case err := <-failed:
 		return err
+	case <-ctx.Done():
 	}
-	return nil
+	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+	defer cancel()
+	_ = server.Shutdown(grace) // Close ends what outlasts it
+	return server.Close()
 }
 
 // Refunds returns every payment so far, oldest first.

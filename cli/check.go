@@ -1,0 +1,67 @@
+package cli
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tarski/tarski/internal/app"
+	"github.com/tarski/tarski/internal/diag"
+	"github.com/tarski/tarski/internal/surface/api"
+)
+
+// checkReport is the whole answer of `check --json`, whether or not the app loads.
+type checkReport struct {
+	OK       bool         `json:"ok"`
+	AppID    string       `json:"app_id,omitempty"`
+	Digest   string       `json:"digest,omitempty"`
+	Errors   []api.Notice `json:"errors"`
+	Warnings []api.Notice `json:"warnings"`
+}
+
+func checkCommand(e *env) *cobra.Command {
+	return &cobra.Command{
+		Use: "check", Short: "Load the app and report every problem", Args: takes(0, 0),
+		Long: "Load the app and report every problem. No store is opened.\nThe exit status is 2 if there are errors, and 0 if there are only warnings.",
+		RunE: func(*cobra.Command, []string) error {
+			loaded, err := e.location().Load()
+			if err != nil {
+				return e.reportBroken(err)
+			}
+			return e.reportLoaded(loaded)
+		},
+	}
+}
+
+func (e *env) reportBroken(err error) error {
+	problems, several := errors.AsType[diag.List](err)
+	if !several {
+		problems = diag.List{diag.From(err)}
+	}
+	if e.json {
+		return errors.Join(e.printJSON(checkReport{Errors: notices(problems), Warnings: notices(nil)}), exitBadInput)
+	}
+	e.report(problems)
+	e.remark("the app does not load: %s", count(len(problems), "error"))
+	return exitBadInput
+}
+
+func (e *env) reportLoaded(a *app.App) error {
+	if e.json {
+		return e.printJSON(checkReport{OK: true, AppID: a.ID, Digest: a.Digest, Errors: notices(nil), Warnings: notices(a.Warnings)})
+	}
+	for _, warning := range a.Warnings {
+		e.warn(warning)
+	}
+	e.printf("%s loads: %s, %s, %s, %s", a.ID, count(len(a.Kinds()), "mapped kind"),
+		count(len(a.Intents), "intent"), count(len(a.Invariants), "invariant"), count(len(a.Warnings), "warning"))
+	return nil
+}
+
+func notices(problems diag.List) []api.Notice {
+	all := make([]api.Notice, len(problems))
+	for i, problem := range problems {
+		all[i] = api.NoticeOf(problem)
+	}
+	return all
+}
