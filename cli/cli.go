@@ -33,6 +33,13 @@ func commands(e *env) []*cobra.Command {
 		reconcileCommand(e),
 		queueCommand(e),
 		holdsCommand(e),
+		whyCommand(e),
+		whyNotCommand(e),
+		verifyCommand(e),
+		replayCommand(e),
+		planCommand(e),
+		lineageCommand(e),
+		blobsCommand(e),
 	}
 }
 

@@ -133,7 +133,7 @@ func TestADamagedExportIsRefusedWithItsLine(t *testing.T) {
 		refuse(max(i, 1), lines[:i]...)
 		refuse(i+1, append(lines[:i:i], line[:len(line)/2])...)
 		refuse(0, slices.Delete(slices.Clone(lines), i, i+1)...)
-		altered, at, with := slices.Clone(lines), len(line)-20, "0"
+		altered, at, with := slices.Clone(lines), max(len(line)-20, 3), "0"
 		if line[at] == '0' {
 			with = "1"
 		}
@@ -141,6 +141,7 @@ func TestADamagedExportIsRefusedWithItsLine(t *testing.T) {
 		refuse(i+1, altered...)
 	}
 	refuse(0, append([]string{strings.Replace(lines[0], "main", "mine", 1)}, lines[1:]...)...)
+	refuse(len(lines)+1, append(lines, lines...)...)
 	refuse(1, strings.Replace(lines[0], `"version":1`, `"version":2`, 1))
 	if to.contents() != before {
 		t.Error("a refused import wrote something")

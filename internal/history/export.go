@@ -12,13 +12,16 @@ import (
 
 // An export is JSON Lines: a header, then hash-chained frames, with each program before the first
 // frame that activates it. The frames are cut afresh, so the file depends on the records alone and
-// not on how a store keeps them. The header has the last head, which shows a file to be whole.
+// not on how a store keeps them. The last line is ExportEnd.
 const (
 	exportFormat  = "tarski.lineage"
 	exportVersion = 1
 	// exportFrameBytes is the size at which a frame is ended.
 	exportFrameBytes = 256 << 10
 )
+
+// ExportEnd is the last line of a whole export.
+const ExportEnd = `{"end":true}`
 
 type exportHeader struct {
 	Format  string `json:"format"`
@@ -31,11 +34,12 @@ type exportHeader struct {
 type exportLine struct {
 	Program *exportProgram `json:"program,omitempty"`
 	Frame   *exportFrame   `json:"frame,omitempty"`
+	End     bool           `json:"end,omitempty"`
 }
 
 type exportProgram struct {
-	Digest string      `json:"digest"`
-	Files  storedFiles `json:"files"`
+	Digest string `json:"digest"`
+	Files  Files  `json:"files"`
 }
 
 type exportFrame struct {
@@ -80,7 +84,7 @@ func (h *History) export(ctx context.Context, s journal.Summary, out *json.Encod
 		tip = f.Tip()
 		data.Reset()
 	}
-	return nil
+	return out.Encode(exportLine{End: true})
 }
 
 func (h *History) exportProgram(ctx context.Context, digest string, out *json.Encoder) error {
@@ -88,5 +92,5 @@ func (h *History) exportProgram(ctx context.Context, digest string, out *json.En
 	if err != nil {
 		return err
 	}
-	return out.Encode(exportLine{Program: &exportProgram{Digest: digest, Files: storedFiles(p.Files)}})
+	return out.Encode(exportLine{Program: &exportProgram{Digest: digest, Files: Files(p.Files)}})
 }

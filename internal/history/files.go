@@ -12,11 +12,11 @@ import (
 	"github.com/tarski/tarski/internal/value"
 )
 
-// storedFiles is a JSON object of paths and base64 contents. A path is part of a program's digest
+// Files is a JSON object of paths and base64 contents. A path is part of a program's digest
 // and need not be UTF-8, so it is kept as it is.
-type storedFiles app.Files
+type Files app.Files
 
-func (f storedFiles) MarshalJSON() ([]byte, error) {
+func (f Files) MarshalJSON() ([]byte, error) {
 	b := []byte{'{'}
 	for i, path := range slices.Sorted(maps.Keys(f)) {
 		if i > 0 {
@@ -27,12 +27,12 @@ func (f storedFiles) MarshalJSON() ([]byte, error) {
 	return append(b, '}'), nil
 }
 
-func (f *storedFiles) UnmarshalJSON(text []byte) (err error) {
+func (f *Files) UnmarshalJSON(text []byte) (err error) {
 	object := gjson.ParseBytes(text)
 	if !object.IsObject() {
 		return errors.New("a program's files are an object")
 	}
-	*f = storedFiles{}
+	*f = Files{}
 	for path, content := range object.ForEach {
 		if (*f)[value.Unquote(path.Raw)], err = base64.StdEncoding.DecodeString(content.Str); err != nil {
 			break

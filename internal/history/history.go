@@ -114,16 +114,17 @@ func (h *History) selected(ctx context.Context, name string) iter.Seq2[journal.S
 
 // Problem is an error that is part of an answer, and keeps only one lineage or change out of it.
 type Problem struct {
-	Lineage string `json:"lineage,omitempty"`
-	Code    string `json:"code"`
-	Detail  string `json:"detail"`
-	Place   string `json:"place,omitempty"`
-	Hint    string `json:"hint,omitempty"`
+	Lineage  string   `json:"lineage,omitempty"`
+	Code     string   `json:"code"`
+	Detail   string   `json:"detail"`
+	Position diag.Pos `json:"position,omitzero"`
+	Hint     string   `json:"hint,omitempty"`
 }
 
-func problemOf(name string, err error) Problem {
+// ProblemOf describes an error that concerns the named lineage, or all for "".
+func ProblemOf(name string, err error) Problem {
 	e := diag.From(err)
-	return Problem{Lineage: name, Code: e.Code, Detail: e.Message, Place: e.Pos.String(), Hint: e.Hint}
+	return Problem{Lineage: name, Code: e.Code, Detail: e.Message, Position: e.Pos, Hint: e.Hint}
 }
 
 // interrupted reports whether an error says nothing of the lineage that was being read.

@@ -83,12 +83,18 @@ func (in *importer) read(ctx context.Context) error {
 	if in.header.Version != exportVersion {
 		return in.invalid("the export has version %d, and this release reads version %d", in.header.Version, exportVersion).WithHint("upgrade tarski")
 	}
-	for text := in.next(); text != nil; text = in.next() {
+	for {
+		text := in.next()
+		if text == nil {
+			return in.invalid("the file is cut short: it ends at head %d of %d", in.tip.Head, in.header.Head)
+		}
 		var line exportLine
 		err := json.Unmarshal(text, &line)
 		switch {
 		case err != nil:
 			return in.invalid("the line is cut short or altered: %v", err)
+		case line.End:
+			return in.end()
 		case line.Program != nil && line.Frame == nil:
 			err = in.addProgram(line.Program)
 		case line.Frame != nil && line.Program == nil:
@@ -100,8 +106,14 @@ func (in *importer) read(ctx context.Context) error {
 			return in.invalid("%s", diag.From(err).Message)
 		}
 	}
-	if in.tip.Head < max(in.header.Head, 1) {
-		return in.invalid("the file is cut short: it ends at head %d of %d", in.tip.Head, in.header.Head)
+}
+
+func (in *importer) end() error {
+	if in.tip.Head != max(in.header.Head, 1) {
+		return in.invalid("the frames end at head %d, and the first line says %d", in.tip.Head, in.header.Head)
+	}
+	if in.next() != nil {
+		return in.invalid("the file goes on after its end")
 	}
 	return nil
 }
@@ -143,9 +155,6 @@ func (in *importer) verify(ctx context.Context) error {
 		frame, _ := slices.BinarySearch(in.frames, result.Head)
 		in.line = in.frameLines[min(frame, len(in.frames)-1)]
 		return in.invalid("%s", result.Detail)
-	}
-	if in.tip.Head != in.header.Head {
-		return in.invalid("the chain does not end where the first line says")
 	}
 	return nil
 }

@@ -46,7 +46,7 @@ func (h *History) Plan(ctx context.Context, p *lineage.Program, q PlanQuery) (*P
 		if err := pl.add(ctx, s); err != nil && interrupted(ctx, err) {
 			return nil, err
 		} else if err != nil {
-			pl.plan.Unreadable = append(pl.plan.Unreadable, problemOf(s.Name, err))
+			pl.plan.Unreadable = append(pl.plan.Unreadable, ProblemOf(s.Name, err))
 		}
 	}
 	// A store opens under a program for all its lineages or for none.
@@ -120,8 +120,8 @@ func (pl *planner) refusals(ctx context.Context, s journal.Summary) (refused boo
 }
 
 func (pl *planner) refuse(name string, err error) {
-	problem := problemOf(name, err)
-	if !slices.ContainsFunc(pl.plan.Refusals, func(p Problem) bool { return p.Code == problem.Code && p.Place == problem.Place }) {
+	problem := ProblemOf(name, err)
+	if !slices.ContainsFunc(pl.plan.Refusals, func(p Problem) bool { return p.Code == problem.Code && p.Position == problem.Position }) {
 		pl.plan.Refusals = append(pl.plan.Refusals, problem)
 	}
 }

@@ -27,7 +27,7 @@ func (h *History) save(ctx context.Context, prefix string, p *lineage.Program) e
 	if stored, err := h.store.Get(ctx, prefix+p.Digest); stored != nil || err != nil {
 		return err
 	}
-	files, err := json.Marshal(storedFiles(p.Files))
+	files, err := json.Marshal(Files(p.Files))
 	if err != nil {
 		return err
 	}
@@ -46,7 +46,7 @@ func (h *History) Program(ctx context.Context, digest string) (*lineage.Program,
 	if err != nil {
 		return nil, err
 	}
-	var files storedFiles
+	var files Files
 	if err := json.Unmarshal(stored, &files); err != nil {
 		return nil, journal.Corrupt("the program %s is missing or damaged", digest)
 	}

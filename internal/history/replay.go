@@ -2,7 +2,9 @@ package history
 
 import (
 	"context"
+	"fmt"
 	"iter"
+	"strings"
 
 	"github.com/tarski/tarski/internal/journal"
 	"github.com/tarski/tarski/internal/lineage"
@@ -50,8 +52,11 @@ func (h *History) replay(ctx context.Context, s journal.Summary, err error) (Rep
 		if interrupted(ctx, err) {
 			return result, err
 		}
-		problem := problemOf(s.Name, err)
+		problem := ProblemOf(s.Name, err)
 		result.Head, result.Code, result.Detail = a.sound+1, problem.Code, problem.Detail
+		if !strings.HasPrefix(result.Detail, "lineage ") {
+			result.Detail = fmt.Sprintf("lineage %q, head %d: %s", s.Name, result.Head, result.Detail)
+		}
 	}
 	return result, nil
 }

@@ -25,6 +25,9 @@ func routes() []route {
 		reconcileRoutes(),
 		queueRoutes(),
 		holdRoutes(),
+		historyRoutes(),
+		lineageRoutes(),
+		blobRoutes(),
 		sessionRoutes(),
 		documentRoutes(),
 	)

@@ -1,0 +1,74 @@
+package cli
+
+import (
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tarski/tarski/internal/history"
+	"github.com/tarski/tarski/internal/surface/api"
+	"github.com/tarski/tarski/internal/surface/client"
+)
+
+func lineageCommand(e *env) *cobra.Command {
+	return group("lineage", "List, fork, export and import lineages", lineageListCommand(e), forkCommand(e), exportCommand(e), importCommand(e))
+}
+
+func lineageListCommand(e *env) *cobra.Command {
+	cmd := &cobra.Command{Use: "list", Short: "List the lineages in the store", Args: takes(0, 0)}
+	prefix := cmd.Flags().String("prefix", "", "list only names that start with this `text`")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		rows := newListing(e, "NAME HEAD TIME OPEN PROGRAM NOTE", func(l history.Listed) []string {
+			note := ""
+			if l.Detached {
+				note = "never dispatches"
+			} else if l.Attention {
+				note = "needs attention"
+			}
+			return []string{l.Name, strconv.FormatUint(l.Head, 10), moment(l.Time), strconv.Itoa(l.Open), l.Program[:min(len(l.Program), 12)], note}
+		})
+		for query := (client.Query{"prefix": *prefix}); ; {
+			var page history.Listing
+			err := e.api.Get(cmd.Context(), client.Path("lineages"), query, &page)
+			if err == nil {
+				err = rows.add(page.Lineages...)
+			}
+			if err != nil {
+				rows.end("")
+				return err
+			}
+			if query["cursor"] = page.Cursor; page.Cursor == "" {
+				rows.end("no lineages")
+				return nil
+			}
+		}
+	}
+	return cmd
+}
+
+func forkCommand(e *env) *cobra.Command {
+	cmd := &cobra.Command{Use: "fork SOURCE NEW", Short: "Copy a lineage to a new one that never dispatches", Args: takes(2, 2)}
+	at := cmd.Flags().Uint64("at", 0, "copy through this `head` and what it caused (default all)")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if cmd.Flags().Changed("at") && *at == 0 {
+			return usage(cmd, "heads count from 1")
+		}
+		var fork history.Listed
+		if err := e.api.Post(cmd.Context(), client.Path("lineages", args[0], "fork"), nil, api.Fork{Name: args[1], At: *at}, &fork); err != nil {
+			return err
+		}
+		if *at > 0 && fork.Head > *at {
+			e.remark("head %d comes with what it caused, through head %d", *at, fork.Head)
+		}
+		return e.printCopy("forked "+args[0]+" to", fork)
+	}
+	return cmd
+}
+
+func (e *env) printCopy(how string, l history.Listed) error {
+	if e.json {
+		return e.printJSON(l)
+	}
+	e.printf("%s %s, which ends at head %d and never dispatches", how, l.Name, l.Head)
+	return nil
+}
