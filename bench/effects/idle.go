@@ -8,9 +8,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"time"
 
+	"github.com/tarski/tarski/bench/internal/command"
 	"github.com/tarski/tarski/bench/internal/measure"
 	"github.com/tarski/tarski/bench/internal/sink"
 	"github.com/tarski/tarski/internal/journal/sqlite"
@@ -29,7 +29,7 @@ func idleServer(ctx context.Context, parent string) (mib float64, err error) {
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(folder)) }()
 	binary, store := filepath.Join(folder, "tarski"), filepath.Join(folder, "store.db")
-	if err := build(ctx, binary); err != nil {
+	if err := command.Build(ctx, binary); err != nil {
 		return 0, err
 	}
 
@@ -59,18 +59,4 @@ func idleServer(ctx context.Context, parent string) (mib float64, err error) {
 			return measure.Resident(ctx, server.Process.Pid)
 		}
 	}
-}
-
-// build compiles the command in Tarski's own module, with the dependencies that a release has.
-func build(ctx context.Context, binary string) error {
-	root, err := exec.CommandContext(ctx, "go", "list", "-m", "-f", "{{.Dir}}", "github.com/tarski/tarski").Output()
-	if err != nil {
-		return fmt.Errorf("finding Tarski's source (run this in the bench folder): %w", err)
-	}
-	compile := exec.CommandContext(ctx, "go", "build", "-o", binary, "./cmd/tarski")
-	compile.Dir, compile.Env = strings.TrimSpace(string(root)), append(os.Environ(), "CGO_ENABLED=0")
-	if out, err := compile.CombinedOutput(); err != nil {
-		return fmt.Errorf("building tarski: %w\n%s", err, out)
-	}
-	return nil
 }

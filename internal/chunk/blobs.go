@@ -75,7 +75,7 @@ func (s *source) Read(p []byte) (int, error) {
 	}
 	n, err := s.content.Read(p)
 	if s.size += int64(n); s.size > blob.MaxSize {
-		err = diag.New(blob.CodeTooLarge, "a blob has at most %d GiB", blob.MaxSize>>30).WithClass(diag.TooLarge)
+		err = blob.TooLarge()
 	}
 	if err != nil && err != io.EOF {
 		s.err, err = err, io.EOF

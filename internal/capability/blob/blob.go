@@ -23,6 +23,11 @@ const (
 	CodeTooLarge = "blob.too_large"
 )
 
+// TooLarge returns the error for content of more than MaxSize bytes.
+func TooLarge() *diag.Error {
+	return diag.New(CodeTooLarge, "a blob has at most %d GiB", MaxSize>>30).WithClass(diag.TooLarge)
+}
+
 // Store keeps blobs. It is safe for concurrent use, and its memory does not grow with their size.
 type Store interface {
 	// Put reads content to its end and returns once all of it is durable. If content fails, Put

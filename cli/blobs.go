@@ -1,0 +1,172 @@
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"sync/atomic"
+
+	"github.com/mattn/go-isatty"
+	"github.com/spf13/cobra"
+
+	"github.com/tarski/tarski/internal/capability/blob"
+	"github.com/tarski/tarski/internal/diag"
+	"github.com/tarski/tarski/internal/surface/api"
+	"github.com/tarski/tarski/internal/surface/client"
+)
+
+func blobsCommand(e *env) *cobra.Command {
+	put := &cobra.Command{
+		Use: "put FILE|-", Short: "Store a file's bytes, and print their ref", Args: takes(1, 1),
+		RunE: func(cmd *cobra.Command, args []string) error { return e.putBlob(cmd.Context(), args[0]) },
+	}
+	var output string
+	get := &cobra.Command{
+		Use: "get REF", Short: "Write a blob's bytes, verified", Args: takes(1, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			ref, err := blob.ParseRef(args[0])
+			switch f, isFile := e.Stdout.(*os.File); {
+			case err != nil:
+				return err
+			case cmd.Flags().Changed("output") && output == "":
+				return usage(cmd, "--output is empty")
+			case output != "" && output != "-":
+				return e.saveBlob(cmd.Context(), ref, output)
+			case isFile && isatty.IsTerminal(f.Fd()):
+				return usage(cmd, "a blob may hold bytes that a terminal would act on").WithHint("name a file with -o, or use a pipe")
+			}
+			_, err = e.getBlob(cmd.Context(), ref, e.Stdout)
+			return err
+		},
+	}
+	get.Flags().StringVarP(&output, "output", "o", "", "the `file` to write, in place of standard output; it appears whole or not at all")
+	return group("blobs", "Store and fetch large bytes by their hash", put, get)
+}
+
+// watched remembers why one end of a copy failed, which the copy's own error does not say.
+type watched struct {
+	from io.Reader
+	// err may be set by a transport that is still sending after its answer.
+	err atomic.Pointer[error]
+}
+
+func (w *watched) failure() error {
+	if err := w.err.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
+
+func (w *watched) Read(p []byte) (int, error) {
+	n, err := w.from.Read(p)
+	if err != nil && !errors.Is(err, io.EOF) {
+		w.err.Store(new(err))
+	}
+	return n, err
+}
+
+func fileError(code, name string, err error) *diag.Error {
+	return diag.New(code, "%w", cmp.Or(errors.Unwrap(err), err)).At(diag.Pos{File: name})
+}
+
+func (e *env) putBlob(ctx context.Context, name string) error {
+	input := e.Stdin
+	if name != "-" {
+		f, err := os.Open(name)
+		if err != nil {
+			return fileError("file.unreadable", name, err)
+		}
+		defer f.Close()
+		if info, err := f.Stat(); err == nil && info.Size() > blob.MaxSize {
+			return blob.TooLarge().At(diag.Pos{File: name})
+		}
+		input = f
+	}
+	// The store is not locked until something comes: it may come from another command on that store.
+	content := bufio.NewReader(input)
+	if _, err := content.Peek(1); err != nil && !errors.Is(err, io.EOF) {
+		return fileError("file.unreadable", name, err)
+	}
+	var stored api.Blob
+	sent := &watched{from: content}
+	if err := e.api.Upload(ctx, client.Path("blobs"), nil, sent, &stored); err != nil {
+		if cause := sent.failure(); cause != nil {
+			return fileError("file.unreadable", name, cause)
+		}
+		return err
+	}
+	if e.json {
+		return e.printJSON(stored)
+	}
+	e.printf("%s", stored.Ref)
+	return nil
+}
+
+// getBlob checks what arrives against the ref, so a download that ends early cannot pass for whole.
+func (e *env) getBlob(ctx context.Context, ref blob.Ref, to io.Writer) (int64, error) {
+	answer, err := e.api.Open(ctx, http.MethodGet, client.Path("blobs", ref.String()), nil, nil)
+	if err != nil {
+		return 0, err
+	}
+	content, sum := &watched{from: answer}, sha256.New()
+	size, err := io.CopyBuffer(io.MultiWriter(to, sum), content, make([]byte, 256<<10))
+	_ = answer.Close() // the hash says whether all of it came
+	switch {
+	case err != nil && content.failure() == nil:
+		return size, diag.New("file.unwritable", "%w", err).WithClass(diag.Failed)
+	case blob.Ref(sum.Sum(nil)) == ref:
+		return size, nil
+	}
+	// An answer that has begun cannot say why it stops.
+	if err := e.api.Get(ctx, client.Path("blobs", ref.String(), "check"), nil, new(api.Blob)); err != nil {
+		return size, err
+	}
+	return size, diag.New("blob.incomplete", "the %d bytes that arrived are not %s", size, ref).WithClass(diag.Failed).
+		WithHint("the stored blob is intact: get it again")
+}
+
+func (e *env) saveBlob(ctx context.Context, ref blob.Ref, name string) error {
+	var size int64
+	err := writeWhole(name, func(f io.Writer) (err error) {
+		size, err = e.getBlob(ctx, ref, f)
+		return err
+	})
+	if err != nil || !e.json {
+		return err
+	}
+	return e.printJSON(api.Blob{Ref: ref.String(), Size: size})
+}
+
+// writeWhole replaces a file only once write has succeeded. A device or a pipe is written as it is.
+func writeWhole(name string, write func(io.Writer) error) error {
+	target, _ := filepath.EvalSymlinks(name) // a new file has no target
+	target = cmp.Or(target, name)
+	info, err := os.Stat(name)
+	inPlace := err == nil && !info.Mode().IsRegular()
+	var f *os.File
+	if inPlace {
+		f, err = os.OpenFile(name, os.O_WRONLY, 0)
+	} else if f, err = os.CreateTemp(filepath.Dir(target), ".tarski-*"); err == nil {
+		defer os.Remove(f.Name())
+	}
+	if err != nil {
+		return fileError("file.unwritable", name, err)
+	}
+	defer f.Close()
+	if err := write(f); err != nil || inPlace {
+		return err
+	}
+	if err = cmp.Or(f.Sync(), f.Close()); err == nil {
+		err = os.Rename(f.Name(), target)
+	}
+	if err != nil {
+		return fileError("file.unwritable", name, err).WithClass(diag.Failed)
+	}
+	return nil
+}
