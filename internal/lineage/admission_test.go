@@ -53,7 +53,7 @@ func TestTheEffectFamilyFollowsTheLifecycle(t *testing.T) {
 	family := func(want string) {
 		t.Helper()
 		var got string
-		for _, name := range strings.Fields("queued in_flight blocked reconcile_required succeeded failed conflict open terminal") {
+		for name := range strings.FieldsSeq("queued in_flight blocked reconcile_required succeeded failed conflict open terminal") {
 			for _, row := range r.facts("effect." + name) {
 				got += name + strings.NewReplacer(`"`+id+`", "intent.pay"`, "", id, "").Replace(row)
 			}
@@ -232,6 +232,9 @@ func TestAnAuditFindsWhatTheRulesDidNotCallFor(t *testing.T) {
 	r.add(ask("a", 1), ask("a", 2))
 	altered := r.records()
 	altered[1].Payload = ask("a", 3).Payload
+	r.fails(r.audit(altered), "replay.diverged")
+	altered = r.records()
+	altered[2].Admission.Request.Safety.Repeatable = true
 	r.fails(r.audit(altered), "replay.diverged")
 	r.fails(r.audit(r.records()[:2]), "replay.diverged")
 	r.fails(r.audit(slices.Delete(r.records(), 3, 4)), "replay.diverged")

@@ -1,10 +1,12 @@
 package lineage
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 
 	"github.com/tarski/tarski/internal/diag"
+	"github.com/tarski/tarski/internal/effect"
 	"github.com/tarski/tarski/internal/record"
 )
 
@@ -30,7 +32,7 @@ func (a *Audit) Step(r *record.Record) error {
 	if err := a.l.fold(r); err != nil {
 		return err
 	}
-	a.l.settle()
+	_ = a.l.settle()
 	return nil
 }
 
@@ -41,18 +43,22 @@ func (a *Audit) expect(r *record.Record) error {
 	want := a.l.reaction(&a.brood)
 	if want == nil {
 		a.brood = 0
-		if !isReaction(r) {
+		if !IsReaction(r) {
 			return nil
 		}
 	} else if want.Kind == r.Kind && want.Effect() == r.Effect() && sameAdmission(want.Admission, r.Admission) {
 		return nil
 	}
-	return diag.New("replay.diverged", "lineage %q, head %d: the log has %s, and the rules call for %s", a.l.stored, r.Head, gist(r), gist(want)).
+	has, due := gist(r), gist(want)
+	if has == due {
+		due = "it with another request, policy or code"
+	}
+	return diag.New("replay.diverged", "lineage %q, head %d: the log has %s, and the rules call for %s", a.l.stored, r.Head, has, due).
 		WithClass(diag.Failed)
 }
 
-// isReaction reports whether only the rules can have called for a record.
-func isReaction(r *record.Record) bool {
+// IsReaction reports whether a record was called for by those before it, so that no log ends just short of it.
+func IsReaction(r *record.Record) bool {
 	switch r.Kind {
 	case record.KindConflict, record.KindBackfill, record.KindRunaway, record.KindLapsed:
 		return true
@@ -61,7 +67,15 @@ func isReaction(r *record.Record) bool {
 }
 
 func sameAdmission(a, b *record.Admission) bool {
-	return a == nil || b != nil && slices.Equal(a.Row, b.Row) && a.Status.Code == b.Status.Code
+	return a == nil || b != nil && slices.Equal(a.Row, b.Row) && a.Terms == b.Terms && sameRequest(a.Request, b.Request) &&
+		a.Status.State == b.Status.State && a.Status.Code == b.Status.Code
+}
+
+func sameRequest(a, b *effect.Request) bool {
+	if a == nil || b == nil {
+		return a == b
+	}
+	return a.Tool == b.Tool && a.Resource == b.Resource && a.Safety == b.Safety && a.Due == b.Due && bytes.Equal(a.Input, b.Input)
 }
 
 func gist(r *record.Record) string {

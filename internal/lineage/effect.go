@@ -68,7 +68,7 @@ func (l *Lineage) admit(r *record.Record) *Effect {
 		unset(l, &l.backfill, id)
 	}
 	l.count(e, +1)
-	l.exchange(r, nil, l.effectFacts(nil, e))
+	l.exchange(r, nil, l.effectFacts(e))
 	l.touch(e)
 	return e
 }
@@ -83,14 +83,14 @@ func (l *Lineage) move(e *Effect, r *record.Record) {
 			l.touch(e)
 		})
 	}
-	before := l.effectFacts(nil, e)
+	before := l.effectFacts(e)
 	l.count(e, -1)
 	if r.Transition.Status.State != e.status.State {
 		e.since = r.Time
 	}
 	e.status = r.Transition.Status
 	l.count(e, +1)
-	l.exchange(r, before, l.effectFacts(nil, e))
+	l.exchange(r, before, l.effectFacts(e))
 	if e.status.State == record.Succeeded {
 		e.request = nil
 	}

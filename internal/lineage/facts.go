@@ -58,8 +58,8 @@ func (l *Lineage) keeps(relation *check.Relation) bool {
 	return relation.Read || l.Trace != nil || slices.Contains(l.revealed, relation)
 }
 
-// effectFacts appends the kept rows that an effect has in the effect.* family.
-func (l *Lineage) effectFacts(facts []fact, e *Effect) []fact {
+// effectFacts returns the kept rows that an effect has in the effect.* family.
+func (l *Lineage) effectFacts(e *Effect) (facts []fact) {
 	family, s := &l.program.Builtins, &e.status
 	id, intent := value.Text(e.id), value.Text(e.terms.Intent)
 	add := func(relation *check.Relation, row ...value.Value) {
@@ -116,11 +116,11 @@ func (l *Lineage) Facts(relation *check.Relation) *engine.DB {
 	if relation.Builtin && !l.keeps(relation) {
 		l.revealed = append(l.revealed, relation)
 		for _, e := range l.effects {
-			for _, f := range l.effectFacts(nil, e) {
+			for _, f := range l.effectFacts(e) {
 				l.db.Insert(f.relation, f.row)
 			}
 		}
-		l.settle()
+		_ = l.settle()
 	}
 	return l.db
 }

@@ -33,7 +33,7 @@ type Holding struct {
 // Standing says what has come of a derived row. It reports false if the relation is not an intent.
 func (l *Lineage) Standing(relation *check.Relation, row value.Row) (Standing, bool) {
 	b := l.program.bindings[relation]
-	if b == nil {
+	if b == nil || b.Log {
 		return Standing{}, false
 	}
 	s, id := Standing{Fact: row.Fact(b.Name)}, l.identities[l.effectID(b.Name, row.Pick(b.Keys), 0)]
@@ -89,9 +89,6 @@ func (p *Program) Covered(a *record.Admission, waiver *record.Record) bool {
 		return strings.HasSuffix(waiver.Note.Hold, id[len(holdPrefix)+locatorLength:])
 	})
 }
-
-// IsReaction reports whether a record was called for by those before it, so that no log ends just short of it.
-func IsReaction(r *record.Record) bool { return isReaction(r) }
 
 // Declares reports whether a relation is one that a rule file declares: not built in, nor an invariant's.
 func (p *Program) Declares(r *check.Relation) bool { return !r.Builtin && p.invariants[r] == nil }

@@ -25,7 +25,7 @@ func (l *Lineage) rollBack() {
 	}
 	l.position, l.written = u.from, l.written[:u.written]
 	l.db.SetTime(l.latest)
-	l.settle()
+	_ = l.settle()
 }
 
 // set is put, in a way that can be undone.

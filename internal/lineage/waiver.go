@@ -43,22 +43,25 @@ func (l *Lineage) Holds() []HoldView {
 	releases := l.releases()
 	var views []HoldView
 	for id, h := range l.current {
-		if l.waived[id] {
-			continue
+		if !l.waived[id] {
+			views = append(views, l.holdView(h, releases[h]))
 		}
-		slices.SortFunc(releases[h], func(a, b Held) int {
-			return cmp.Or(cmp.Compare(a.Intent, b.Intent), slices.Compare(a.Values, b.Values), cmp.Compare(a.Effect, b.Effect))
-		})
-		token := sha256.Sum256(fmt.Appendf(nil, "%q", releases[h]))
-		views = append(views, HoldView{
-			ID: id, Lineage: l.stored, Code: h.code, Detail: h.detail,
-			Releases: append([]Held{}, releases[h]...), Token: hex.EncodeToString(token[:8]),
-		})
 	}
 	slices.SortFunc(views, func(a, b HoldView) int {
 		return cmp.Or(cmp.Compare(a.Code, b.Code), cmp.Compare(a.Detail, b.Detail), cmp.Compare(a.ID, b.ID))
 	})
 	return views
+}
+
+func (l *Lineage) holdView(h *hold, releases []Held) HoldView {
+	slices.SortFunc(releases, func(a, b Held) int {
+		return cmp.Or(cmp.Compare(a.Intent, b.Intent), slices.Compare(a.Values, b.Values), cmp.Compare(a.Effect, b.Effect))
+	})
+	token := sha256.Sum256(fmt.Appendf(nil, "%q", releases))
+	return HoldView{
+		ID: h.id, Lineage: l.stored, Code: h.code, Detail: h.detail,
+		Releases: append([]Held{}, releases...), Token: hex.EncodeToString(token[:8]),
+	}
 }
 
 func (l *Lineage) releases() map[*hold][]Held {
@@ -88,12 +91,14 @@ func (l *Lineage) releases() map[*hold][]Held {
 
 // Hold returns one of Holds.
 func (l *Lineage) Hold(id string) (HoldView, error) {
-	for _, view := range l.Holds() {
-		if view.ID == id {
-			return view, nil
-		}
+	h := l.current[id]
+	switch {
+	case h == nil || l.waived[id]:
+		return HoldView{}, NoSuchHold(id)
+	case h.scope == holdsNothing:
+		return l.holdView(h, nil), nil
 	}
-	return HoldView{}, NoSuchHold(id)
+	return l.holdView(h, l.releases()[h]), nil
 }
 
 // NoSuchHold returns the error for an id that names no hold in force.

@@ -73,8 +73,8 @@ func (r *Record) wellFormed() error {
 		return errors.New("the admission does not fit its terms")
 	case a != nil && (t != nil || a.Request == nil && a.Status.State != Failed):
 		return errors.New("the admission contradicts itself")
-	case r.Kind == KindActivated && r.Note == nil:
-		return errors.New("the activation names no program")
+	case (r.Kind == KindActivated || r.Kind == KindWaived) && r.Note == nil:
+		return errors.New("it names no program or hold")
 	case r.Payload != nil && !gjson.ValidBytes(r.Payload), t != nil && t.Receipt != nil && !gjson.ValidBytes(t.Receipt):
 		return errors.New("the payload is not JSON")
 	case a != nil && a.Request != nil && a.Request.Input != nil && !gjson.ValidBytes(a.Request.Input):

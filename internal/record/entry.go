@@ -46,12 +46,13 @@ func (r *Record) Entry() Entry {
 
 func (e *Entry) show(s Status) { e.State, e.Code, e.Detail = s.State.String(), s.Code, s.Detail }
 
-// Moment turns a stored time into UTC, and 0 into the zero time.
+// Moment turns a stored time into UTC, and 0 into the zero time. It keeps to the years that JSON can show.
 func Moment(ms int64) time.Time {
 	if ms == 0 {
 		return time.Time{}
 	}
-	return time.UnixMilli(ms).UTC()
+	const endOf9999 = 253402300799999
+	return time.UnixMilli(min(max(ms, 0), endOf9999)).UTC()
 }
 
 func (r *Record) describe() []byte {
