@@ -42,11 +42,15 @@ func Answer(req effect.Request, status int, header http.Header, body []byte, now
 
 // AnswerInto is Answer for a request that may have response = "blob".
 func AnswerInto(blobs blob.Store, req effect.Request, status int, header http.Header, body []byte, now time.Time) effect.Result {
-	return Reader(nil).Answer(req, status, header, body, now)
+	return Reader(nil).answer(blobs, req, status, header, body, now)
 }
 
 // Answer is the function Answer for a capability that reads the response itself.
 func (read Reader) Answer(req effect.Request, status int, header http.Header, body []byte, now time.Time) effect.Result {
+	return read.answer(nil, req, status, header, body, now)
+}
+
+func (read Reader) answer(blobs blob.Store, req effect.Request, status int, header http.Header, body []byte, now time.Time) effect.Result {
 	sent, ok := decodeRequest(req.Input)
 	origin, _, err := egress.SplitURL(sent.url)
 	if !ok || err != nil {
@@ -95,6 +99,15 @@ func (a *answer) receipt(input []byte) []byte {
 	} else {
 		b = append(appendBody(b, a.secret.Scrub(string(a.body))), '}')
 	}
+	return a.closeReceipt(b)
+}
+
+func (a *answer) openResponse(b []byte) []byte {
+	b = strconv.AppendInt(append(b, `"response":{"status":`...), int64(a.status), 10)
+	return a.appendHeaders(append(b, `,"headers":`...))
+}
+
+func (a *answer) closeReceipt(b []byte) []byte {
 	b = value.AppendQuoted(append(b, `,"egress":{"host":`...), a.audit.Host)
 	b = value.AppendQuoted(append(b, `,"address":`...), a.audit.Address)
 	b = value.AppendQuoted(append(b, `,"rule":`...), a.audit.Rule)

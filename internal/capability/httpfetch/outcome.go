@@ -76,7 +76,9 @@ func classify(req *request, safety effect.Safety, status int, stamp string) effe
 
 // retryAfter returns the longest wait that the headers ask for, or 0 if they make no sense.
 func retryAfter(header http.Header, now time.Time) time.Duration {
-	var wait time.Duration
+	// Model providers give a finer wait beside the standard one. Junk reads as 0.
+	wait, _ := time.ParseDuration(header.Get("Retry-After-Ms") + "ms")
+	wait = max(wait, 0)
 	for _, text := range header["Retry-After"] {
 		if text = strings.TrimSpace(text); strings.Trim(text, "0123456789.") == "" {
 			// Junk reads as 0, and too many digits as infinity.

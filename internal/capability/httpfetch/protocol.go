@@ -72,5 +72,5 @@ func (r Reply) Stamp() string { return r.answer.secret.Stamp() }
 // Receipt adds the status, the headers and the egress to a JSON object that has members.
 // It leaves out the request and the body.
 func (r Reply) Receipt(object []byte) []byte {
-	return r.answer.closeReceipt(r.answer.openResponse(append(object[:len(object)-1], ',')))
+	return r.answer.closeReceipt(append(r.answer.openResponse(append(object[:len(object)-1], ',')), '}'))
 }
