@@ -65,7 +65,7 @@ func (e *env) serveStandIn(ctx context.Context, address string) error {
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
 		return diag.New("demo.listen.failed", "%w", err).WithClass(diag.Failed).
-			WithHint("one may be running already; if not, choose another port with --listen, and put it in the app's base_url")
+			WithHint("one may be running already; if not, choose another port with --listen, and put it in the app's base_url before its first run")
 	}
 	var printing sync.Mutex
 	report := func(line string) {

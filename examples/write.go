@@ -19,7 +19,7 @@ func Write(name, dir string) error {
 	}
 	var taken []string
 	err = fs.WalkDir(files, ".", func(path string, entry fs.DirEntry, err error) error {
-		if _, absent := os.Lstat(filepath.Join(dir, path)); err == nil && absent == nil && !entry.IsDir() {
+		if err == nil && inTheWay(filepath.Join(dir, path), entry) {
 			taken = append(taken, path)
 		}
 		return err
@@ -38,6 +38,15 @@ func Write(name, dir string) error {
 		return diag.New("init.unwritable", "%w", err).WithClass(diag.Failed)
 	}
 	return nil
+}
+
+// inTheWay reports whether something is at path, other than a folder where one is wanted.
+func inTheWay(path string, wanted fs.DirEntry) bool {
+	if info, err := os.Stat(path); err == nil && info.IsDir() && wanted.IsDir() {
+		return false
+	}
+	_, err := os.Lstat(path)
+	return err == nil
 }
 
 // ignoreState keeps the store and the API token out of Git, and keeps what the file already says.

@@ -68,7 +68,7 @@ func (s script) refund() {
 func (s script) crash(doomed context.Context) {
 	s.say("2. Now the worst moment for a crash: the provider has paid order %s, and has not yet answered.", unluckyOrder)
 	ended := s.showUntil(doomed, "run", unluckyFile)
-	s.require(doomed.Err() != nil && !ended.Success(), "the run ended with %v before it could be killed", ended)
+	s.require(doomed.Err() != nil && ended.ExitCode() != 0, "the run ended with %v before it could be killed", ended)
 	s.printf("    (%v)\n", ended)
 }
 

@@ -1,0 +1,123 @@
+//go:build unix
+
+package e2e
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+)
+
+const loopbackURL = `http://127\.0\.0\.1:\d+\s`
+
+// server is a running "tarski serve".
+type server struct {
+	*process
+	url, token string
+}
+
+func (a *app) serve() *server {
+	a.t.Helper()
+	return a.ready(a.start("serve", "--listen", "127.0.0.1:0"))
+}
+
+func (a *app) ready(p *process) *server {
+	a.t.Helper()
+	return &server{p, strings.TrimSpace(p.await(loopbackURL)), strings.TrimSpace(a.read(".tarski/token"))}
+}
+
+// call returns the body of an API answer, which must have that status. Any goroutine may use it.
+func (s *server) call(status int, method, path, body string) string {
+	s.t.Helper()
+	request, err := http.NewRequestWithContext(s.t.Context(), method, s.url+path, strings.NewReader(body))
+	if err != nil {
+		panic(err)
+	}
+	request.Header.Set("Authorization", "Bearer "+s.token)
+	request.Header.Set("Content-Type", "application/json")
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		s.t.Error(err)
+		return ""
+	}
+	defer response.Body.Close()
+	answer, err := io.ReadAll(response.Body)
+	if err != nil || response.StatusCode != status {
+		s.t.Errorf("%s %s: %s (%v), want %d: %s", method, path, response.Status, err, status, answer)
+	}
+	return string(answer)
+}
+
+func TestConcurrentAppendsOfOneIDDuringStartUpAreOneObservation(t *testing.T) {
+	t.Parallel()
+	const (
+		callers = 50
+		route   = "/v1/lineages/main/observations"
+		once    = `{"id": "once", "kind": "call", "payload": {"name": "pay", "method": "POST"}}`
+	)
+	p := newProvider(t, accept)
+	a := newApp(t, "calls", p)
+	var commands []*process
+	var starting *process
+	for i := range callers {
+		if commands = append(commands, a.feed(once, "append", "-", "--json")); i == 5 {
+			starting = a.start("serve", "--listen", "127.0.0.1:0")
+		}
+	}
+	s := a.ready(starting)
+	answers := make([]string, callers)
+	var posting sync.WaitGroup
+	for i := range answers {
+		posting.Go(func() { answers[i] = s.call(http.StatusOK, "POST", route, once) })
+	}
+	posting.Wait()
+	for _, command := range commands {
+		answers = append(answers, command.exits(fine).stdout.String())
+	}
+
+	records := slices.DeleteFunc(a.rows("log"), func(r fields) bool { return r.at("kind") != "call" })
+	if len(records) != 1 {
+		t.Fatalf("the log has %v", records)
+	}
+	head := records[0].at("head")
+	want := append(slices.Repeat([]string{head + " true"}, 2*callers-1), head+" false")
+	same(t, pick(decodeLines(t, strings.Join(answers, "")), "head duplicate"), want...)
+
+	other := strings.Replace(once, `"pay"`, `"other"`, 1)
+	a.feed(other, "append", "-").exits(badInput).says("observation.id.conflict")
+	if !strings.Contains(s.call(http.StatusConflict, "POST", route, other), "observation.id.conflict") {
+		t.Error("the API did not name the conflict")
+	}
+	a.awaitEffects(1, "succeeded")
+	same(t, p.paths(), "/pay")
+}
+
+func TestASecondServerOnOneStoreIsRefusedAndNamesTheFirst(t *testing.T) {
+	t.Parallel()
+	p := newProvider(t, accept)
+	a := newApp(t, "calls", p)
+	first := a.serve()
+	elsewhere := newApp(t, "calls", p)
+	must(t, os.Symlink(filepath.Join(a.dir, ".tarski", "store.db"), filepath.Join(elsewhere.dir, "link.db")))
+	for _, second := range []*process{
+		a.start("serve", "--listen", "127.0.0.1:0"),
+		elsewhere.start("serve", "--listen", "127.0.0.1:0", "--store", "link.db"),
+	} {
+		second.exits(failed).says("store.locked", fmt.Sprint("process ", first.cmd.Process.Pid), first.url)
+	}
+	a.append(call("POST", "before"))
+	a.awaitEffects(1, "succeeded")
+
+	first.signal(syscall.SIGKILL).exits(killed)
+	a.serve()
+	a.append(call("POST", "after"))
+	a.awaitEffects(2, "succeeded")
+	same(t, p.paths(), "/before", "/after")
+}
