@@ -11,8 +11,8 @@ const module = "github.com/tarski/tarski"
 
 // layers is the order in docs/architecture.md. A package may import its own layer and later ones.
 var layers = []string{
-	"cmd", "cli", "examples", "", "internal/surface", "internal/node", "internal/fixture", "internal/history",
-	"internal/chunk", "internal/journal", "internal/lineage", "internal/queue", "internal/record", "internal/app",
+	"e2e", "cmd", "cli", "examples", "tarskitest", "", "internal/surface", "internal/node", "internal/fixture", "internal/history",
+	"internal/chunk", "internal/journal", "internal/workflow", "internal/lineage", "internal/queue", "internal/record", "internal/app",
 	"internal/capability", "internal/effect", "internal/rules", "internal/schema", "internal/value", "internal/diag",
 }
 
@@ -23,7 +23,7 @@ var apart = map[string][]string{
 
 // pure packages decide, so they must not be able to reach the world.
 var (
-	pure  = []string{"internal/lineage", "internal/queue", "internal/rules", "internal/record", "internal/effect"}
+	pure  = []string{"internal/workflow", "internal/lineage", "internal/queue", "internal/rules", "internal/record", "internal/effect"}
 	world = []string{"os", "net", "net/http", "syscall", "database/sql"}
 )
 

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 
+	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/journal/sqlite"
 	"github.com/tarski/tarski/internal/surface/api"
 	"github.com/tarski/tarski/internal/surface/host"
@@ -29,6 +30,9 @@ func (rt *Runtime) start(ctx context.Context, c Config, store *sqlite.Store, sto
 	if c.Listen == "" {
 		_, err := rt.node.Start(ctx)
 		return err
+	}
+	if store == nil {
+		return diag.New("listen.failed", "a store in memory has no place for a token: serve Handler instead")
 	}
 	token, err := host.EnsureToken(os.Getenv(host.TokenVariable), storePath)
 	if err != nil {

@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"time"
 
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/node"
@@ -22,13 +23,20 @@ type Config struct {
 	// Store is the SQLite file, made if it is missing. The default is .tarski/store.db in App.
 	// One process at a time can have it open.
 	Store string
+	// Register has the tools, workflows and middleware that are written in Go.
+	Register []Definition
 	// Listen is an address, such as "127.0.0.1:0", on which to serve the HTTP API. The tarski command
 	// then works on the store while it is open here. The token is TARSKI_TOKEN, or else one made in
 	// .tarski/token. By default nothing listens, and the command is refused until Close.
 	Listen string
 	// Logger is told when something needs an operator. The default is [slog.Default].
 	Logger *slog.Logger
+	// Now replaces the clock, for tests. Package tarskitest sets it.
+	Now func() time.Time
 }
+
+// InMemory, as [Config.Store], keeps nothing on disk, and so keeps none of the promises. It is for tests.
+const InMemory = node.InMemory
 
 // Runtime is an open store and the app that runs on it. It is safe for concurrent use.
 type Runtime struct {
@@ -40,7 +48,7 @@ type Runtime struct {
 // until Close. ctx bounds only the opening.
 func Open(ctx context.Context, c Config) (*Runtime, error) {
 	at := node.Location{App: c.App, Store: c.Store}
-	n, store, err := at.Open(ctx, node.Config{Logger: c.Logger}, 0)
+	n, store, err := at.Open(ctx, node.Config{Logger: c.Logger, Now: c.Now, Register: c.Register}, 0)
 	if err != nil {
 		return nil, err
 	}
@@ -54,6 +62,9 @@ func Open(ctx context.Context, c Config) (*Runtime, error) {
 // Idle returns once no attempt is in flight or ready to start, and every result is on disk.
 // It does not wait for timers or for retries that are not due yet.
 func (rt *Runtime) Idle(ctx context.Context) error { return rt.node.Idle(ctx, 0) }
+
+// NextDue returns, after Idle, when the next timer, deadline or retry is due, or the zero time if none is.
+func (rt *Runtime) NextDue() time.Time { return rt.node.NextDue() }
 
 // Close starts no more attempts, waits for those in flight, records them and closes the store.
 // What is still queued goes on at the next Open.

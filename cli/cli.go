@@ -14,6 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tarski/tarski"
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/surface/client"
 )
@@ -51,11 +52,14 @@ type Process struct {
 	Stdout, Stderr io.Writer
 	// Getenv gives TARSKI_STORE and TARSKI_TOKEN.
 	Getenv func(name string) string
+	// Register has the tools, workflows and middleware that are written in Go.
+	Register []tarski.Definition
 }
 
-// Main runs the command that the process's arguments name, and exits.
-func Main() {
-	e := newEnv(Process{Args: os.Args[1:], Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Getenv: os.Getenv})
+// Main runs the command that the process's arguments name, and exits. With definitions, it makes
+// your own binary the whole command line, running your tools and workflows.
+func Main(definitions ...tarski.Definition) {
+	e := newEnv(Process{Args: os.Args[1:], Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Getenv: os.Getenv, Register: definitions})
 	e.catchSignals = catchSignals
 	os.Exit(e.execute(context.Background()))
 }

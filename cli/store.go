@@ -83,8 +83,11 @@ func (e *env) openStore(ctx context.Context) (sqlite.HolderInfo, error) {
 }
 
 func (e *env) hold(ctx context.Context, at node.Location) error {
+	if at.Store == node.InMemory {
+		return diag.New("usage", "a command needs a store on disk")
+	}
 	_, missing := os.Stat(at.StorePath())
-	n, store, err := at.Open(ctx, node.Config{Logger: e.logger()}, 0)
+	n, store, err := at.Open(ctx, node.Config{Logger: e.logger(), Register: e.Register}, 0)
 	if err != nil {
 		return err
 	}

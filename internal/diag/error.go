@@ -21,6 +21,9 @@ const (
 	Unauthorized
 	Unavailable
 	Failed
+	// Refused is a tool's or a workflow's own failure, and Forbidden a lack of authority.
+	Refused
+	Forbidden
 )
 
 // Error is one problem.

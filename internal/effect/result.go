@@ -28,6 +28,9 @@ type Result struct {
 	// Deferred marks an Unknown answer that only asks to come back later (408, 425, 429).
 	// It leaves nothing unsettled for a write that is safe to repeat.
 	Deferred bool
+	// Pending marks an Unknown result whose answer will be delivered later. The attempt stays in
+	// flight, through restarts too, and holds no slot.
+	Pending bool
 	// RetryAfter is the least wait that the provider asked for.
 	RetryAfter time.Duration
 	// Rejected is the Stamp of the credential that the provider turned down. With it, a Refused

@@ -77,6 +77,8 @@ type Call struct {
 	Lineage string
 	Tenant  string
 	Request Request
+	// Actor is the principal of a call from outside, else empty.
+	Actor string
 	// Seam is set by the registry, for middleware to read.
 	Seam Mode
 }

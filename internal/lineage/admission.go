@@ -111,7 +111,7 @@ func (l *Lineage) admission(d *derivation, depth int) *record.Record {
 	r := l.record(record.KindAdmitted)
 	a := &record.Admission{
 		Effect: id.id, Terms: b.terms, Row: d.row, Generation: len(id.generations),
-		CausedBy: d.head, Depth: depth, Order: max(l.now.UnixNano(), l.order+1),
+		CausedBy: d.head, Depth: depth, Order: l.nextOrder(),
 	}
 	r.Admission = a
 	if a.Generation > 0 {
@@ -133,6 +133,8 @@ func (l *Lineage) admission(d *derivation, depth int) *record.Record {
 	a.Request = &request
 	return r
 }
+
+func (l *Lineage) nextOrder() int64 { return max(l.now.UnixNano(), l.order+1) }
 
 // isBackfill reports whether a change of program is behind a derivation: at its own head, from
 // behind a hold, or through an admission that is itself backfill.

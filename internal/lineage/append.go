@@ -58,7 +58,7 @@ func (l *Lineage) Append(batch Batch, now time.Time) ([]Appended, error) {
 		if refused != nil {
 			if l.rollBack(); unborn {
 				*l = *New(l.program, l.stored)
-				l.settle()
+				_ = l.settle()
 			}
 			return nil, &Refusal{Index: i, Err: refused}
 		}
@@ -78,14 +78,10 @@ func backpressure(admitted []*Effect, full []string) *diag.Error {
 }
 
 func (l *Lineage) observe(o Observation, actor string) (Appended, *diag.Error) {
-	if first, repeated := l.seen[o.ID]; repeated {
-		if first.content != fingerprint(o.Kind, o.Payload) {
-			return Appended{}, diag.New("observation.id.conflict", "the id %q was used at head %d for another kind or payload", o.ID, first.head).
-				WithClass(diag.Conflict).WithHint("an id names one observation for good; give this one an id of its own")
-		}
-		return Appended{Head: first.head, Duplicate: true}, nil
-	}
 	r := l.observation(o, actor)
+	if first, refused := l.repeats(r); o.marks == nil && (first.Duplicate || refused != nil) {
+		return first, refused
+	}
 	mapped, err := l.mapRecord(r)
 	if err != nil {
 		return Appended{}, diag.From(err)
@@ -97,23 +93,9 @@ func (l *Lineage) observe(o Observation, actor string) (Appended, *diag.Error) {
 	return Appended{Head: r.Head, Unmapped: !mapped.Taken}, l.write(r, mapped)
 }
 
-// Witness records observations from a kind's owner, which has nobody to refuse them to. One that
-// Append would refuse is quarantined: stored without rows.
-func (l *Lineage) Witness(observations []Observation, actor string, now time.Time) {
-	for _, o := range observations {
-		_, err := l.Append(Batch{Observations: []Observation{o}, Actor: actor}, now)
-		if _, repeated := l.seen[o.ID]; err != nil && !repeated {
-			l.advance(now)
-			r, problem := l.observation(o, actor), diag.From(err)
-			r.Unmapped, r.Note = problem.Code, &record.Note{Detail: placed(problem)}
-			l.commit(r, app.Mapped{})
-		}
-	}
-}
-
 func (l *Lineage) observation(o Observation, actor string) *record.Record {
 	r := l.record(o.Kind)
-	r.ID, r.Source, r.Actor, r.Payload = o.ID, o.Source, actor, o.Payload
+	r.ID, r.Source, r.Actor, r.Payload, r.Marks = o.ID, o.Source, actor, o.Payload, o.marks
 	return r
 }
 

@@ -39,7 +39,11 @@ func (l *Lineage) Start(id string, session int, gates Gates, now time.Time) (eff
 	r := l.transition(record.KindStarted, e, s)
 	r.Transition.Attempt = s.Attempts
 	l.commit(r, app.Mapped{})
-	return effect.Call{Effect: id, Attempt: s.Attempts, Tenant: l.tenant, Request: *e.request}, true
+	call := effect.Call{Effect: id, Attempt: s.Attempts, Lineage: l.name, Tenant: l.tenant, Request: *e.request}
+	if e.asked != nil {
+		call.Actor = e.asked.actor
+	}
+	return call, true
 }
 
 // ready returns the effect if nothing in the lineage keeps it from starting now.
@@ -63,8 +67,13 @@ func (l *Lineage) Finish(id string, attempt int, result effect.Result, now time.
 		return
 	}
 	l.advance(now)
-	switch {
-	case e.status.State == record.InFlight && e.status.Attempts == attempt:
+	switch current := e.status.State == record.InFlight && e.status.Attempts == attempt; {
+	case current && result.Pending:
+		l.shift(id, record.KindPending, now, func(s record.Status) (record.Status, bool) {
+			s.Pending = true
+			return s, e.attempting()
+		})
+	case current:
 		l.conclude(e, attempt, result, func(result effect.Result) record.Status { return e.afterAttempt(result, now) })
 	case slices.Contains(e.status.Awaited, attempt):
 		l.conclude(e, attempt, result, func(result effect.Result) record.Status { return e.afterLateAnswer(attempt, result) })
@@ -74,7 +83,7 @@ func (l *Lineage) Finish(id string, attempt int, result effect.Result, now time.
 // Abandon gives up on the attempt in flight because its lease ran out. Finish still takes its answer.
 func (l *Lineage) Abandon(id string, now time.Time) {
 	e := l.effect(id)
-	if e == nil || e.status.State != record.InFlight {
+	if e == nil || !e.attempting() {
 		return
 	}
 	l.advance(now)
@@ -94,7 +103,7 @@ func (l *Lineage) Resume(running func(effect string) bool, now time.Time) {
 	}
 	l.advance(now)
 	for _, e := range l.effects {
-		if e.status.State == record.InFlight && !l.detached && !running(e.id) {
+		if e.attempting() && !l.detached && !running(e.id) {
 			l.Finish(e.id, e.status.Attempts, interrupted, now)
 		}
 	}
@@ -109,10 +118,12 @@ func (l *Lineage) conclude(e *Effect, attempt int, result effect.Result, decide 
 	if result.Receipt != nil {
 		r.Kind, r.Payload = e.terms.ReceiptKind, l.receipt(e, attempt, result.Outcome, result.Receipt)
 		var err error
-		if mapped, err = l.mapRecord(r); err != nil {
+		if result.Outcome == effect.Done && result.Code != "" {
+			r.Unmapped = result.Code
+		} else if mapped, err = l.mapRecord(r); err != nil {
 			problem := diag.From(err)
 			r.Unmapped, r.Note = problem.Code, &record.Note{Detail: placed(problem)}
-			if result.Outcome == effect.Done && result.Code == "" {
+			if result.Outcome == effect.Done {
 				result.Code, result.Detail = problem.Code, r.Note.Detail
 			}
 		}

@@ -38,7 +38,7 @@ func (l *Lineage) control(e *Effect) *record.Record {
 		switch {
 		case yes && no && !s.Conflict:
 			return l.conflict(e, "control.resolve is derived with both outcomes")
-		case yes && !no:
+		case yes && !no && e.asked == nil: // a call needs a result, which only an operator can give
 			return l.resolution(e, Succeeded)
 		case no && !yes:
 			return l.resolution(e, Failed)

@@ -15,6 +15,8 @@ type Effect struct {
 	// request is dropped on success, after which nothing can send it; the log still has it.
 	request *effect.Request
 	status  record.Status
+	// asked is nil for an intent's effect.
+	asked *asked
 
 	head, causedBy    uint64
 	depth, generation int
@@ -28,6 +30,9 @@ type Effect struct {
 }
 
 func (e *Effect) isTimer() bool { return e.terms.Queue == nil }
+
+// attempting reports whether an attempt is in flight that some process is, or was, running.
+func (e *Effect) attempting() bool { return e.status.State == record.InFlight && !e.status.Pending }
 
 func (e *Effect) attemptID() string { return record.AttemptID(e.id, e.status.Attempts) }
 
@@ -49,6 +54,12 @@ func (l *Lineage) admit(r *record.Record) *Effect {
 	}
 	if a.Request != nil {
 		e.due, e.repeats = a.Request.Due, a.Request.Safety.Repeatable
+	}
+	if a.Terms.Asker != record.Rules {
+		e.asked = &asked{input: [16]byte(a.Input), actor: r.Actor}
+	}
+	if a.Terms.Asker == record.Workflow {
+		l.foldStep(e)
 	}
 	id := e.id
 	if e.generation > 0 {
@@ -76,9 +87,9 @@ func (l *Lineage) admit(r *record.Record) *Effect {
 // move gives an effect the status in a transition record.
 func (l *Lineage) move(e *Effect, r *record.Record) {
 	if l.undo.on {
-		status, since, request := e.status, e.since, e.request
+		status, since, request, asked := e.status, e.since, e.request, e.asked
 		l.undo.add(func() {
-			e.status, e.since, e.request = status, since, request
+			e.status, e.since, e.request, e.asked = status, since, request, asked
 			e.identity.settled = 0
 			l.touch(e)
 		})
@@ -89,6 +100,9 @@ func (l *Lineage) move(e *Effect, r *record.Record) {
 		e.since = r.Time
 	}
 	e.status = r.Transition.Status
+	if e.asked != nil {
+		e.asked = e.asked.note(r)
+	}
 	l.count(e, +1)
 	l.exchange(r, before, l.effectFacts(e))
 	if e.status.State == record.Succeeded {
@@ -106,7 +120,7 @@ func (l *Lineage) count(e *Effect, by int) {
 		return
 	}
 	l.open += by
-	if !e.isTimer() {
+	if !e.isTimer() && !e.status.Pending {
 		l.active += by
 	}
 	if state == record.Blocked || state == record.Parked {

@@ -33,6 +33,8 @@ func (l *Lineage) fold(r *record.Record) error {
 func (l *Lineage) follows(r *record.Record) error {
 	var problem string
 	switch e := l.effect(r.Effect()); {
+	case (l.run == nil) != (r.Kind == record.KindRunStarted) && (r.Run != nil || r.Admission != nil && r.Admission.Terms.Asker == record.Workflow):
+		problem = "does not fit the lineage's run"
 	case r.Admission != nil && e == nil:
 		return l.program.Accepts(r.Admission)
 	case r.Admission != nil:
@@ -51,12 +53,13 @@ func (l *Lineage) follows(r *record.Record) error {
 
 // mapRecord returns the rows of an observation, and none for any other record.
 func (l *Lineage) mapRecord(r *record.Record) (app.Mapped, error) {
-	if r.Payload == nil {
+	// What a call is answered with goes to its asker, and not to the rules.
+	if r.Payload == nil || r.Transition != nil && l.effect(r.Transition.Effect).asked != nil {
 		return app.Mapped{}, nil
 	}
 	o := app.Observation{
 		Kind: r.Kind, Payload: r.Payload, Head: r.Head, Time: r.Time,
-		ID: r.ID, Actor: r.Actor, Lineage: l.name, Tenant: l.tenant,
+		ID: r.ID, Source: r.Source, Actor: r.Actor, Lineage: l.name, Tenant: l.tenant,
 	}
 	if r.IsReceipt() {
 		o.Intent = l.effect(r.Transition.Effect).terms.Intent
@@ -80,7 +83,9 @@ func (l *Lineage) apply(r *record.Record, mapped app.Mapped) {
 	l.head, l.time, l.latest = r.Head, r.Time, max(l.latest, r.Time)
 	l.db.SetTime(l.latest)
 	l.store(r, mapped)
-	if r.ID != "" {
+	if r.Marks != nil {
+		l.mark(r)
+	} else if r.ID != "" {
 		l.remember(r)
 	}
 	l.cause = nil
@@ -90,6 +95,8 @@ func (l *Lineage) apply(r *record.Record, mapped app.Mapped) {
 	case r.Transition != nil:
 		l.cause = l.effect(r.Transition.Effect)
 		l.move(l.cause, r)
+	case r.Run != nil:
+		l.foldRun(r)
 	case r.Note != nil:
 		l.note(r)
 	}

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tarski/tarski/internal/app"
 	"github.com/tarski/tarski/internal/record"
 	"github.com/tarski/tarski/internal/rules/check"
 	"github.com/tarski/tarski/internal/rules/engine"
@@ -33,12 +34,14 @@ type Lineage struct {
 	db         *engine.DB
 	keyed      map[string][]fact
 	seen       map[string]sighting
+	marked     map[string]arrival
 	effects    []*Effect
 	identities map[string]*identity
 	sequels    map[string]*Effect // generations after the first, by id
 	waived     map[string]bool
 	backfill   map[string]bool
 	unmappable map[string]*unmappable
+	run        *Run
 
 	// What follows from the facts.
 	holds
@@ -53,6 +56,7 @@ type Lineage struct {
 	undo    undo
 	written []*record.Record
 	touched []*Effect
+	logs    []Log
 }
 
 // position is the part of the state that a plain copy restores.
@@ -99,7 +103,8 @@ func (l *Lineage) Load(records iter.Seq2[*record.Record, error]) error {
 		e.touched = !e.status.State.Terminal()
 		return !e.touched
 	})
-	l.settle()
+	_ = l.settle()
+	l.logs = nil // they were logged when they were first derived
 	for id := range l.waived {
 		if l.current[id] == nil {
 			l.lapsing.add(id)
@@ -120,6 +125,19 @@ func (l *Lineage) Written() []*record.Record {
 	written := l.written
 	l.written = nil
 	return written
+}
+
+// Log is a row of an intent that is bound to log.dev. It is no part of the lineage.
+type Log struct {
+	Intent *app.Intent
+	Row    value.Row
+}
+
+// Logs returns those that commands have derived since it was last called.
+func (l *Lineage) Logs() []Log {
+	logs := l.logs
+	l.logs = nil
+	return logs
 }
 
 // Summary is what must be known of a lineage while it is not loaded.
@@ -144,6 +162,7 @@ func (l *Lineage) Summary() Summary {
 	if !l.detached {
 		s.Wake, s.Open, s.Active = l.nextWake(), l.open, l.active > 0
 		s.Attention = l.troubled > 0 || len(l.current) > len(l.waived)
+		l.run.summarise(&s, l.head)
 	}
 	return s
 }

@@ -5,29 +5,16 @@ import (
 	"encoding/base32"
 	"strconv"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
-	"github.com/tarski/tarski/internal/diag"
+	"github.com/tarski/tarski/internal/app"
 	"github.com/tarski/tarski/internal/value"
 )
 
 // System is the lineage that holds queue control records. Users can read it and not append to it.
 const System = "_system"
 
-const maxNameLength = 200
-
 // CheckName fails unless users may write to a lineage of this name.
-func CheckName(name string) error {
-	first, _ := utf8.DecodeRuneInString(name)
-	plain := func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
-	odd := func(r rune) bool { return !plain(r) && !unicode.IsMark(r) && !strings.ContainsRune("._-:@+=", r) }
-	if len(name) > maxNameLength || !plain(first) || strings.ContainsFunc(name, odd) {
-		return diag.New("lineage.name.invalid", "%.220q cannot name a lineage", name).
-			WithHint("a name starts with a letter or digit, may also have . _ - : @ + =, and is at most %d bytes", maxNameLength)
-	}
-	return nil
-}
+func CheckName(name string) error { return app.CheckLineage(name) }
 
 // Tenant returns a lineage's name up to the first colon.
 func Tenant(name string) string {
@@ -54,6 +41,14 @@ func appendLocator(b []byte, name string) []byte {
 func Locates(id, name string) bool {
 	_, rest, _ := strings.Cut(id, "_")
 	return strings.HasPrefix(rest, string(appendLocator(make([]byte, 0, 8), name)))
+}
+
+// CalledTool returns the tool of an effect that was called by name, given its intent, else "".
+func CalledTool(intent string) string {
+	if tool, called := strings.CutPrefix(intent, callPrefix); called {
+		return tool
+	}
+	return ""
 }
 
 // IsEffectID reports whether text has the form of an effect or attempt id.

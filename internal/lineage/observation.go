@@ -31,6 +31,8 @@ type Observation struct {
 	// ID, unless empty, makes a repeat in the same lineage a duplicate.
 	ID     string
 	Source string
+
+	marks []string
 }
 
 // Check fails with a *Refusal unless every observation may be appended from outside. It makes the
@@ -72,7 +74,24 @@ type sighting struct {
 }
 
 func (l *Lineage) remember(r *record.Record) {
-	set(l, &l.seen, r.ID, sighting{head: r.Head, content: fingerprint(r.Kind, r.Payload)})
+	set(l, &l.seen, r.ID, sighting{head: r.Head, content: contentOf(r)})
+}
+
+// repeats reports a record as a duplicate if its id has been seen, and refuses it if that was with other content.
+func (l *Lineage) repeats(r *record.Record) (Appended, *diag.Error) {
+	first, repeated := l.seen[r.ID]
+	if repeated && first.content != contentOf(r) {
+		return Appended{}, diag.New("observation.id.conflict", "the id %q was used at head %d for another kind or payload", r.ID, first.head).
+			WithClass(diag.Conflict).WithHint("an id names one observation for good; give this one an id of its own")
+	}
+	return Appended{Head: first.head, Duplicate: repeated}, nil
+}
+
+func contentOf(r *record.Record) [16]byte {
+	if r.Run != nil {
+		return fingerprint(r.Kind+" "+r.Run.Name, r.Run.Data)
+	}
+	return fingerprint(r.Kind, r.Payload)
 }
 
 // fingerprint is the same for payloads that differ only in the order of members or in escapes,

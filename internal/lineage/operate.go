@@ -59,6 +59,8 @@ func (l *Lineage) operation(action Action, e *Effect) (*record.Record, error) {
 		return l.transition(record.KindUnblocked, e, unblocked(s)), nil
 	case action != Retry || s.State != record.Failed:
 		return nil, wrongState(e, string(action))
+	case e.asked != nil:
+		return nil, refuseRetry("whoever asked for it has been told that it failed")
 	case e.request == nil:
 		return nil, refuseRetry("its values cannot be sent: %s", s.Detail)
 	case e.identity.latest() != e:

@@ -65,7 +65,7 @@ func (p *Program) bindingOf(a *record.Admission) (*binding, error) {
 			WithHint("effect ids derive from app_id: put it back, or give the renamed app a new --store")
 	}
 	b := p.bindings[p.Program.Relation(a.Terms.Intent)]
-	if b == nil {
+	if b == nil || a.Terms.Asker != record.Rules {
 		return nil, nil
 	}
 	same := slices.Equal(b.Columns, a.Terms.Columns) && slices.Equal(b.Keys, a.Terms.Keys)

@@ -65,7 +65,11 @@ func (l *Lineage) reaction(brood *int) *record.Record {
 // settle runs the rules and takes note of what they changed. It returns a new rule error, if any.
 func (l *Lineage) settle() *diag.Error {
 	for _, c := range l.db.Settle() {
-		if b := l.program.bindings[c.Relation]; b != nil {
+		if b := l.program.bindings[c.Relation]; b != nil && b.Log {
+			if c.Added {
+				l.logs = append(l.logs, Log{Intent: b.Intent, Row: c.Row})
+			}
+		} else if b != nil {
 			l.derive(b, c.Row, c.Added)
 		} else if invariant := l.program.invariants[c.Relation]; invariant != nil {
 			l.holdViolation(invariant, c.Row, c.Added)

@@ -57,10 +57,15 @@ func (l *Lineage) Resolve(attemptID string, resolution Resolution, now time.Time
 	if attemptID != e.attemptID() {
 		return EffectView{}, diag.New("reconcile.attempt.stale", "the parked attempt is %s, not %s", e.attemptID(), attemptID).WithClass(diag.Conflict)
 	}
+	if e.asked != nil && resolution.Outcome == Succeeded && resolution.Result == nil {
+		return EffectView{}, diag.New("reconcile.result.missing", "a workflow or a caller waits for what %s returned", e.terms.Intent).
+			WithHint("give it as JSON with --result; use --result null if it returns nothing")
+	}
 	r := resolution.sign(l.resolution(e, resolution.Outcome))
 	r.Payload = e.resolutionPayload(resolution)
 	if resolution.Result != nil {
-		answer := append(append([]byte(`{"request":`), e.request.Input...), `,"response":{"status":200,"headers":{},"body":`...)
+		answer := append(append([]byte(`{"output":`), oneLine(resolution.Result)...), `,"request":`...)
+		answer = append(append(answer, e.request.Input...), `,"response":{"status":200,"headers":{},"body":`...)
 		r.Transition.Receipt = l.receipt(e, e.status.Attempts, effect.Done, append(value.AppendQuoted(answer, string(resolution.Result)), "}}"...))
 	}
 	mapped, err := l.mapRecord(r)
@@ -102,10 +107,14 @@ func (e *Effect) resolutionPayload(r Resolution) []byte {
 	b = value.AppendQuoted(append(b, `,"actor":`...), r.Actor)
 	b = value.AppendQuoted(append(b, `,"reason":`...), r.Reason)
 	if r.Result != nil {
-		// Valid JSON has line breaks only between tokens.
-		b = append(append(b, `,"result":`...), strings.NewReplacer("\n", "", "\r", "").Replace(string(r.Result))...)
+		b = append(append(b, `,"result":`...), oneLine(r.Result)...)
 	}
 	return append(b, '}')
+}
+
+// oneLine relies on valid JSON having line breaks only between tokens.
+func oneLine(json []byte) string {
+	return strings.NewReplacer("\n", "", "\r", "").Replace(string(json))
 }
 
 // keyNotice warns an operator who retries after the provider may have forgotten the key.

@@ -35,7 +35,7 @@ const (
 var interrupted = effect.Result{Outcome: effect.Unknown, Code: CodeInterrupted, Detail: "the runtime stopped before the answer was recorded"}
 
 func become(s record.Status, state record.State, code, detail string) record.Status {
-	s.State, s.Code, s.Detail, s.Gated, s.Stamp = state, code, detail, false, ""
+	s.State, s.Code, s.Detail, s.Gated, s.Stamp, s.Pending = state, code, detail, false, "", false
 	return s
 }
 

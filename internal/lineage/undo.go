@@ -5,15 +5,17 @@ import "slices"
 // undo takes back a command that turns out to be refused. Only what the records say is restored
 // by hand; what follows from the facts follows them back.
 type undo struct {
-	on      bool
-	steps   []func()
-	from    position
-	written int
+	on            bool
+	steps         []func()
+	from          position
+	written, logs int
 }
 
 func (u *undo) add(step func()) { u.steps = append(u.steps, step) }
 
-func (l *Lineage) begin() { l.undo = undo{on: true, from: l.position, written: len(l.written)} }
+func (l *Lineage) begin() {
+	l.undo = undo{on: true, from: l.position, written: len(l.written), logs: len(l.logs)}
+}
 
 func (l *Lineage) keep() { l.undo = undo{} }
 
@@ -26,6 +28,7 @@ func (l *Lineage) rollBack() {
 	l.position, l.written = u.from, l.written[:u.written]
 	l.db.SetTime(l.latest)
 	_ = l.settle()
+	l.logs = l.logs[:u.logs]
 }
 
 // set is put, in a way that can be undone.

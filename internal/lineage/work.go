@@ -4,6 +4,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/tarski/tarski/internal/app"
 	"github.com/tarski/tarski/internal/queue"
 	"github.com/tarski/tarski/internal/record"
@@ -49,7 +51,7 @@ func Gone(id string) Work { return Work{Item: queue.Item{Effect: id}, Gone: true
 
 func (l *Lineage) work(e *Effect) Work {
 	s, policy := &e.status, e.terms.Queue
-	if s.State.Terminal() || e.isTimer() || l.detached {
+	if s.State.Terminal() || s.Pending || e.isTimer() || l.detached {
 		return Gone(e.id)
 	}
 	w := Work{Item: queue.Item{
@@ -76,7 +78,17 @@ func (l *Lineage) work(e *Effect) Work {
 	return w
 }
 
-func (e *Effect) column(name string) value.Value { return e.row[slices.Index(e.terms.Columns, name)] }
+// column returns a value that a queue partitions or orders by. A call has members of its input for columns.
+func (e *Effect) column(name string) value.Value {
+	if e.asked == nil {
+		return e.row[slices.Index(e.terms.Columns, name)]
+	}
+	member := gjson.GetBytes(e.request.Input, gjson.Escape(name))
+	if member.Type == gjson.Number {
+		return value.Int(member.Int())
+	}
+	return value.Text(member.String())
+}
 
 // stall says what in the lineage keeps an open effect from starting, or "". If that is a hold,
 // the effect is touched when it ends.

@@ -33,6 +33,7 @@ func (n *Node) write(name string, run command) error {
 		return err
 	}
 	n.alarm(t.wake)
+	t.logDev()
 	return refusal
 }
 
@@ -83,6 +84,7 @@ func (n *Node) load(h *handle) error {
 			work = append(work, lineage.Gone(e.ID))
 		}
 	}
+	h.dropInstance()
 	h.state, h.log, h.resumed = state, n.committer.Log(s), false
 	h.head.Store(s.Tip.Head)
 	h.active.Store(s.Status.Active)
@@ -133,7 +135,7 @@ func (n *Node) repair(h *handle, cause error) {
 		for again := true; again; {
 			time.Sleep(pause)
 			h.repairing.Store(false)
-			err := n.read(h.name, nil)
+			err := n.write(h.name, func(t *turn) error { return t.askAll() })
 			again = err != nil && passing(err) && n.stopping.Err() == nil && h.repairing.CompareAndSwap(false, true)
 		}
 		n.alarm(1) // the commit may have landed with a wake that nobody noted

@@ -13,7 +13,6 @@ import (
 
 // launch makes an attempt once its start is on disk.
 func (n *Node) launch(h *handle, call effect.Call, start *journal.Draft) {
-	call.Lineage = h.name
 	n.resident.hold(h.name)
 	n.spawn(func() {
 		defer n.resident.release(h)

@@ -27,7 +27,7 @@ type Selection struct {
 // plan returns the test for effects, and the lineages that can have any that pass it.
 func (s Selection) plan() (lineage.Filter, journal.Filter, error) {
 	f := lineage.Filter{State: s.State, Code: s.Code, Intent: s.Intent, Session: s.Session}
-	if s.Intent != "" && !strings.HasPrefix(s.Intent, "intent.") {
+	if s.Intent != "" && !strings.HasPrefix(s.Intent, "intent.") && lineage.CalledTool(s.Intent) == "" {
 		f.Intent = "intent." + s.Intent
 	}
 	switch s.State {

@@ -8,8 +8,12 @@ import (
 
 	"github.com/tarski/tarski/internal/app"
 	"github.com/tarski/tarski/internal/diag"
+	"github.com/tarski/tarski/internal/journal/memory"
 	"github.com/tarski/tarski/internal/journal/sqlite"
 )
+
+// InMemory, as a Location's Store, keeps nothing. Open returns no *sqlite.Store for it.
+const InMemory = ":memory:"
 
 // Location is where an app and its store are.
 type Location struct {
@@ -50,11 +54,16 @@ func (l Location) Open(ctx context.Context, c Config, wait time.Duration) (*Node
 	if scheme, _, isURL := strings.Cut(l.Store, "://"); isURL {
 		return nil, nil, diag.New("store.unsupported", "the store is a %s URL, and only SQLite files are supported", scheme)
 	}
+	if c.HTTP.Dir = l.App; l.Store == InMemory {
+		c.Store = memory.New()
+		n, err := Open(ctx, c)
+		return n, nil, err
+	}
 	store, err := sqlite.Open(ctx, l.StorePath(), sqlite.Options{Wait: wait})
 	if err != nil {
 		return nil, nil, err
 	}
-	c.Store, c.HTTP.Dir = store, l.App
+	c.Store = store
 	n, err := Open(ctx, c)
 	return n, store, err
 }

@@ -9,16 +9,19 @@ import (
 	"errors"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/tarski/tarski/internal/app"
 	"github.com/tarski/tarski/internal/capability/blob"
+	"github.com/tarski/tarski/internal/capability/credential"
 	"github.com/tarski/tarski/internal/capability/httpfetch"
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/effect"
 	"github.com/tarski/tarski/internal/history"
 	"github.com/tarski/tarski/internal/journal"
 	"github.com/tarski/tarski/internal/lineage"
+	"github.com/tarski/tarski/internal/workflow"
 )
 
 // Config is what a node runs on.
@@ -32,6 +35,17 @@ type Config struct {
 	Now func() time.Time
 	// Logger is told what needs an operator. It defaults to slog.Default.
 	Logger *slog.Logger
+
+	// Register has the user's code, which adds itself to the fields after it.
+	Register   []Definition
+	Tools      []effect.Offer
+	Workflows  []*workflow.Definition
+	Middleware []effect.Middleware
+}
+
+// Definition is a piece of the user's code.
+type Definition interface {
+	Define(c *Config) error
 }
 
 // Node runs one app on one store. Its methods are safe for concurrent use.
@@ -41,7 +55,9 @@ type Node struct {
 	history         *history.History
 	committer       *journal.Committer
 	tools           *effect.Registry
+	catalog         *catalog
 	blobs           blob.Store
+	hookSecrets     *credential.Source
 	closers         []func()
 	now             func() time.Time
 	log             *slog.Logger
@@ -55,12 +71,14 @@ type Node struct {
 	past       past
 	filled     once
 
-	// session is 0 until Start.
-	session int
+	// executing is true from the beginning of Start, and session is 0 until its end.
+	executing atomic.Bool
+	session   int
 	// stopping is done once Close has been called.
 	stopping context.Context
 	stop     context.CancelFunc
 	close    func() error
+	closed   chan struct{}
 	loop     sync.WaitGroup
 }
 
@@ -80,9 +98,10 @@ func Open(ctx context.Context, c Config) (*Node, error) {
 	if c.HTTP.Now == nil {
 		c.HTTP.Now = n.now
 	}
+	n.hookSecrets = hookSecrets(c)
 	n.history = history.New(c.Store, n.program)
 	n.stopping, n.stop = context.WithCancel(context.Background())
-	n.close = sync.OnceValue(n.drain)
+	n.close, n.closed = sync.OnceValue(n.drain), make(chan struct{})
 	n.resident.init()
 	n.dispatcher.init(c.App)
 	if err := cmp.Or(n.registerTools(c), n.checkProgram(ctx), n.loadControls(ctx)); err != nil {
@@ -103,6 +122,8 @@ func (n *Node) drain() error {
 	n.dispatcher.enable(false)
 	n.loop.Wait()
 	n.dispatcher.awaitQuiet()
+	close(n.closed)
+	n.resident.clear()
 	err := n.endSession()
 	for _, closeTool := range n.closers {
 		closeTool()

@@ -38,7 +38,16 @@ func (n *Node) Resolve(ctx context.Context, name, attemptID string, r lineage.Re
 	if err := r.Check(); err != nil {
 		return lineage.EffectView{}, err
 	}
-	return n.changeOne(ctx, name, attemptID, n.resolution(r))
+	return n.changeOne(ctx, name, attemptID, func(l *lineage.Lineage, id string) (lineage.EffectView, error) {
+		// A result that the waiting code cannot read could never be taken back.
+		view, _ := l.Effect(id, func(string) bool { return true })
+		if t := n.catalog.targets[lineage.CalledTool(view.Intent)]; t != nil && t.CheckOutput != nil && r.Result != nil {
+			if err := t.CheckOutput(r.Result); err != nil {
+				return view, err
+			}
+		}
+		return n.resolution(r)(l, id)
+	})
 }
 
 // ResolveAll settles the parked attempt of each selected effect.

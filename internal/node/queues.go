@@ -139,7 +139,7 @@ func (n *Node) Queues(ctx context.Context) (queues []queue.Status, err error) {
 	if err := n.fill(ctx); err != nil {
 		return nil, err
 	}
-	n.dispatcher.with(func(s *queue.Scheduler) { queues = s.Queues(n.program.Queues) })
+	n.dispatcher.with(func(s *queue.Scheduler) { queues = s.Queues(n.catalog.queues) })
 	return queues, nil
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tarski/tarski/internal/journal"
 	"github.com/tarski/tarski/internal/lineage"
+	"github.com/tarski/tarski/internal/workflow"
 )
 
 // handle is a lineage's place in memory. Whoever uses it, or waits for its commit, holds it.
@@ -23,6 +24,8 @@ type handle struct {
 	head      atomic.Uint64
 	active    atomic.Bool
 	repairing atomic.Bool
+	// awake is true if instance may have a goroutine.
+	awake atomic.Bool
 
 	mu sync.Mutex
 	// state and log are nil until it is loaded. state runs ahead of the disk.
@@ -32,6 +35,29 @@ type handle struct {
 	// running has the effects whose attempt this process has started and not yet seen ended on
 	// disk. It outlives a reload, which is what tells those attempts from the ones a crash cut short.
 	running map[string]bool
+	// instance is the workflow function's place in state, if it is a run.
+	instance *workflow.Instance
+	waiters  map[string][]*waiter
+}
+
+// dropInstance ends the workflow function's goroutine. The caller holds the lock.
+func (h *handle) dropInstance() {
+	if h.instance != nil {
+		h.instance.Close()
+		h.instance = nil
+	}
+	h.awake.Store(false)
+}
+
+// doze is dropInstance for a caller that must not wait for the lineage, or run users' code.
+func (h *handle) doze() {
+	if h.awake.CompareAndSwap(true, false) {
+		go func() {
+			h.mu.Lock()
+			defer h.mu.Unlock()
+			h.dropInstance()
+		}()
+	}
 }
 
 func (h *handle) isRunning(effect string) bool { return h.running[effect] }
@@ -88,9 +114,13 @@ func (r *resident) sweep() {
 func (r *resident) sweepLocked() {
 	now, count := time.Now(), len(r.handles)
 	for name, h := range r.handles {
+		worth := min(time.Duration(h.head.Load())*2*time.Millisecond, longest)
+		if h.awake.Load() && h.holders == 0 && now.Sub(h.released) > worth {
+			h.doze()
+		}
 		stay := longest
 		if count >= roomy {
-			stay = min(time.Duration(h.head.Load())*2*time.Millisecond, longest)
+			stay = worth
 		}
 		if count < crowded && h.active.Load() {
 			stay += 30 * time.Second
@@ -101,6 +131,15 @@ func (r *resident) sweepLocked() {
 	}
 	// Waiting for the count to grow by half keeps the cost of sweeping constant per lineage.
 	r.sweepAt = max(roomy, len(r.handles)*3/2)
+}
+
+func (r *resident) clear() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, h := range r.handles {
+		h.doze()
+	}
+	clear(r.handles)
 }
 
 func (r *resident) names() []string {

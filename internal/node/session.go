@@ -24,6 +24,7 @@ func (n *Node) Start(ctx context.Context) (int, error) {
 		return 0, err
 	}
 	defer n.leave()
+	n.executing.Store(true)
 	var last lastSession
 	if err := n.get(ctx, sessionKey, &last); err != nil {
 		return 0, err

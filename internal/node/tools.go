@@ -2,22 +2,38 @@ package node
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/tarski/tarski/internal/capability/blob"
 	"github.com/tarski/tarski/internal/capability/httpfetch"
+	"github.com/tarski/tarski/internal/capability/llm"
 	"github.com/tarski/tarski/internal/chunk"
 	"github.com/tarski/tarski/internal/effect"
 )
 
-// registerTools fills the registry with the built-in capabilities.
+// registerTools fills the registry with the built-in capabilities and the user's code.
 func (n *Node) registerTools(c Config) error {
-	n.tools = effect.NewRegistry()
+	for _, d := range c.Register {
+		if err := d.Define(&c); err != nil {
+			return err
+		}
+	}
+	n.tools = effect.NewRegistry(c.Middleware...)
+	n.catalog = newCatalog(n.program, n.tools)
 	n.blobs = chunk.NewBlobs(c.Store)
 	c.HTTP.Blobs = n.blobs
 	fetch := httpfetch.New(c.App.HTTP, c.HTTP)
 	n.closers = append(n.closers, fetch.Close)
-	return errors.Join(
+	err := errors.Join(
 		n.tools.Register(httpfetch.Name, effect.Declaration{}, fetch),
+		n.tools.Register(llm.Name, effect.Declaration{}, llm.Tool{HTTP: fetch}),
 		blob.Register(n.tools, n.blobs),
 	)
+	for _, o := range slices.Concat(n.runTools(), c.Tools) {
+		err = errors.Join(err, n.catalog.offer(o))
+	}
+	for _, w := range c.Workflows {
+		err = errors.Join(err, n.catalog.define(w))
+	}
+	return err
 }

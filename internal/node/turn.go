@@ -2,6 +2,7 @@ package node
 
 import (
 	"bytes"
+	"log/slog"
 	"sync"
 
 	"github.com/tarski/tarski/internal/effect"
@@ -22,6 +23,9 @@ type turn struct {
 	work  []lineage.Work
 	freed []string
 	calls []effect.Call
+	// asked has the subjects whose waiters are to be asked even if nothing was written about them.
+	asked []string
+	logs  []lineage.Log
 
 	draft *journal.Draft
 	wake  int64
@@ -37,11 +41,16 @@ func (t *turn) take(run command) (refusal error) {
 		t.resumed = true
 		t.state.Resume(t.isRunning, t.node.now())
 	}
+	t.drive()
 	if run != nil {
 		refusal = run(t)
 	}
 	t.consultQueue()
-	t.submit()
+	written := t.state.Written()
+	t.submit(written)
+	t.wakeWaiters(written)
+	t.rest()
+	t.logs = t.state.Logs()
 	for _, call := range t.calls {
 		t.node.launch(t.handle, call, t.draft)
 	}
@@ -51,6 +60,7 @@ func (t *turn) take(run command) (refusal error) {
 // consultQueue tells the queue what changed, and does what it says for this lineage.
 func (t *turn) consultQueue() {
 	for {
+		t.drive()
 		if t.work = t.state.Changed(t.work); len(t.work) == 0 && len(t.freed) == 0 {
 			return
 		}
@@ -100,8 +110,7 @@ func (t *turn) report(effect string) { t.work = append(t.work, t.state.Work(effe
 var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
 // submit hands what the lineage has written to the committer.
-func (t *turn) submit() {
-	written := t.state.Written()
+func (t *turn) submit(written []*record.Record) {
 	if len(written) == 0 {
 		t.draft = t.log.Latest()
 		return
@@ -120,6 +129,17 @@ func (t *turn) submit() {
 	}
 	if s.Attention {
 		t.announce(written)
+	}
+}
+
+// logDev writes what the turn derived for log.dev, once the records behind it are on disk.
+func (t *turn) logDev() {
+	for _, l := range t.logs {
+		attrs := make([]slog.Attr, len(l.Row))
+		for i, v := range l.Row {
+			attrs[i] = slog.Any(l.Intent.Columns[i], v)
+		}
+		t.node.log.Info(l.Intent.Name, "lineage", t.name, slog.GroupAttrs("row", attrs...))
 	}
 }
 

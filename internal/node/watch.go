@@ -73,6 +73,12 @@ func (n *Node) nextDue(now time.Time) time.Time {
 	return next
 }
 
+// NextDue returns when time alone next brings work, or the zero time. Call Idle first to have it exact.
+func (n *Node) NextDue() (next time.Time) {
+	n.dispatcher.with(func(*queue.Scheduler) { next = n.nextDue(n.now()) })
+	return next
+}
+
 // earliest takes the zero time for never.
 func earliest(a, b time.Time) time.Time {
 	if a.IsZero() || !b.IsZero() && b.Before(a) {

@@ -73,6 +73,10 @@ func (r *Record) wellFormed() error {
 		return errors.New("the admission does not fit its terms")
 	case a != nil && (t != nil || a.Request == nil && a.Status.State != Failed):
 		return errors.New("the admission contradicts itself")
+	case a != nil && a.Terms.Asker != Rules && (len(a.Input) != 16 || len(a.Row) == 0 || a.Request == nil):
+		return errors.New("the call is incomplete")
+	case r.Run != nil && (a != nil || t != nil || !r.Run.wellFormed()):
+		return errors.New("the run's record is malformed")
 	case (r.Kind == KindActivated || r.Kind == KindWaived) && r.Note == nil:
 		return errors.New("it names no program or hold")
 	case r.Payload != nil && !gjson.ValidBytes(r.Payload), t != nil && t.Receipt != nil && !gjson.ValidBytes(t.Receipt):

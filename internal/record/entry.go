@@ -63,6 +63,8 @@ func (r *Record) describe() []byte {
 		return r.Admission.describe()
 	case r.Transition != nil:
 		return r.Transition.describe()
+	case r.Run != nil:
+		return must(json.Marshal(r.Run))
 	case r.Note != nil:
 		return must(json.Marshal(r.Note))
 	}

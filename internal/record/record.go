@@ -20,6 +20,7 @@ const (
 
 	KindAdmitted  = "effect.admitted"
 	KindStarted   = "effect.started"
+	KindPending   = "effect.pending"
 	KindEnded     = "effect.ended"
 	KindStopped   = "effect.stopped"
 	KindBlocked   = "effect.blocked"
@@ -55,6 +56,11 @@ type Record struct {
 
 	// Large makes this a stand-in, which only a frame holds: it locates the chunks of the real record.
 	Large []byte `cbor:"13,keyasint,omitempty"`
+
+	Run *Run `cbor:"15,keyasint,omitempty"`
+
+	// Marks are what a repeat is known by, if the observation came from its kind's owner.
+	Marks []string `cbor:"14,keyasint,omitempty"`
 }
 
 // Note is the subject of a runtime.* record, or what another record has to add.
@@ -87,6 +93,8 @@ type Admission struct {
 	Rivals []value.Row `cbor:"9,keyasint,omitempty"`
 	// Generation counts the identity's earlier admissions.
 	Generation int `cbor:"10,keyasint,omitempty"`
+	// Input is a digest of what a caller or a workflow asked for.
+	Input []byte `cbor:"11,keyasint,omitempty"`
 }
 
 // Transition moves an effect along its lifecycle. It carries the whole status that results, so a

@@ -32,6 +32,8 @@ type Status struct {
 	Granted bool `cbor:"3,keyasint,omitempty"`
 	// Placed is true once a saturated queue has given the effect room.
 	Placed bool `cbor:"4,keyasint,omitempty"`
+	// Pending is true of an attempt in flight whose answer will be delivered by another lineage.
+	Pending bool `cbor:"17,keyasint,omitempty"`
 	// Gated marks a block that ends when the tool's gate is open and its stamp is not Stamp.
 	Gated bool   `cbor:"5,keyasint,omitempty"`
 	Stamp string `cbor:"6,keyasint,omitempty"`

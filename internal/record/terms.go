@@ -21,7 +21,18 @@ type Terms struct {
 	Retry       effect.RetryPolicy `cbor:"6,keyasint,omitzero"`
 	// Queue is nil for a timer.
 	Queue *effect.QueuePolicy `cbor:"7,keyasint,omitempty"`
+	Asker Asker               `cbor:"8,keyasint,omitempty"`
 }
+
+// Asker is who asks for an effect.
+type Asker uint8
+
+// The askers. The queue of an effect that rules did not ask for partitions by members of its input.
+const (
+	Rules Asker = iota
+	Caller
+	Workflow
+)
 
 // Shared is Terms that are encoded once and held once, however many admissions carry them.
 type Shared struct{ *shared }
@@ -76,7 +87,7 @@ func decodeTerms(encoded []byte) (*shared, error) {
 	}
 	s.RetryDigest = s.Retry.Digest()
 	if s.Queue != nil {
-		missing := func(column string) bool { return !slices.Contains(s.Columns, column) }
+		missing := func(column string) bool { return s.Asker == Rules && !slices.Contains(s.Columns, column) }
 		if slices.ContainsFunc(s.Queue.PartitionBy, missing) || s.Queue.PriorityBy != "" && missing(s.Queue.PriorityBy) {
 			return nil, errors.New("the queue names a column that the intent lacks")
 		}

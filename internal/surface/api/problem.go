@@ -20,6 +20,8 @@ var statuses = []int{
 	diag.TooLarge:     http.StatusRequestEntityTooLarge,
 	diag.Busy:         http.StatusTooManyRequests,
 	diag.Unauthorized: http.StatusUnauthorized,
+	diag.Forbidden:    http.StatusForbidden,
+	diag.Refused:      http.StatusFailedDependency,
 	diag.Unavailable:  http.StatusServiceUnavailable,
 	diag.Failed:       http.StatusInternalServerError,
 }

@@ -1,0 +1,75 @@
+package effect
+
+import (
+	"bytes"
+	"encoding/json"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/tarski/tarski/internal/diag"
+	"github.com/tarski/tarski/internal/value"
+)
+
+// Returned is the result of a tool that gave this JSON.
+func Returned(output []byte) Result {
+	return Result{Outcome: Done, Receipt: member("output", output)}
+}
+
+// OutputMember is the Output of a tool whose results come from Returned.
+func OutputMember(receipt []byte) ([]byte, error) {
+	output := gjson.GetBytes(receipt, "output")
+	if !output.Exists() {
+		return nil, diag.New("tool.output.invalid", "the receipt has no output").WithClass(diag.Failed)
+	}
+	return []byte(output.Raw), nil
+}
+
+// Failure is why a call or a workflow failed for good. It is stored, so its field numbers never change.
+type Failure struct {
+	Code    string `cbor:"1,keyasint,omitempty" json:"code"`
+	Message string `cbor:"2,keyasint,omitempty" json:"message"`
+	// Source is the tool or workflow that declares the error, and Data its fields, if it is a typed failure.
+	Source string          `cbor:"3,keyasint,omitempty" json:"source,omitempty"`
+	Data   json.RawMessage `cbor:"4,keyasint,omitempty" json:"data,omitempty"`
+}
+
+func (f *Failure) Error() string { return f.Code + ": " + f.Message }
+
+// Unwrap returns the failure as surfaces report it.
+func (f *Failure) Unwrap() error {
+	return &diag.Error{Code: f.Code, Message: f.Message, Class: diag.Refused}
+}
+
+// Result is the result of a tool that failed in this way.
+func (f *Failure) Result() Result {
+	fields := value.AppendObject(nil, []string{"code", "message", "source"}, value.Row{value.Text(f.Code), value.Text(f.Message), value.Text(f.Source)})
+	if f.Data != nil {
+		fields = append(append(append(fields[:len(fields)-1], `,"data":`...), f.Data...), '}')
+	}
+	return Result{Outcome: Refused, Code: f.Code, Detail: f.Message, Receipt: member("error", fields)}
+}
+
+// FailureOf is the inverse of Failure.Result. The receipt may be nil, or tell of something else.
+func FailureOf(code, detail string, receipt []byte) *Failure {
+	f := &Failure{Code: code, Message: detail}
+	if typed := gjson.GetBytes(receipt, "error"); typed.Get("code").Str == code {
+		if f.Source = typed.Get("source").Str; typed.Get("data").Exists() {
+			f.Data = json.RawMessage(typed.Get("data").Raw)
+		}
+	}
+	return f
+}
+
+func member(name string, json []byte) []byte {
+	b := value.AppendQuoted(append(make([]byte, 0, len(name)+len(json)+5), '{'), name)
+	return append(append(append(b, ':'), json...), '}')
+}
+
+// ReturnedOutput is the inverse of Returned, and gives nil for a result that did not come from it.
+func ReturnedOutput(r Result) []byte {
+	output, ok := bytes.CutPrefix(r.Receipt, []byte(`{"output":`))
+	if !ok || len(gjson.ParseBytes(r.Receipt).Get("output").Raw) != len(output)-1 {
+		return nil
+	}
+	return output[:len(output)-1]
+}

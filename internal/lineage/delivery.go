@@ -1,0 +1,86 @@
+package lineage
+
+import (
+	"time"
+
+	"github.com/tarski/tarski/internal/app"
+	"github.com/tarski/tarski/internal/diag"
+	"github.com/tarski/tarski/internal/record"
+)
+
+// Delivery is an observation from its kind's owner, which cannot be asked to send a better one.
+type Delivery struct {
+	Observation
+	Actor string
+	// Marks name it. One that shares a mark with an earlier one is a duplicate, whatever it holds.
+	// They are apart from the ids of appends, so no append can use one up.
+	Marks []string
+	// Flaw, if set, is why it must be stored without rows.
+	Flaw *diag.Error
+}
+
+// Received is what became of a delivery.
+type Received struct {
+	Appended
+	// Quarantined is the code of the error for which it has no rows, or "".
+	Quarantined string `json:"quarantined,omitempty"`
+}
+
+// arrival is the last record that had a mark.
+type arrival struct {
+	head        uint64
+	quarantined string
+}
+
+func (l *Lineage) mark(r *record.Record) {
+	for _, mark := range r.Marks {
+		set(l, &l.marked, mark, arrival{r.Head, r.Unmapped})
+	}
+}
+
+// Receive records a delivery. One that Append would refuse is quarantined: stored without rows.
+// A repeat of that one is tried again, so that a sender can resend it to a mended app. Receive
+// fails, and records nothing, only if the delivery would add to a full queue.
+func (l *Lineage) Receive(d Delivery, full []string, now time.Time) (Received, error) {
+	var earlier arrival
+	for _, mark := range d.Marks {
+		if a, repeated := l.marked[mark]; repeated && a.quarantined == "" {
+			return a.repeat(), nil
+		} else if repeated {
+			earlier = a
+		}
+	}
+	d.marks = d.Marks
+	if d.Flaw == nil {
+		results, err := l.Append(Batch{Observations: []Observation{d.Observation}, Actor: d.Actor, Full: full}, now)
+		if err == nil {
+			return Received{Appended: results[0]}, nil
+		}
+		if d.Flaw = diag.From(err); d.Flaw.Code == CodeSaturated {
+			return Received{}, d.Flaw
+		}
+	}
+	if earlier.head != 0 {
+		return earlier.repeat(), nil
+	}
+	l.advance(now)
+	r := l.observation(d.Observation, d.Actor)
+	r.Unmapped, r.Note = d.Flaw.Code, &record.Note{Detail: placed(d.Flaw)}
+	l.commit(r, app.Mapped{})
+	return Received{Appended{Head: r.Head}, r.Unmapped}, nil
+}
+
+func (a arrival) repeat() Received {
+	return Received{Appended{Head: a.head, Duplicate: true}, a.quarantined}
+}
+
+// Witness receives observations whose owner cannot wait for a queue. Each is marked by its id.
+func (l *Lineage) Witness(observations []Observation, actor string, now time.Time) {
+	for _, o := range observations {
+		d := Delivery{Observation: o, Actor: actor}
+		if o.ID != "" {
+			d.Marks = []string{o.ID}
+		}
+		_, _ = l.Receive(d, nil, now) // no queue is full
+	}
+}

@@ -1,0 +1,172 @@
+package node
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+
+	"github.com/tarski/tarski/internal/diag"
+	"github.com/tarski/tarski/internal/effect"
+	"github.com/tarski/tarski/internal/lineage"
+	"github.com/tarski/tarski/internal/record"
+)
+
+// Call is a call to a tool from outside any workflow.
+type Call struct {
+	Tool    string
+	Lineage string
+	// Input is JSON.
+	Input []byte
+	// Key, unless empty, makes a journaled call safe to repeat: the same actor, tool and key give the first result.
+	Key   string
+	Actor string
+	// Trusted marks a call from the program that opened the node. Its input is well formed, and it may reach internal tools.
+	Trusted bool
+}
+
+// Route sends a call through the seam that its tool's declaration gives.
+func (n *Node) Route(ctx context.Context, c Call) ([]byte, error) {
+	declaration, err := n.tools.Declaration(c.Tool)
+	if err != nil {
+		return nil, err
+	}
+	if declaration.Seam() == effect.Ambient {
+		return n.InvokeTransient(ctx, c)
+	}
+	return n.Execute(ctx, c)
+}
+
+// prepare returns the call's tool, and leaves the call with a lineage and compact input.
+func (n *Node) prepare(c *Call, seam effect.Mode) (t *lineage.Target, err error) {
+	if t, err = n.catalog.target(c.Tool, seam); err != nil {
+		return nil, err
+	}
+	c.Lineage = cmp.Or(c.Lineage, "main")
+	if err := lineage.CheckName(c.Lineage); err != nil || c.Trusted {
+		return t, err
+	}
+	if t.Internal {
+		return nil, notCallable(c.Tool)
+	}
+	c.Input, err = vet(c.Input, t.CheckInput)
+	return t, err
+}
+
+// vet returns outside JSON in compact form, if check, which may be nil, takes it. Nothing stands for {}.
+func vet(input []byte, check func([]byte) error) ([]byte, error) {
+	if err := effect.CheckSize(input); err != nil {
+		return nil, err
+	}
+	var compact bytes.Buffer
+	if len(input) == 0 {
+		compact.WriteString("{}")
+	} else if err := json.Compact(&compact, input); err != nil {
+		return nil, diag.New("tool.input.invalid", "the input is not JSON: %w", err)
+	}
+	if check != nil {
+		return compact.Bytes(), check(compact.Bytes())
+	}
+	return compact.Bytes(), nil
+}
+
+// InvokeTransient makes one attempt, of which nothing is recorded, and returns its output. If it
+// does not succeed the error is an *effect.Failure.
+func (n *Node) InvokeTransient(ctx context.Context, c Call) ([]byte, error) {
+	t, err := n.prepare(&c, effect.Ambient)
+	if err != nil {
+		return nil, err
+	}
+	tenant := lineage.Tenant(c.Lineage)
+	request, err := t.Freeze(effect.Input{Tenant: tenant, JSON: c.Input})
+	if err != nil {
+		return nil, err
+	}
+	if err := n.enter(ctx); err != nil {
+		return nil, err
+	}
+	defer n.leave()
+	result, err := n.tools.InvokeTransient(ctx, effect.Call{Attempt: 1, Lineage: c.Lineage, Tenant: tenant, Actor: c.Actor, Request: request})
+	if err != nil {
+		return nil, err
+	}
+	if result.Outcome != effect.Done || result.Code != "" {
+		return nil, effect.FailureOf(result.Code, result.Detail, result.Receipt)
+	}
+	return t.Output(result.Receipt)
+}
+
+const maxKeyLength = 1024
+
+// Execute admits a call, and returns its output once it has succeeded and that is on disk. If it
+// fails the error is an *effect.Failure, and if it cannot go on by itself a *Stuck. When ctx ends
+// the call goes on.
+func (n *Node) Execute(ctx context.Context, c Call) ([]byte, error) {
+	t, err := n.prepare(&c, effect.Journaled)
+	if err != nil {
+		return nil, err
+	}
+	if len(c.Key) > maxKeyLength {
+		return nil, diag.New("tool.key.invalid", "an idempotency key has at most %d bytes", maxKeyLength)
+	}
+	if c.Key == "" {
+		c.Key = rand.Text()
+	}
+	var (
+		id     string
+		answer lineage.Answer
+		stuck  *Stuck
+	)
+	executes := n.Session() != 0
+	err = n.await(ctx, c.Lineage, func(turn *turn) (_ string, err error) {
+		id, err = turn.state.Call(t, c.Actor+" "+c.Key, c.Input, c.Actor, n.now())
+		return id, err
+	}, func(h *handle) bool {
+		answer, _ = h.state.Answer(id)
+		if stuck = nil; answer.Stuck || answer.Head == 0 && (!executes || h.state.Detached()) {
+			stuck = stuckAt(h, id)
+		}
+		return answer.Head != 0 || stuck != nil
+	})
+	switch {
+	case err != nil:
+		return nil, err
+	case stuck != nil:
+		return nil, stuck
+	case answer.Failure != nil:
+		return nil, answer.Failure
+	}
+	return t.Output(answer.Receipt)
+}
+
+// Stuck says that a call or a step is admitted and has no result yet, nor will have until an
+// operator acts. It has neither failed nor succeeded.
+type Stuck struct {
+	Effect lineage.EffectView
+}
+
+func stuckAt(h *handle, id string) *Stuck {
+	view, _ := h.state.Effect(id, h.isRunning) // the caller has the id from this lineage
+	return &Stuck{Effect: view}
+}
+
+func (s *Stuck) Error() string { return s.Unwrap().Error() }
+
+// Unwrap returns the error with its code, which is "effect." and the effect's state.
+func (s *Stuck) Unwrap() error {
+	e := s.Effect
+	var err *diag.Error
+	switch {
+	case e.State == record.Parked.String():
+		err = diag.New("effect.reconcile_required", "the attempt %s is parked, and may or may not have had its effect (%s: %s)", e.AttemptID, e.Code, e.Detail).
+			WithHint("find out, then: tarski reconcile resolve %s --outcome succeeded|failed|retry", e.AttemptID)
+	case e.State == record.Blocked.String():
+		err = diag.New("effect.blocked", "the effect %s is blocked (%s: %s)", e.ID, e.Code, e.Detail).WithHint("it goes on once that is put right")
+	case e.WaitsFor != "":
+		err = diag.New("effect.held", "the effect %s is held", e.ID).WithHint("tarski holds list says why")
+	default:
+		err = diag.New("effect.queued", "the effect %s is admitted, and nothing is executing effects here", e.ID).WithHint("tarski run or tarski serve will")
+	}
+	return err.WithClass(diag.Conflict)
+}

@@ -1,0 +1,140 @@
+package node
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"regexp"
+	"slices"
+
+	"github.com/tarski/tarski/internal/diag"
+	"github.com/tarski/tarski/internal/effect"
+	"github.com/tarski/tarski/internal/lineage"
+	"github.com/tarski/tarski/internal/workflow"
+)
+
+// catalog is what can be called or started by name. It is the workflow.Host, and is filled by Open.
+type catalog struct {
+	program   *lineage.Program
+	registry  *effect.Registry
+	targets   map[string]*lineage.Target
+	workflows map[string]*workflow.Definition
+	// queues are the app's, and those of the tools that name no other.
+	queues map[string]*effect.QueuePolicy
+}
+
+func newCatalog(p *lineage.Program, registry *effect.Registry) *catalog {
+	c := &catalog{
+		program: p, registry: registry, targets: map[string]*lineage.Target{},
+		workflows: map[string]*workflow.Definition{}, queues: map[string]*effect.QueuePolicy{},
+	}
+	maps.Copy(c.queues, p.Queues)
+	return c
+}
+
+// callableName is what URLs, MCP and model providers all take as a name.
+var callableName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,127}$`)
+
+func (c *catalog) claim(name string) error {
+	if !callableName.MatchString(name) {
+		return diag.New("tool.invalid", "%q cannot name a tool or workflow: use up to 128 letters, digits, _ . and -", name)
+	}
+	if c.targets[name] != nil || c.workflows[name] != nil {
+		return diag.New("tool.duplicate", "two tools or workflows are named %q", name)
+	}
+	return nil
+}
+
+func (c *catalog) offer(o effect.Offer) error {
+	if err := c.claim(o.Name); err != nil {
+		return err
+	}
+	if o.Queue != nil {
+		if declared := c.queues[o.Queue.Name]; declared != nil {
+			o.Queue = declared
+		} else if !o.Internal && o.Mode != effect.Ambient {
+			c.queues[o.Queue.Name] = o.Queue
+		}
+	}
+	c.targets[o.Name] = c.program.Target(&o.Callable)
+	return c.registry.Register(o.Name, o.Declaration, o.Tool)
+}
+
+func (c *catalog) define(d *workflow.Definition) error {
+	err := c.claim(d.Name)
+	if err == nil {
+		c.workflows[d.Name] = d
+	}
+	return err
+}
+
+func (c *catalog) Workflow(name string) (*workflow.Definition, error) {
+	if d := c.workflows[name]; d != nil {
+		return d, nil
+	}
+	return nil, diag.New("workflow.unknown", "this runtime has no workflow %.100q", name).
+		WithClass(diag.NotFound).Suggest(name, slices.Collect(maps.Keys(c.workflows)))
+}
+
+func (c *catalog) Target(name string) (*lineage.Target, error) {
+	return c.target(name, effect.Journaled)
+}
+
+func (c *catalog) target(name string, seam effect.Mode) (*lineage.Target, error) {
+	if err := c.registry.Allows(name, seam); err != nil {
+		return nil, err
+	}
+	if t := c.targets[name]; t != nil {
+		return t, nil
+	}
+	return nil, notCallable(name)
+}
+
+func notCallable(name string) error {
+	return diag.New("tool.unknown", "%s cannot be called by that name", name).
+		WithClass(diag.NotFound).WithHint("declare a [tools.NAME] that uses it")
+}
+
+func (c *catalog) Declared(name string) []error {
+	if d := c.workflows[name]; d != nil {
+		return d.Errors
+	}
+	declaration, _ := c.registry.Declaration(name) // a tool that is gone declares nothing
+	return declaration.Errors
+}
+
+// Declared returns the typed failures of a tool or workflow, as registered.
+func (n *Node) Declared(name string) []error { return n.catalog.Declared(name) }
+
+// ToolInfo describes a tool.
+type ToolInfo struct {
+	Name        string `json:"name"`
+	Description string `json:"description,omitempty"`
+	// Mode is journaled, ambient or undeclared.
+	Mode         string          `json:"mode"`
+	Idempotent   bool            `json:"idempotent"`
+	Egress       []string        `json:"egress,omitempty"`
+	InputSchema  json.RawMessage `json:"input_schema,omitempty"`
+	OutputSchema json.RawMessage `json:"output_schema,omitempty"`
+	// Internal is true of a tool that only workflows and intents reach.
+	Internal bool `json:"internal,omitempty"`
+}
+
+// Tools describes the tools that can be called by name, in order of name.
+func (n *Node) Tools() []ToolInfo {
+	var infos []ToolInfo
+	for _, name := range slices.Sorted(maps.Keys(n.catalog.targets)) {
+		t := n.catalog.targets[name]
+		d, _ := n.tools.Declaration(name) // every target is registered
+		infos = append(infos, ToolInfo{
+			Name: name, Description: t.Description, Mode: cmp.Or(string(d.Mode), "undeclared"), Idempotent: d.Idempotent,
+			Egress: d.Egress, InputSchema: t.InputSchema, OutputSchema: t.OutputSchema, Internal: t.Internal,
+		})
+	}
+	return infos
+}
+
+// Workflows returns the registered workflows, in order of name.
+func (n *Node) Workflows() []*workflow.Definition {
+	return slices.SortedFunc(maps.Values(n.catalog.workflows), func(a, b *workflow.Definition) int { return cmp.Compare(a.Name, b.Name) })
+}
