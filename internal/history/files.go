@@ -16,6 +16,7 @@ import (
 // and need not be UTF-8, so it is kept as it is.
 type Files app.Files
 
+// MarshalJSON implements json.Marshaler.
 func (f Files) MarshalJSON() ([]byte, error) {
 	b := []byte{'{'}
 	for i, path := range slices.Sorted(maps.Keys(f)) {
@@ -27,6 +28,7 @@ func (f Files) MarshalJSON() ([]byte, error) {
 	return append(b, '}'), nil
 }
 
+// UnmarshalJSON implements json.Unmarshaler.
 func (f *Files) UnmarshalJSON(text []byte) (err error) {
 	object := gjson.ParseBytes(text)
 	if !object.IsObject() {

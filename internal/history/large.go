@@ -16,16 +16,22 @@ const largeRecord = 32 << 10
 // Encode adds records to the data of a frame. A large one leaves only a stand-in there, and its
 // bytes in the chunks that are returned, which must be stored with the frame.
 func Encode(data *bytes.Buffer, records ...*record.Record) []journal.Chunk {
-	var batch chunk.Batch
+	var batch *chunk.Batch
 	for _, r := range records {
 		start := data.Len()
 		r.Encode(data)
 		// One that is too large to be read back stays, and so has its frame refused.
 		if size := data.Len() - start; largeRecord < size && size <= journal.MaxData {
+			if batch == nil {
+				batch = new(chunk.Batch)
+			}
 			standIn := record.Record{Time: r.Time, Kind: r.Kind, Large: batch.Add(data.Bytes()[start:]).Encode()}
 			data.Truncate(start)
 			standIn.Encode(data)
 		}
+	}
+	if batch == nil {
+		return nil
 	}
 	return batch.Chunks
 }

@@ -24,84 +24,92 @@ func (h *History) WhyEffect(ctx context.Context, name, id string, at uint64) (*E
 		return nil, err
 	}
 	effect, _ := lineage.SplitAttemptID(id)
-	l := life{History: h, effect: effect, waivers: map[string]*record.Record{}}
+	life := h.follow(map[string]bool{effect: true})
+	var admitted *record.Record
+	var p *lineage.Program
 	for r, err := range Through(h.Records(ctx, s, 0), cmp.Or(at, s.Tip.Head)) {
 		if err == nil {
-			err = l.follow(ctx, r)
+			err = life.take(ctx, r)
 		}
 		if err != nil {
 			return nil, err
 		}
+		if r.Admission != nil && r.Effect() == effect {
+			admitted, p = r, life.program
+		}
 	}
-	if l.admitted == nil {
+	if admitted == nil {
 		return nil, lineage.NoSuchEffect(id)
 	}
-	p, err := h.Program(ctx, l.admitter)
-	if err != nil {
-		return nil, err
-	}
-	a := l.admitted.Admission
+	a := admitted.Admission
 	intent := p.Intent(a.Terms.Intent)
 	if intent == nil || p.Accepts(a) != nil {
-		return nil, journal.Corrupt("lineage %q, head %d: the program of that time has no such intent as %s", name, l.admitted.Head, a.Terms.Intent)
+		return nil, journal.Corrupt("lineage %q, head %d: the program of that time has no such intent as %s", name, admitted.Head, a.Terms.Intent)
 	}
-	e, err := h.prove(ctx, s, p, l.admitted.Head-1, explain.Exactly(intent.Relation, a.Row))
+	e, err := h.prove(ctx, s, p, admitted.Head-1, explain.Exactly(intent.Relation, a.Row))
 	if err != nil {
 		return nil, err
 	}
-	e.Effect, e.Life, e.Intents = effect, l.events, nil
+	e.Effect, e.Life, e.Intents = effect, life.sorted(), nil
 	return e, nil
 }
 
-// life gathers the records that bear on one effect.
-type life struct {
-	*History
-	effect string
+// lives gathers the records about some effects, and the waivers of holds that covered them while they were open.
+type lives struct {
+	history *History
+	effects map[string]bool
+	events  map[uint64]Event
 
-	// active is the digest of the program last activated, and waivers has those in force by hold.
+	// active is the digest of the program last activated, and program that program once it is needed.
 	active  string
-	waivers map[string]*record.Record
-
-	admitted *record.Record
-	admitter string
-	open     bool
-	events   []Event
+	program *lineage.Program
+	// waivers has those in force, by hold.
+	waivers    map[string]*record.Record
+	admissions map[string]*record.Admission
+	open       map[string]bool
 }
 
-func (l *life) follow(ctx context.Context, r *record.Record) error {
-	switch {
+func (h *History) follow(effects map[string]bool) *lives {
+	return &lives{
+		history: h, effects: effects, events: map[uint64]Event{},
+		waivers: map[string]*record.Record{}, admissions: map[string]*record.Admission{}, open: map[string]bool{},
+	}
+}
+
+func (l *lives) take(ctx context.Context, r *record.Record) (err error) {
+	switch id := r.Effect(); {
 	case activates(r):
 		l.active = r.Note.Program
 	case r.Kind == record.KindLapsed && r.Note != nil:
 		delete(l.waivers, r.Note.Hold)
 	case r.Kind == record.KindWaived && r.Note != nil:
-		if l.waivers[r.Note.Hold] = r; l.open {
-			return l.waive(ctx, r)
+		l.waivers[r.Note.Hold] = r
+		l.program, err = l.history.Program(ctx, l.active)
+		for id, open := range l.open {
+			if err == nil && open {
+				l.waive(id, r)
+			}
 		}
-	case r.Effect() != l.effect:
+	case id == "" || !l.effects[id]:
 	case r.Admission != nil:
-		l.admitted, l.admitter, l.open = r, l.active, !r.Admission.Status.State.Terminal()
-		inForce := slices.SortedFunc(maps.Values(l.waivers), func(a, b *record.Record) int { return cmp.Compare(a.Head, b.Head) })
-		if err := l.waive(ctx, inForce...); err != nil {
-			return err
+		l.events[r.Head], l.admissions[id], l.open[id] = eventOf(r), r.Admission, !r.Admission.Status.State.Terminal()
+		if l.program, err = l.history.Program(ctx, l.active); err == nil {
+			l.waive(id, slices.Collect(maps.Values(l.waivers))...)
 		}
-		l.events = append(l.events, eventOf(r))
-	case l.admitted != nil:
-		l.open, l.events = !r.Transition.Status.State.Terminal(), append(l.events, eventOf(r))
+	case l.admissions[id] != nil:
+		l.events[r.Head], l.open[id] = eventOf(r), !r.Transition.Status.State.Terminal()
 	}
-	return nil
+	return err
 }
 
-// waive keeps the waivers of holds that cover the effect.
-func (l *life) waive(ctx context.Context, waivers ...*record.Record) error {
-	p, err := l.Program(ctx, l.active)
-	if err != nil {
-		return err
-	}
+func (l *lives) waive(effect string, waivers ...*record.Record) {
 	for _, r := range waivers {
-		if p.Covered(l.admitted.Admission, r) {
-			l.events = append(l.events, eventOf(r))
+		if l.program.Covered(l.admissions[effect], r) {
+			l.events[r.Head] = eventOf(r)
 		}
 	}
-	return nil
+}
+
+func (l *lives) sorted() []Event {
+	return slices.SortedFunc(maps.Values(l.events), func(a, b Event) int { return cmp.Compare(a.Head, b.Head) })
 }

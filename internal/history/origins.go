@@ -1,9 +1,10 @@
 package history
 
 import (
-	"cmp"
+	"context"
 	"fmt"
 	"iter"
+	"slices"
 	"strings"
 	"time"
 
@@ -85,7 +86,7 @@ func (o origins) trace(r *record.Record, relation *check.Relation, row value.Row
 
 // annotate gives the stored rows of e's proofs their records, and finds what operators did to the
 // effects that those, or e's intents, are about.
-func (o origins) annotate(e *Explanation, records iter.Seq2[*record.Record, error]) error {
+func (h *History) annotate(ctx context.Context, e *Explanation, o origins, records iter.Seq2[*record.Record, error]) error {
 	type place struct{ proof, node int }
 	wanted, effects := map[uint64][]place{}, map[string]bool{}
 	for i, proof := range e.Proofs {
@@ -102,12 +103,13 @@ func (o origins) annotate(e *Explanation, records iter.Seq2[*record.Record, erro
 			effects[standing.Effect.ID] = true
 		}
 	}
+	lives := h.follow(effects)
 	for r, err := range records {
+		if err == nil {
+			err = lives.take(ctx, r)
+		}
 		if err != nil {
 			return err
-		}
-		if r.Transition != nil && cmp.Or(r.Actor, r.Reason) != "" && effects[r.Effect()] {
-			e.Operators = append(e.Operators, eventOf(r))
 		}
 		if places := wanted[r.Head]; places != nil {
 			event := eventOf(r)
@@ -117,5 +119,6 @@ func (o origins) annotate(e *Explanation, records iter.Seq2[*record.Record, erro
 			}
 		}
 	}
+	e.Operators = slices.DeleteFunc(lives.sorted(), func(event Event) bool { return event.Actor == "" && event.Reason == "" })
 	return nil
 }

@@ -46,6 +46,7 @@ func TestReplayCatchesAWellChainedLogThatTheRulesDidNotWrite(t *testing.T) {
 		"main":      {5, "", nil},
 		"faithful":  {5, "", func(l log) log { return l }},
 		"amount":    {5, "replay.diverged", func(l log) log { l[4].Admission.Row[1] = value.Int(600); return l }},
+		"request":   {3, "replay.diverged", func(l log) log { l[2].Admission.Request.Input = l[4].Admission.Request.Input; return l }},
 		"unfounded": {3, "replay.diverged", func(l log) log { l[1].Payload = asked("a", 0).Payload; return l }},
 		"withheld":  {5, "replay.diverged", func(l log) log { return l[:4] }},
 		"program":   {1, "store.corrupt", func(l log) log { l[0].Note.Program = "0"; return l }},

@@ -129,5 +129,5 @@ func (h *History) prove(ctx context.Context, s journal.Summary, p *lineage.Progr
 		}
 		e.Proofs = append(e.Proofs, Proof{Nodes: proof.Nodes})
 	}
-	return e, origins.annotate(e, Through(h.Records(ctx, s, 0), head))
+	return e, h.annotate(ctx, e, origins, Through(h.Records(ctx, s, 0), head))
 }

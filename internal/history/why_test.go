@@ -70,6 +70,8 @@ func TestHoldsAndTheirWaiversAreShown(t *testing.T) {
 	if s.shows(text, "runtime.waived", `small("huge")`); strings.Contains(text, "big") || strings.Contains(text, "\x1b") {
 		t.Error(text)
 	}
+	s.work()
+	s.shows(s.why("paid(big)", 0), "runtime.waived", `small("big")`)
 	s.ask("main", "big", 7)
 	s.shows(s.whyNot(`intent.refund(big, 7)`), `its identity was admitted with {"order":"big","cents":2000}`)
 	s.replaysClean()
