@@ -77,7 +77,7 @@ func (s *source) Read(p []byte) (int, error) {
 	if s.size += int64(n); s.size > blob.MaxSize {
 		err = blob.TooLarge()
 	}
-	if err != nil && err != io.EOF {
+	if err != nil && err != io.EOF { //nolint:errorlint // an error that only wraps io.EOF is a failure
 		s.err, err = err, io.EOF
 	}
 	return n, err

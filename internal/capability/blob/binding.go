@@ -11,8 +11,9 @@ import (
 )
 
 const (
-	// PutName and GetName are the capabilities' names, and those of their tools.
+	// PutName names the capability that stores a blob, and its tool.
 	PutName = "blob.put"
+	// GetName names the one that reads a blob.
 	GetName = "blob.get"
 	// Queue is the work queue of a binding that names none.
 	Queue = "blobs"
