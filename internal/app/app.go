@@ -39,6 +39,10 @@ type App struct {
 	// Schedules is sorted by name.
 	Schedules []*Schedule
 
+	// Webhooks is by name.
+	Webhooks map[string]*Webhook
+
+	typed   map[string]*typedReceipt
 	intents map[string]*Intent
 	mappers *mapper.Set
 	owners  map[string]owner
@@ -60,7 +64,14 @@ func (a *App) Intent(name string) *Intent { return a.intents[name] }
 
 // Map applies every mapper of the observation's kind, or none. It is pure. The error is a
 // *diag.Error whose place is left for the caller to set; its message names the mapper's line.
-func (a *App) Map(o Observation) (Mapped, error) { return a.mappers.Map(o) }
+func (a *App) Map(o Observation) (Mapped, error) {
+	if typed := a.typed[o.Kind]; typed != nil {
+		if err := typed.check(o.Payload); err != nil {
+			return Mapped{}, err
+		}
+	}
+	return a.mappers.Map(o)
+}
 
 // Kinds returns, sorted, the kinds that mappers take.
 func (a *App) Kinds() []string { return a.mappers.Kinds() }

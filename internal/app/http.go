@@ -15,19 +15,7 @@ var httpMembers = []string{"request", "response", "egress", "blob", "redacted"}
 func (l *loader) readHTTP(root *manifest.Key) {
 	l.HTTP = map[string]*httpfetch.Resource{}
 	for _, entry := range root.Get("resources").Get("http").Entries() {
-		resource, problems := httpfetch.NewResource(entry.Name, httpfetch.ResourceConfig{
-			BaseURL:           entry.Get("base_url").Text(),
-			AllowedHosts:      entry.Get("allowed_hosts").Words(),
-			CredentialRef:     entry.Get("credential_ref").Word(""),
-			CredentialHeader:  entry.Get("credential_header").Text(),
-			TLS:               entry.Get("tls").Text(),
-			CAFile:            entry.Get("ca_file").Text(),
-			Timeout:           entry.Get("timeout").Text(),
-			IdempotencyHeader: entry.Get("idempotency_header").Text(),
-			IdempotencyWindow: entry.Get("idempotency_window").Text(),
-			PrivateNetwork:    entry.Get("private_network").Any(),
-			Outcomes:          readOutcomes(entry.Get("outcomes")),
-		})
+		resource, problems := httpfetch.NewResource(entry.Name, readResource(entry))
 		reportAll(entry, problems)
 		l.HTTP[entry.Name] = resource
 	}
@@ -38,11 +26,27 @@ func (l *loader) readHTTP(root *manifest.Key) {
 	}
 }
 
+func readResource(entry *manifest.Key) httpfetch.ResourceConfig {
+	return httpfetch.ResourceConfig{
+		BaseURL:           entry.Get("base_url").Text(),
+		AllowedHosts:      entry.Get("allowed_hosts").Words(),
+		CredentialRef:     entry.Get("credential_ref").Word(""),
+		CredentialHeader:  entry.Get("credential_header").Text(),
+		TLS:               entry.Get("tls").Text(),
+		CAFile:            entry.Get("ca_file").Text(),
+		Timeout:           entry.Get("timeout").Text(),
+		IdempotencyHeader: entry.Get("idempotency_header").Text(),
+		IdempotencyWindow: entry.Get("idempotency_window").Text(),
+		PrivateNetwork:    entry.Get("private_network").Any(),
+		Outcomes:          readTexts(entry.Get("outcomes")),
+	}
+}
+
 func (l *loader) declaresHTTP(key *manifest.Key, name string) bool {
 	_, declared := l.HTTP[name]
 	if !declared && !key.Failed() {
 		key.Errorf("binding.resource.unknown", "no resource %q", name).
-			WithHint("declare it as [resources.http.%s]", name).Suggest(name, slices.Collect(maps.Keys(l.HTTP)))
+			WithHint("declare it as [resources.http.%s] in %s", name, manifestFile).Suggest(name, slices.Collect(maps.Keys(l.HTTP)))
 	}
 	return declared
 }
@@ -52,9 +56,9 @@ func (l *loader) bindHTTP(entry *manifest.Key, intent *Intent) {
 	name := key.Word("")
 	if l.declaresHTTP(key, name) && !slices.Contains(l.httpClients, name) {
 		key.Errorf("binding.resource.unlisted", "the resource %q is not among http_clients", name).
-			WithHint("add it to http_clients under [capabilities]")
+			WithHint("add it to http_clients under [capabilities] in %s", manifestFile)
 	}
-	config := httpfetch.BindingConfig{Request: readRequest(entry.Get("request")), Outcomes: readOutcomes(entry.Get("outcomes"))}
+	config := httpfetch.BindingConfig{Request: readRequest(entry.Get("request")), Outcomes: readTexts(entry.Get("outcomes"))}
 	config.Response = entry.Get("response").Choice("inline", "blob")
 	if key := entry.Get("idempotent"); key.Set() {
 		config.Idempotent = new(key.Bool(false))
@@ -68,12 +72,12 @@ func (l *loader) bindHTTP(entry *manifest.Key, intent *Intent) {
 	l.joinQueue(entry.Get("work_queue"), name, intent)
 }
 
-func readOutcomes(table *manifest.Key) map[string]string {
-	outcomes := map[string]string{}
-	for _, status := range table.Entries() {
-		outcomes[status.Name] = status.Text()
+func readTexts(table *manifest.Key) map[string]string {
+	texts := map[string]string{}
+	for _, key := range table.Entries() {
+		texts[key.Name] = key.Text()
 	}
-	return outcomes
+	return texts
 }
 
 func readRequest(request *manifest.Key) *httpfetch.RequestConfig {

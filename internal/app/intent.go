@@ -9,6 +9,7 @@ import (
 	"github.com/tarski/tarski/internal/app/mapper"
 	"github.com/tarski/tarski/internal/capability/blob"
 	"github.com/tarski/tarski/internal/capability/httpfetch"
+	"github.com/tarski/tarski/internal/capability/llm"
 	"github.com/tarski/tarski/internal/capability/timer"
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/effect"
@@ -35,6 +36,8 @@ type Intent struct {
 	// Priority is the column of the queue's PriorityBy, or -1.
 	Priority    int
 	ReceiptKind string
+	// Model is true of an llm.complete intent.
+	Model bool
 	// Log is true of a log.dev intent, whose rows go to the diagnostic log and are never admitted.
 	// Only its Name, Relation and Columns are set.
 	Log bool
@@ -78,7 +81,8 @@ var capabilities = map[string]capability{
 	httpfetch.Name: {resultKind, httpMembers, (*loader).bindHTTP},
 	blob.PutName:   {resultKind, []string{"blob"}, bindBlob(blob.BindPut)},
 	blob.GetName:   {resultKind, []string{"blob", "content", "content_base64"}, bindBlob(blob.BindGet)},
-	timer.Name:     {timer.ReceiptKind, nil, bindTimer},
+	llm.Name:       {"", llm.ReceiptMembers, (*loader).bindModel},
+	timer.Name:     {timer.ReceiptKind, []string{"at"}, bindTimer},
 }
 
 // receiptKinds returns each kind of receipt, with the members that one of that kind may have.
@@ -145,6 +149,7 @@ func (l *loader) readBindings(*manifest.Key) {
 func (l *loader) readBinding(entry *manifest.Key, intent *Intent) {
 	name := entry.Need("capability")
 	if name.Word("") == logCapability {
+		l.readReceiptKind(entry, intent)
 		l.receipts[intent.Name] = mapper.Receipt{None: true}
 		return
 	}
@@ -162,6 +167,7 @@ func (l *loader) readBinding(entry *manifest.Key, intent *Intent) {
 	intent.OnChange = OnChange(slices.Index(onChangeNames, entry.Get("on_change").Choice(onChangeNames...)))
 	identity := readIdentity(entry.Get("identity_keys"), intent)
 	c.bind(l, entry, intent)
+	l.readReceiptKind(entry, intent)
 	l.receipts[intent.Name] = mapper.Receipt{Kind: intent.ReceiptKind, Members: c.members, Identity: identity}
 }
 

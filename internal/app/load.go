@@ -33,6 +33,7 @@ type loader struct {
 	bound     map[string]*manifest.Key
 
 	httpClients []string
+	models      models
 	queueKeys   map[string]*manifest.Key
 	receipts    map[string]mapper.Receipt
 }
@@ -40,16 +41,18 @@ type loader struct {
 // sections are read in this order: each may refer to those before it.
 var sections = []func(l *loader, root *manifest.Key){
 	(*loader).readHTTP,
+	(*loader).readModels,
 	(*loader).readQueues,
 	(*loader).readQuotas,
 	(*loader).readBindings,
 	(*loader).readMappers,
 	(*loader).readSchedules,
+	(*loader).readWebhooks,
 }
 
 // Load checks an app's files and makes the App. The error is a diag.List of every problem.
 func Load(files Files) (*App, error) {
-	l := &loader{App: &App{Files: files, Digest: files.digest(), owners: map[string]owner{}}}
+	l := &loader{App: &App{Files: files, Digest: files.digest(), owners: map[string]owner{}, typed: map[string]*typedReceipt{}}}
 	l.parseManifests()
 	l.checkRules()
 	l.declareIntents()
@@ -89,7 +92,7 @@ func (l *loader) readMappers(*manifest.Key) {
 	}
 	set, feeds, problems := mapper.Read(entries, mapper.Scope{
 		Program: l.Program, Broken: l.broken, Files: l.Files,
-		Receipts: l.receipts, ReceiptKinds: l.receiptKinds(),
+		Receipts: l.receipts, ReceiptKinds: l.receiptKinds(), Models: l.models.written, Proposes: proposes,
 		Internal: func(kind string) bool { return reservedKind(kind) && kind != resolvedKind },
 	})
 	l.mappers, l.problems = set, append(l.problems, problems...)
@@ -106,6 +109,9 @@ func (l *loader) readSchedules(root *manifest.Key) {
 		s := schedule.Read(entry)
 		if kind := entry.Get("kind"); l.own(kind, "schedule") != "" {
 			l.expectMapper(kind, "schedule.kind.unmapped")
+		}
+		if name := entry.Get("lineage"); !name.Failed() {
+			checkLineage(name, strings.ReplaceAll(s.Lineage, "*", "x"))
 		}
 		l.Schedules = append(l.Schedules, s)
 	}

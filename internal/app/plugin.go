@@ -52,7 +52,7 @@ func (l *loader) parseManifests() {
 		default:
 			l.plugins = append(l.plugins, dir)
 			if plugin := l.parseManifest(path.Join(dir, pluginFile)); plugin != nil {
-				refuseAppKeys(plugin)
+				readPlugin(plugin)
 			}
 		}
 	}
@@ -79,8 +79,11 @@ func (l *loader) parseManifest(name string) *manifest.Key {
 	return file.Root
 }
 
-// refuseAppKeys keeps with the app every decision on where requests may go, and on what comes in.
-func refuseAppKeys(plugin *manifest.Key) {
+// readPlugin keeps with the app every decision on where requests may go, and on what comes in.
+func readPlugin(plugin *manifest.Key) {
+	for _, label := range []string{"name", "version", "description"} {
+		plugin.Get(label).Text()
+	}
 	for _, name := range []string{
 		"app_id", "plugins", "resources", "work_queues", "tenants", "schedules", "webhooks", "principals", "tools",
 		"capabilities.http_clients", "capabilities.models",

@@ -81,7 +81,7 @@ func (l *loader) joinQueue(key *manifest.Key, resource string, intent *Intent) {
 	entry, declared := l.queueKeys[name]
 	if !declared && name != resource {
 		key.Errorf("binding.queue.unknown", "no queue %q", name).
-			WithHint("declare it as [work_queues.%s]", name).Suggest(name, slices.Collect(maps.Keys(l.queueKeys)))
+			WithHint("declare it as [work_queues.%s] in %s", name, manifestFile).Suggest(name, slices.Collect(maps.Keys(l.queueKeys)))
 		return
 	}
 	if l.Queues[name] == nil {

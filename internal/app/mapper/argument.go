@@ -20,12 +20,13 @@ func (r *run) argument(m *mapper, slots []found) (*argument, *diag.Error) {
 	if err != nil {
 		return nil, refuse(m.pos, err.Code, "%s", err.Message).WithClass(err.Class)
 	}
-	obs := starlark.NewDict(9)
+	obs := starlark.NewDict(10)
 	set(obs, "kind", starlark.String(r.Kind))
 	set(obs, "payload", payload)
 	set(obs, "head", starlark.MakeUint64(r.Head))
 	set(obs, "time", starlark.MakeInt64(r.Time))
 	set(obs, "id", starlark.String(r.ID))
+	set(obs, "source", starlark.String(r.Source))
 	set(obs, "actor", starlark.String(r.Actor))
 	set(obs, "lineage", starlark.String(r.Lineage))
 	set(obs, "tenant", starlark.String(r.Tenant))

@@ -42,12 +42,13 @@ const (
 	varID
 	varActor
 	varLineage
+	varSource
 	varTenant
 )
 
 var variables = map[string]variable{
 	"$head": varHead, "$time": varTime, "$index": varIndex,
-	"$id": varID, "$actor": varActor, "$lineage": varLineage, "$tenant": varTenant,
+	"$id": varID, "$actor": varActor, "$lineage": varLineage, "$source": varSource, "$tenant": varTenant,
 }
 
 func (v variable) typ() value.Type {
@@ -69,6 +70,8 @@ func (r *run) variable(v variable) value.Value {
 		return value.Text(r.ID)
 	case varActor:
 		return value.Text(r.Actor)
+	case varSource:
+		return value.Text(r.Source)
 	case varLineage:
 		return value.Text(r.Lineage)
 	}

@@ -8,7 +8,6 @@ import (
 
 	"github.com/tarski/tarski/internal/app/manifest"
 	"github.com/tarski/tarski/internal/diag"
-	"github.com/tarski/tarski/internal/effect"
 	"github.com/tarski/tarski/internal/rules/check"
 	"github.com/tarski/tarski/internal/value"
 )
@@ -28,6 +27,9 @@ type Scope struct {
 	Receipts map[string]Receipt
 	// ReceiptKinds has, for each kind of receipt, the members that one of them may have.
 	ReceiptKinds map[string][]string
+	// Models has, for each kind of a model's receipts, the members that hold what the model wrote.
+	Models   map[string][]string
+	Proposes func(*check.Relation) bool
 	// Internal reports whether a kind that is no receipt's is kept from mappers.
 	Internal func(kind string) bool
 }
@@ -55,6 +57,7 @@ func Read(entries []*manifest.Key, scope Scope) (*Set, []Feed, diag.List) {
 	r.set = &Set{byKind: map[string][]*mapper{}, filled: map[*check.Relation]*target{}}
 	for _, entry := range entries {
 		m := r.mapper(entry)
+		r.gateModel(m, entry)
 		r.set.byKind[m.kind] = append(r.set.byKind[m.kind], m)
 	}
 	return r.set, r.feeds, r.problems
@@ -69,7 +72,7 @@ func (r *reader) mapper(entry *manifest.Key) *mapper {
 	if m.receipt && !slices.ContainsFunc(m.where, func(c condition) bool {
 		return m.isAt(c.path, "outcome") || m.isAt(c.path, "response", "status")
 	}) {
-		m.where = slices.Insert(m.where, 0, condition{m.readPath(entry, "outcome", inPayload), []value.Value{value.Text(string(effect.Done))}})
+		m.where = slices.Insert(m.where, 0, m.onlyDone(entry))
 	}
 	if file := entry.Get("script"); file.Set() {
 		for _, name := range []string{"relation", "columns", "each", "defaults"} {
@@ -98,8 +101,7 @@ func (r *reader) readKind(m *mapper, kind, intent *manifest.Key) {
 	var members []string
 	if members, m.receipt = r.ReceiptKinds[m.kind]; m.receipt {
 		m.limit, m.members = defaultReceiptLimit, slices.Concat(receiptMembers, members)
-		m.body = m.nodes.route(inPayload, []string{"response", "body"})
-		m.bodyBase64 = m.nodes.route(inPayload, []string{"response", "body_base64"})
+		m.findBody()
 	} else if r.Internal(m.kind) {
 		kinds := slices.Sorted(maps.Keys(r.ReceiptKinds))
 		kind.Invalid("%q belongs to the runtime, and is not a receipt", m.kind).

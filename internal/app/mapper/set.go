@@ -19,6 +19,7 @@ type Observation struct {
 	// Time is that of the commit, in Unix ms.
 	Time                       int64
 	ID, Actor, Lineage, Tenant string
+	Source                     string
 	// Intent is set for receipts only.
 	Intent string
 }

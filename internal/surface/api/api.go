@@ -10,6 +10,7 @@ import (
 
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/node"
+	"github.com/tarski/tarski/internal/surface/webhook"
 )
 
 // AppHeader is on every authorised answer, and holds the digest of the app that the server runs.
@@ -45,6 +46,8 @@ func Handler(n *node.Node, token string) http.Handler {
 	for _, rt := range routes() {
 		h.mux.Handle(rt.method+" "+rt.path, h.serving(rt))
 	}
+	// A webhook proves its own sender, who may add any query.
+	h.mux.Handle("POST "+webhook.Prefix, webhook.Handler(n, func(w http.ResponseWriter, r *http.Request, err error) { (&call{w: w, r: r}).fail(err) }))
 	h.mux.Handle("/", h.serving(route{serve: h.unrouted}))
 	return h
 }
