@@ -67,8 +67,9 @@ func (a *app) write(name, text string) {
 	must(a.t, os.WriteFile(path, []byte(text), 0o600))
 }
 
-func (a *app) edit(name, old, replacement string) {
+func (a *app) editManifest(old, replacement string) {
 	a.t.Helper()
+	const name = "tarski.toml"
 	text := a.read(name)
 	if !strings.Contains(text, old) {
 		a.t.Fatalf("%s does not have %q", name, old)
@@ -172,12 +173,12 @@ func (a *app) effects(paths string) []string {
 	return pick(a.rows("effects", "list"), paths)
 }
 
-// awaitEffects asks a running server until so many effects are in a state.
-func (a *app) awaitEffects(count int, state string) {
+// awaitSucceeded asks a running server until so many effects have succeeded.
+func (a *app) awaitSucceeded(count int) {
 	a.t.Helper()
-	for deadline := time.Now().Add(patience); len(a.rows("effects", "list", "--state", state)) != count; {
+	for deadline := time.Now().Add(patience); len(a.rows("effects", "list", "--state", "succeeded")) != count; {
 		if time.Now().After(deadline) {
-			a.t.Fatalf("want %d effects %s, have %q", count, state, a.effects("state code"))
+			a.t.Fatalf("want %d successes, have %q", count, a.effects("state code"))
 		}
 	}
 }

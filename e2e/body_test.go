@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"compress/gzip"
 	"fmt"
-	"io"
 	"net/http"
 	"runtime"
 	"strings"
@@ -19,7 +18,7 @@ import (
 func zipped(text string) string {
 	var b bytes.Buffer
 	w := gzip.NewWriter(&b)
-	io.WriteString(w, text)
+	fmt.Fprint(w, text)
 	w.Close()
 	return b.String()
 }
@@ -28,7 +27,7 @@ func respondZipped(body string) answerFunc {
 	return func(w http.ResponseWriter, _ request) {
 		w.Header().Set("Content-Encoding", "gzip")
 		w.Header().Set("Content-Type", "application/json")
-		io.WriteString(w, body)
+		fmt.Fprint(w, body)
 	}
 }
 
@@ -100,7 +99,7 @@ func TestAnEndlessSlowBodyTimesOut(t *testing.T) {
 	t.Parallel()
 	a := newApp(t, "calls", newProvider(t, func(w http.ResponseWriter, r request) {
 		for drip := time.Tick(20 * time.Millisecond); r.Context().Err() == nil; <-drip {
-			io.WriteString(w, " ")
+			fmt.Fprint(w, " ")
 			http.NewResponseController(w).Flush()
 		}
 	}), `timeout = "500ms"`)

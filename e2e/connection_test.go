@@ -44,7 +44,7 @@ func TestEveryRequestOnADroppedWarmConnectionIsARecordedAttempt(t *testing.T) {
 				a = newApp(t, "calls", p)
 			}
 			// The pace leaves each connection idle for long enough to be reused.
-			a.edit("tarski.toml", "concurrency = 64", "concurrency = 1\nrate = \"20/s\"")
+			a.editManifest("concurrency = 64", "concurrency = 1\nrate = \"20/s\"")
 			a.append(call(c.method, "a", c.more...), call(c.method, "b", c.more...), call(c.method, "c", c.more...), call(c.method, "d", c.more...))
 			a.start("run").status()
 
@@ -73,7 +73,7 @@ func TestConnectionsClosedWhileIdleParkNothing(t *testing.T) {
 	const calls = 8
 	for i := range calls {
 		a.append(call("POST", fmt.Sprint(i)))
-		a.awaitEffects(i+1, "succeeded")
+		a.awaitSucceeded(i + 1)
 		if i%2 == 1 {
 			p.CloseClientConnections()
 		}
@@ -85,7 +85,7 @@ func TestAProviderThatClosesAfterEachAnswerWithoutSayingSoParksNothing(t *testin
 	t.Parallel()
 	p := newProvider(t, raw("HTTP/1.1 200 OK\r\nContent-Length: 11\r\n\r\n"+`{"id": "x"}`))
 	a := newApp(t, "calls", p)
-	a.edit("tarski.toml", "concurrency = 64", "concurrency = 4")
+	a.editManifest("concurrency = 64", "concurrency = 4")
 	calls, paths := writes(100)
 	a.work(fine, calls...)
 	same(t, p.paths(), paths...)

@@ -128,7 +128,7 @@ func TestShutdownFinishesWritesInFlightAndLeavesTheRestQueued(t *testing.T) {
 					}
 				})
 				a := newApp(t, "calls", p)
-				a.edit("tarski.toml", "concurrency = 64", "concurrency = 3")
+				a.editManifest("concurrency = 64", "concurrency = 3")
 				calls, paths := writes(200)
 				a.append(calls...)
 				running := a.start(args...)

@@ -21,18 +21,23 @@ const (
 	canary     = `sk/+"&<` + canaryCore + `>?~=`
 )
 
-// echo answers with the credential that it was sent, in every encoding.
+// spellings returns a token in every encoding that a provider might echo it in.
+func spellings(token string) []string {
+	quoted, _ := json.Marshal(token)
+	all := []string{token, string(quoted), strings.ReplaceAll(string(quoted), "/", `\/`), url.QueryEscape(token), url.PathEscape(token)}
+	for _, prefix := range []string{"", "u:", "Bearer "} {
+		plain := []byte(prefix + token)
+		encoded := base64.StdEncoding.EncodeToString(plain)
+		all = append(all, encoded, url.QueryEscape(encoded), base64.RawURLEncoding.EncodeToString(plain))
+	}
+	return all
+}
+
+// echo answers with the credential that it was sent.
 func echo(status int) answerFunc {
 	return func(w http.ResponseWriter, r request) {
-		header := r.Header.Get("Authorization")
-		token := strings.TrimPrefix(header, "Bearer ")
-		quoted, _ := json.Marshal(token)
-		echoes := []string{header, string(quoted), strings.ReplaceAll(string(quoted), "/", `\/`), url.QueryEscape(token), url.PathEscape(token)}
-		for _, prefix := range []string{"", "u:", "Bearer "} {
-			plain := []byte(prefix + token)
-			encoded := base64.StdEncoding.EncodeToString(plain)
-			echoes = append(echoes, encoded, url.QueryEscape(encoded), base64.RawURLEncoding.EncodeToString(plain))
-		}
+		token := strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
+		echoes := spellings(token)
 		w.Header()["X-Echo"] = echoes
 		w.Header().Set("Set-Cookie", "session="+canaryCore)
 		body, _ := json.Marshal(fields{"id": token, "echoes": echoes})
@@ -44,24 +49,17 @@ func echo(status int) answerFunc {
 	}
 }
 
-// leak returns the spelling of the canary that text has, if any.
-func leak(text string) string {
-	spellings := []string{canaryCore}
-	for shift := range 3 {
-		spellings = append(spellings, base64.StdEncoding.EncodeToString([]byte(canaryCore[shift:shift+15])))
-	}
-	for _, spelling := range spellings {
-		if strings.Contains(strings.ToLower(text), strings.ToLower(spelling)) {
-			return spelling
-		}
-	}
-	return ""
+// leaks reports whether text has the canary's core, as it is or at any alignment of base64.
+func leaks(text string) bool {
+	has := func(part string) bool { return strings.Contains(strings.ToLower(text), strings.ToLower(part)) }
+	encoded := func(shift int) string { return base64.StdEncoding.EncodeToString([]byte(canaryCore[shift : shift+15])) }
+	return has(canaryCore) || has(encoded(0)) || has(encoded(1)) || has(encoded(2))
 }
 
 func (a *app) filesKeepNoCanary() {
 	a.t.Helper()
 	must(a.t, fs.WalkDir(os.DirFS(a.dir), ".", func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() && leak(a.read(path)) != "" {
+		if err == nil && !entry.IsDir() && leaks(a.read(path)) {
 			a.t.Errorf("%s has the credential", path)
 		}
 		return err
@@ -70,6 +68,11 @@ func (a *app) filesKeepNoCanary() {
 
 func TestACredentialIsInNoFileOutputOrAnswer(t *testing.T) {
 	t.Parallel()
+	for _, spelling := range spellings(canary) {
+		if !leaks(spelling) {
+			t.Fatalf("this test would not notice %s", spelling)
+		}
+	}
 	answers := map[string]answerFunc{
 		"plain": accept, "echo": echo(http.StatusOK), "zipped": echo(http.StatusOK), "refusal": echo(http.StatusForbidden),
 		"rejection": echo(http.StatusUnauthorized), "redirect": echo(http.StatusSeeOther), "fault": echo(http.StatusBadGateway),
@@ -90,7 +93,7 @@ func TestACredentialIsInNoFileOutputOrAnswer(t *testing.T) {
 	a.work(needsOperator, calls...)
 	s := a.serve()
 	s.call(http.StatusOK, "POST", "/v1/lineages/served/observations", call("POST", "echo"))
-	a.awaitEffects(4, "succeeded")
+	a.awaitSucceeded(4)
 	for _, r := range p.received() {
 		if got := r.Header.Get("Authorization"); got != "Bearer "+canary {
 			t.Errorf("%s was sent %q", r.URL, got)
@@ -108,7 +111,7 @@ func TestACredentialIsInNoFileOutputOrAnswer(t *testing.T) {
 		a.run(fine, append(args, "--json")...)
 	}
 	for _, route := range routes {
-		if answer := s.call(http.StatusOK, "GET", route, ""); leak(answer) != "" {
+		if answer := s.call(http.StatusOK, "GET", route, ""); leaks(answer) {
 			t.Errorf("%s has the credential: %s", route, answer)
 		}
 	}
@@ -116,7 +119,7 @@ func TestACredentialIsInNoFileOutputOrAnswer(t *testing.T) {
 	s.signal(syscall.SIGTERM).exits(fine)
 	a.filesKeepNoCanary()
 	for _, command := range a.ran {
-		if leak(command.output()) != "" {
+		if leaks(command.output()) {
 			t.Errorf("%v wrote the credential:\n%s", command.cmd.Args[1:], command.output())
 		}
 	}

@@ -47,7 +47,7 @@ func TestACancelAfterATimedOutWriteParks(t *testing.T) {
 	t.Parallel()
 	p := newProvider(t, hang)
 	a := newApp(t, "calls", p, `timeout = "500ms"`)
-	a.edit("tarski.toml", `initial_delay = "1ms"`, `initial_delay = "1h"`)
+	a.editManifest(`initial_delay = "1ms"`, `initial_delay = "1h"`)
 	a.work(needsOperator,
 		call("POST", "by-rule", "key", "k-1"), call("POST", "by-operator", "key", "k-2"), call("POST", "keyless"), call("GET", "read"))
 	same(t, a.effects("identity.name state"), "by-rule queued", "by-operator queued", "keyless reconcile_required", "read queued")

@@ -107,7 +107,7 @@ func respond(status int, body string) answerFunc {
 			w.Header().Set("Location", "/elsewhere")
 		}
 		w.WriteHeader(status)
-		io.WriteString(w, body)
+		fmt.Fprint(w, body)
 	}
 }
 
@@ -119,7 +119,7 @@ func raw(text string) answerFunc {
 			panic(err)
 		}
 		defer conn.Close()
-		io.WriteString(conn, text)
+		fmt.Fprint(conn, text)
 	}
 }
 

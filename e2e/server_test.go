@@ -95,7 +95,7 @@ func TestConcurrentAppendsOfOneIDDuringStartUpAreOneObservation(t *testing.T) {
 	if !strings.Contains(s.call(http.StatusConflict, "POST", route, other), "observation.id.conflict") {
 		t.Error("the API did not name the conflict")
 	}
-	a.awaitEffects(1, "succeeded")
+	a.awaitSucceeded(1)
 	same(t, p.paths(), "/pay")
 }
 
@@ -113,11 +113,11 @@ func TestASecondServerOnOneStoreIsRefusedAndNamesTheFirst(t *testing.T) {
 		second.exits(failed).says("store.locked", fmt.Sprint("process ", first.cmd.Process.Pid), first.url)
 	}
 	a.append(call("POST", "before"))
-	a.awaitEffects(1, "succeeded")
+	a.awaitSucceeded(1)
 
 	first.signal(syscall.SIGKILL).exits(killed)
 	a.serve()
 	a.append(call("POST", "after"))
-	a.awaitEffects(2, "succeeded")
+	a.awaitSucceeded(2)
 	same(t, p.paths(), "/before", "/after")
 }

@@ -5,7 +5,6 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
 	"strings"
@@ -14,7 +13,7 @@ import (
 
 func TestIntegersAreExactAllTheWayRound(t *testing.T) {
 	t.Parallel()
-	p := newProvider(t, func(w http.ResponseWriter, r request) { io.WriteString(w, r.body) })
+	p := newProvider(t, func(w http.ResponseWriter, r request) { fmt.Fprint(w, r.body) })
 	a := newApp(t, "numbers", p)
 	numbers := []string{"9007199254740993", "9007199254740992", "9223372036854775807", "-9007199254740993"}
 	var observations, requests, echoes []string
@@ -26,7 +25,7 @@ func TestIntegersAreExactAllTheWayRound(t *testing.T) {
 	a.work(fine, observations[1:]...)
 	s := a.serve()
 	s.call(http.StatusOK, "POST", "/v1/lineages/main/observations", observations[0])
-	a.awaitEffects(len(numbers), "succeeded")
+	a.awaitSucceeded(len(numbers))
 
 	var got []string
 	for _, r := range p.received() {

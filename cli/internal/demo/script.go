@@ -99,5 +99,5 @@ func (s script) reconcile(attempt string) {
 	s.show(0, "run")
 	s.show(0, "facts", examples.Issued)
 	s.say("%d refunds on record, %d payments at the provider, and none paid twice.", s.booksAgree(), len(s.provider.Refunds()))
-	s.printf("To make this app your own: tarski init refunds\n")
+	s.printf("To make this app your own: tarski init refunds (docs/tutorial.md goes on from there)\n")
 }
