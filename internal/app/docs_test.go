@@ -16,7 +16,8 @@ type documented struct {
 }
 
 // appsIn returns the apps on a page. A "toml app" block starts one, and a "dh app" block that
-// follows it in the same section joins it. A "python mappings/NAME.star" block joins the latest.
+// follows it in the same section joins it. A "python mappings/NAME.star" block joins the latest,
+// as does one that names a file under plugins/.
 func appsIn(page string) []documented {
 	var apps []documented
 	var info, block string
@@ -37,7 +38,7 @@ func appsIn(page string) []documented {
 				apps[len(apps)-1].files["tarski.toml"], joinable = []byte(block), true
 			case info == "dh app":
 				apps[len(apps)-1].files["ontology/rules.dh"], joinable = []byte(block), false
-			case language == "python" && strings.HasPrefix(name, "mappings/"):
+			case language == "python" && strings.HasPrefix(name, "mappings/"), strings.HasPrefix(name, "plugins/"), strings.HasPrefix(name, "prompts/"), strings.HasPrefix(name, "schemas/"):
 				apps[len(apps)-1].files[name] = []byte(block)
 			}
 		case fenced:

@@ -18,9 +18,9 @@ const (
 
 // mapper is one [[mappers]] entry. It has either a script, or columns for its one target.
 type mapper struct {
-	pos          diag.Pos
-	kind, intent string
-	receipt      bool
+	pos            diag.Pos
+	kind, intent   string
+	receipt, model bool
 	envelope
 	limit   int
 	nodes   tree
@@ -138,7 +138,7 @@ func misplaced(m *mapper, p *path, slots []found) (err *diag.Error) {
 
 func (r *run) checkSize(m *mapper, slots []found) *diag.Error {
 	what, size := "payload", len(r.payload)
-	if m.receipt && size > m.limit {
+	if m.receipt && !m.model && size > m.limit {
 		body, _ := r.body(m, slots)
 		what, size = "response body", len(body)
 	}
