@@ -16,8 +16,8 @@ type documented struct {
 }
 
 // appsIn returns the apps on a page. A "toml app" block starts one, and a "dh app" block that
-// follows it in the same section joins it. A "python mappings/NAME.star" block joins the latest,
-// as does one that names a file under plugins/.
+// follows it in the same section joins it. One that names a file, as "python mappings/NAME.star"
+// does, joins the latest.
 func appsIn(page string) []documented {
 	var apps []documented
 	var info, block string
@@ -33,12 +33,12 @@ func appsIn(page string) []documented {
 			}
 		case fence:
 			fenced = false
-			switch language, name, _ := strings.Cut(info, " "); {
+			switch _, name, _ := strings.Cut(info, " "); {
 			case info == "toml app":
 				apps[len(apps)-1].files["tarski.toml"], joinable = []byte(block), true
 			case info == "dh app":
 				apps[len(apps)-1].files["ontology/rules.dh"], joinable = []byte(block), false
-			case language == "python" && strings.HasPrefix(name, "mappings/"), strings.HasPrefix(name, "plugins/"), strings.HasPrefix(name, "prompts/"), strings.HasPrefix(name, "schemas/"):
+			case strings.Contains(name, "/"):
 				apps[len(apps)-1].files[name] = []byte(block)
 			}
 		case fenced:
