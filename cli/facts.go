@@ -3,9 +3,9 @@ package cli
 import (
 	"context"
 	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
-	"github.com/tidwall/gjson"
 
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/surface/api"
@@ -82,17 +82,34 @@ func newRowTable(e *env, columns []api.Column) *rowTable {
 	return &rowTable{table: e.table(names...)}
 }
 
+// addJSON splits a row by hand, which a long table needs: it is flat and compact, its members
+// are in column order, and no column's name has a colon.
 func (t *rowTable) addJSON(row []byte) error {
 	t.cells = t.cells[:0]
-	for _, v := range gjson.ParseBytes(row).ForEach {
-		if v.Type == gjson.String {
-			v.Raw = value.Unquote(v.Raw)
-		}
-		t.cells = append(t.cells, v.Raw)
+	for _, rest, more := strings.Cut(string(row), ":"); more && len(t.cells) < len(t.widths); _, rest, more = strings.Cut(rest, ":") {
+		var cell string
+		cell, rest = cutValue(rest)
+		t.cells = append(t.cells, cell)
 	}
 	if len(t.cells) == 0 {
 		t.cells = append(t.cells, "true") // a relation with no columns holds or does not
 	}
 	t.add(t.cells...)
 	return nil
+}
+
+// cutValue returns the text of the JSON scalar that s starts with, and what follows it.
+func cutValue(s string) (text, rest string) {
+	quoted := strings.HasPrefix(s, `"`)
+	for i := 1; i < len(s); i++ {
+		switch c := s[i]; {
+		case c == '\\':
+			i++
+		case quoted && c == '"':
+			return value.Unquote(s[:i+1]), s[i+1:]
+		case !quoted && (c == ',' || c == '}'):
+			return s[:i], s[i:]
+		}
+	}
+	return s, ""
 }

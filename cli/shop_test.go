@@ -1,0 +1,99 @@
+package cli_test
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/tarski/tarski/cli"
+)
+
+// shop is a copy of testdata/shop, and the bank that it charges.
+type shop struct {
+	dir string
+	env map[string]string
+
+	mu      sync.Mutex
+	charges []string
+}
+
+// openShop's bank echoes each charge. The first for an order named "lost…" gets a 500, and for "refused…" a 402.
+func openShop(dir string, cleanup func(func())) (*shop, error) {
+	s := &shop{dir: dir, env: map[string]string{}}
+	bank := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		switch first := !slices.Contains(s.charges, string(body)); {
+		case first && bytes.Contains(body, []byte(`"lost`)):
+			w.WriteHeader(http.StatusInternalServerError)
+		case first && bytes.Contains(body, []byte(`"refused`)):
+			w.WriteHeader(http.StatusPaymentRequired)
+		}
+		s.charges = append(s.charges, string(body))
+		_, _ = w.Write(body)
+	}))
+	cleanup(bank.Close)
+	if err := os.CopyFS(dir, os.DirFS("testdata/shop")); err != nil {
+		return nil, err
+	}
+	manifest := filepath.Join(dir, "tarski.toml")
+	text, err := os.ReadFile(manifest)
+	if err != nil {
+		return nil, err
+	}
+	return s, os.WriteFile(manifest, bytes.Replace(text, []byte("http://127.0.0.1:1"), []byte(bank.URL), 1), 0o600)
+}
+
+func newShop(t *testing.T) *shop {
+	t.Helper()
+	s, err := openShop(t.TempDir(), t.Cleanup)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return s
+}
+
+func (s *shop) process(args ...string) cli.Process {
+	return cli.Process{Args: append([]string{"--app", s.dir}, args...), Getenv: func(name string) string { return s.env[name] }}
+}
+
+// want runs a command, requires its exit status, and returns all that it printed.
+func (s *shop) want(t *testing.T, status int, stdin string, args ...string) string {
+	t.Helper()
+	var stdout, stderr strings.Builder
+	p := s.process(args...)
+	p.Stdin, p.Stdout, p.Stderr = strings.NewReader(stdin), &stdout, &stderr
+	if got := cli.Run(t.Context(), p); got != status {
+		t.Errorf("%v exited %d, not %d: %s%s", args, got, status, &stdout, &stderr)
+	}
+	return stdout.String() + stderr.String()
+}
+
+// serve returns once the server is ready. stop returns its exit status.
+func (s *shop) serve(args ...string) (url string, stop func() int) {
+	ctx, cancel := context.WithCancel(context.Background())
+	lines, stdout := io.Pipe()
+	p := s.process(append([]string{"serve", "--listen", "127.0.0.1:0"}, args...)...)
+	p.Stdout, p.Stderr = stdout, io.Discard
+	status := make(chan int, 1)
+	go func() {
+		defer stdout.Close()
+		status <- cli.Run(ctx, p)
+	}()
+	ready, _ := bufio.NewReader(lines).ReadString('\n')
+	_, url, _ = strings.Cut(strings.TrimSpace(ready), " at ")
+	return url, sync.OnceValue(func() int {
+		cancel()
+		return <-status
+	})
+}
