@@ -119,8 +119,12 @@ func oneLine(json []byte) string {
 
 // keyNotice warns an operator who retries after the provider may have forgotten the key.
 func (l *Lineage) keyNotice(e *Effect) string {
-	if l.now.UnixMilli() < e.windowEnd(e.status) {
-		return ""
+	const risk = "the provider may take this attempt as a new request"
+	switch end := e.windowEnd(e.status); {
+	case max(l.now.UnixMilli(), e.status.NotBefore) >= end:
+		return "the idempotency key has expired by the time of the attempt, so " + risk
+	case e.status.Code == CodeKeyExpired:
+		return "the idempotency key has expired if the attempt starts after " + record.Moment(end).Format(time.RFC3339) + ", and then " + risk
 	}
-	return "the idempotency key has expired, so the provider may take this attempt as a new request"
+	return ""
 }

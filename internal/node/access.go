@@ -75,6 +75,9 @@ func (n *Node) load(h *handle) error {
 	}
 	state := lineage.New(program, h.name)
 	if err := state.Load(n.history.Records(ctx, s, 0)); err != nil {
+		if s.Status.Detached {
+			return err // nothing in a fork or import runs, so nobody else is troubled
+		}
 		return n.unloadable(h.name, err)
 	}
 	// The queue may hold items that only the dropped state had.

@@ -147,9 +147,7 @@ func (n *Node) appendTicks(c *calendar, now time.Time) error {
 	byLineage := map[string][]lineage.Observation{}
 	for ; due < len(c.ticks) && !c.ticks[due].due.After(now); due++ {
 		t := c.ticks[due]
-		byLineage[t.lineage] = append(byLineage[t.lineage], lineage.Observation{
-			Kind: c.Kind, Payload: c.Payload(t.at), ID: "schedule:" + c.Name + ":" + t.at.Format(time.RFC3339), Source: "schedule",
-		})
+		byLineage[t.lineage] = append(byLineage[t.lineage], lineage.Tick(c.Schedule, t.at))
 	}
 	var group errgroup.Group
 	group.SetLimit(128)
@@ -159,7 +157,7 @@ func (n *Node) appendTicks(c *calendar, now time.Time) error {
 				return err
 			}
 			err := n.persist(name, func(t *turn) error {
-				t.state.Witness(observations, "schedule", n.now())
+				t.state.Witness(observations, lineage.Scheduler, n.now())
 				return nil
 			})
 			if err != nil && passing(err) {
