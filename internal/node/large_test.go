@@ -46,6 +46,9 @@ func prose(random *rand.Rand, size int) string {
 }
 
 func TestAGrowingConversationCostsLittleMoreThanWhatIsNew(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it encodes some 400 MB of records, which is slow under the race detector")
+	}
 	w, random := startWorld(t, chat), rand.New(rand.NewPCG(1, 2))
 	conversation := prose(random, 800_000)
 	for turn := range 100 {
