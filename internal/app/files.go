@@ -84,10 +84,10 @@ func (r *folderReader) path(name string) string {
 	return filepath.Join(r.dir, filepath.FromSlash(name))
 }
 
-// plugins reads those that the manifest names. What is wrong with the names is for Load to report.
+// plugins reads those that the manifest names. What is wrong with the manifest is for Load to report.
 func (r *folderReader) plugins() error {
-	file, unparsed := manifest.Parse(r.files.source(manifestFile))
-	if unparsed != nil {
+	file, _ := manifest.Parse(r.files.source(manifestFile))
+	if file == nil {
 		return nil
 	}
 	for _, item := range file.Root.Get("plugins").Items() {

@@ -154,15 +154,15 @@ func (s *site) expect(a answer, want string) {
 }
 
 // expectRows compares one column of a relation, once all is quiet.
-func (s *site) expectRows(lineage, relation string, column int, want ...string) {
+func (s *site) expectRows(relation string, column int, want ...string) {
 	s.t.Helper()
 	s.must(s.Idle(s.t.Context(), 0))
 	var got []string
-	_, err := s.Facts(s.t.Context(), node.FactsQuery{Lineage: lineage, Relation: relation}, func(_ []value.Column, row value.Row) {
+	_, err := s.Facts(s.t.Context(), node.FactsQuery{Lineage: "main", Relation: relation}, func(_ []value.Column, row value.Row) {
 		got = append(got, row[column].String())
 	})
 	if s.must(err); !slices.Equal(got, want) {
-		s.t.Errorf("%s in %s: got %q, want %q", relation, lineage, got, want)
+		s.t.Errorf("%s: got %q, want %q", relation, got, want)
 	}
 }
 

@@ -87,7 +87,7 @@ func TestSecretRotatesWithoutARestart(t *testing.T) {
 		s.env.Store("SECRET", "")
 		s.expect(send(secret, "c"), "401 webhook.signature.invalid")
 		s.expect(send(nextSecret, "d"), "200")
-		s.expectRows("main", "noted", 0, "a", "b", "d")
+		s.expectRows("noted", 0, "a", "b", "d")
 	})
 }
 
@@ -127,7 +127,7 @@ func TestNoSecretOrSignatureIsKept(t *testing.T) {
 			}
 		}
 	}
-	s.expectRows("main", "noted", 0, "my token is [redacted]", "my token is [redacted]")
+	s.expectRows("noted", 0, "my token is [redacted]", "my token is [redacted]")
 	s.close()
 	files, _ := filepath.Glob(filepath.Join(s.dir, ".tarski", "*"))
 	var kept strings.Builder

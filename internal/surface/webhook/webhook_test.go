@@ -40,7 +40,7 @@ func TestCopiesAtOnceAndWeeksLaterAreOneObservation(t *testing.T) {
 		if e := s.stored("main", 1)[0]; fresh.Load() != 1 || e.Head != late.Head || e.ID != "a" || e.Actor != "webhook:"+hook {
 			t.Errorf("%d were new; stored %+v", fresh.Load(), e)
 		}
-		s.expectRows("main", "noted", 0, "née 🎉 🎉")
+		s.expectRows("noted", 0, "née 🎉 🎉")
 	})
 }
 
@@ -53,7 +53,7 @@ func TestGitHubBodyUnderANewIDIsADuplicate(t *testing.T) {
 	h.Set("X-GitHub-Event", "push")
 	s.expect(s.post("github", h, body), "200 duplicate")
 	s.expect(s.send("github", "two", note("", "y")), "200")
-	s.expectRows("main", "noted", 1, "issues", "issues")
+	s.expectRows("noted", 1, "issues", "issues")
 }
 
 func TestIDsBelongToTheirHook(t *testing.T) {
@@ -94,11 +94,11 @@ func TestWebhookBeforeOrAfterTheReceiptGivesTheSameFacts(t *testing.T) {
 		s.expect(s.send("stripe", "", `{"id": "evt_`+order+`", "type": "settled", "refund": "re_`+order+`"}`), "200")
 	}
 	s.expect(s.send("stripe", "", returned("after", "1")), "200")
-	s.expectRows("main", "issued", 0, "after")
+	s.expectRows("issued", 0, "after")
 	settle("after")
 	s.answering.Store(new(func() { settle("before") }))
 	s.expect(s.send("stripe", "", returned("before", "1")), "200")
-	s.expectRows("main", "closed", 0, "after", "before")
+	s.expectRows("closed", 0, "after", "before")
 }
 
 func TestBodiesBecomePayloads(t *testing.T) {
@@ -138,8 +138,8 @@ func TestOddDeliveriesAreQuarantinedAndOtherOrdersGoOn(t *testing.T) {
 	for range 2 {
 		s.expect(s.send("standard", "2", returned("shape", `"1"`)), "200 mapper.field.type duplicate")
 		s.expect(s.send("bearer", "", note("", "x")), "200 webhook.id.missing duplicate")
-		s.expectRows("main", "issued", 0, "first", "last")
-		s.expectRows("main", "runtime.quarantined", 2, "mapper.field.type", "webhook.body.invalid", overflow.Quarantined, "webhook.id.missing")
+		s.expectRows("issued", 0, "first", "last")
+		s.expectRows("runtime.quarantined", 2, "mapper.field.type", "webhook.body.invalid", overflow.Quarantined, "webhook.id.missing")
 		s.stored("main", 7)
 		s.restart()
 	}
@@ -153,7 +153,7 @@ func TestQuarantinedDeliveryCanBeResentToAMendedApp(t *testing.T) {
 	s.restart()
 	s.expect(s.send("standard", "a", body), "200")
 	s.expect(s.send("standard", "a", body), "200 duplicate")
-	s.expectRows("main", "noted", 0, "x")
+	s.expectRows("noted", 0, "x")
 }
 
 func TestPayloadChoosesALineageOnlyUnderThePrefix(t *testing.T) {
@@ -185,9 +185,9 @@ func TestFullQueueAsksTheSenderToComeBack(t *testing.T) {
 	s.expect(s.send("standard", "a", returned("a", "1")), "200 duplicate")
 	s.expect(s.send("standard", "n", note("n", "x")), "200")
 	pause(false)
-	s.expectRows("main", "issued", 0, "a", "b", "c")
+	s.expectRows("issued", 0, "a", "b", "c")
 	s.expect(s.send("standard", "d", returned("d", "1")), "200")
-	s.expectRows("main", "issued", 0, "a", "b", "c", "d")
+	s.expectRows("issued", 0, "a", "b", "c", "d")
 }
 
 func TestWhatIsNotStoredIsNotAcknowledged(t *testing.T) {
@@ -202,7 +202,7 @@ func TestWhatIsNotStoredIsNotAcknowledged(t *testing.T) {
 func TestWriteWhoseReceiptBreaksItsSchemaParks(t *testing.T) {
 	s := start(t)
 	s.expect(s.send("standard", "a", returned("odd", "1")), "200")
-	s.expectRows("main", "issued", 0)
+	s.expectRows("issued", 0)
 	page, err := s.Effects(t.Context(), node.Selection{State: "reconcile_required", Code: "receipt.schema.invalid"}, "", 0)
 	if s.must(err); len(page.Effects) != 1 {
 		t.Fatalf("%+v", page)
@@ -216,5 +216,5 @@ func TestWriteWhoseReceiptBreaksItsSchemaParks(t *testing.T) {
 	}
 	s.must(resolve(`{"id": "re_found"}`))
 	s.restart()
-	s.expectRows("main", "issued", 1, "re_found")
+	s.expectRows("issued", 1, "re_found")
 }
