@@ -6,8 +6,10 @@ package app
 import (
 	"strings"
 
+	"github.com/tarski/tarski/internal/app/access"
 	"github.com/tarski/tarski/internal/app/mapper"
 	"github.com/tarski/tarski/internal/app/schedule"
+	"github.com/tarski/tarski/internal/capability/credential"
 	"github.com/tarski/tarski/internal/capability/httpfetch"
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/effect"
@@ -41,6 +43,10 @@ type App struct {
 
 	// Webhooks is by name.
 	Webhooks map[string]*Webhook
+	// Secrets has every reference that is not a resource's credential.
+	Secrets []credential.Ref
+
+	Principals []*access.Principal
 
 	typed   map[string]*typedReceipt
 	intents map[string]*Intent

@@ -71,7 +71,7 @@ func (l *loader) readWebhooks(root *manifest.Key) {
 		w := &Webhook{
 			Name: entry.Name, Kind: l.own(kind, "webhook"),
 			Verify:  Scheme(entry.Need("verify").Choice(string(Standard), string(Stripe), string(GitHub), string(Bearer))),
-			Secrets: readSecretRefs(entry.Need("secret_ref")),
+			Secrets: l.readSecretRefs(entry.Need("secret_ref")),
 			ID:      mapper.ReadField(entry.Get("id_path")),
 		}
 		w.readLimits(entry.Get("tolerance"), entry.Get("max_body"))
@@ -107,7 +107,7 @@ func (w *Webhook) readRoute(lineage, path, prefix *manifest.Key) {
 }
 
 // readSecretRefs never shows the line, since the mistake may be a secret pasted there.
-func readSecretRefs(key *manifest.Key) []credential.Ref {
+func (l *loader) readSecretRefs(key *manifest.Key) []credential.Ref {
 	if key.Set() && len(key.Items()) == 0 {
 		key.Invalid("list at least one reference")
 	}
@@ -123,5 +123,6 @@ func readSecretRefs(key *manifest.Key) []credential.Ref {
 		item.Report(problem)
 		problem.Excerpt = ""
 	}
+	l.Secrets = append(l.Secrets, refs...)
 	return refs
 }

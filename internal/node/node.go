@@ -69,6 +69,7 @@ type Node struct {
 	controls   controls
 	deployment deployment
 	past       past
+	announced  announced
 	filled     once
 
 	// executing is true from the beginning of Start, and session is 0 until its end.

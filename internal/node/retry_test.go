@@ -146,3 +146,13 @@ func TestResolvingInBulk(t *testing.T) {
 	w.expect("b", "failed reconcile.failed 1")
 	w.expect("c", "reconcile_required http.status.500 1")
 }
+
+func TestATenantsNameCannotReachAnotherSecret(t *testing.T) {
+	t.Parallel()
+	w := startWorld(t, jobs{binding: post, resource: `credential_ref = "KEY_${tenant}"`,
+		tables: "[webhooks.in]\nverify = \"bearer\"\nsecret_ref = \"KEY_HOOK\"\nkind = \"hooked\""})
+	w.locked(func() { w.env["KEY_HOOK"] = "the-hooks-secret" })
+	w.observe("HOOK", job("a", "", 0))
+	w.idle()
+	w.expect("a", "blocked http.credential.unresolved 0")
+}

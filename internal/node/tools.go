@@ -21,7 +21,7 @@ func (n *Node) registerTools(c Config) error {
 	n.tools = effect.NewRegistry(c.Middleware...)
 	n.catalog = newCatalog(n.program, n.tools)
 	n.blobs = chunk.NewBlobs(c.Store)
-	c.HTTP.Blobs = n.blobs
+	c.HTTP.Blobs, c.HTTP.Reserved = n.blobs, c.App.Secrets
 	fetch := httpfetch.New(c.App.HTTP, c.HTTP)
 	n.closers = append(n.closers, fetch.Close)
 	err := errors.Join(

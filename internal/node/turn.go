@@ -2,7 +2,6 @@ package node
 
 import (
 	"bytes"
-	"log/slog"
 	"sync"
 
 	"github.com/tarski/tarski/internal/effect"
@@ -127,31 +126,5 @@ func (t *turn) submit(written []*record.Record) {
 	if data.Reset(); data.Cap() <= 1<<20 {
 		buffers.Put(data)
 	}
-	if s.Attention {
-		t.announce(written)
-	}
-}
-
-// logDev writes what the turn derived for log.dev, once the records behind it are on disk.
-func (t *turn) logDev() {
-	for _, l := range t.logs {
-		attrs := make([]slog.Attr, len(l.Row))
-		for i, v := range l.Row {
-			attrs[i] = slog.Any(l.Intent.Columns[i], v)
-		}
-		t.node.log.Info(l.Intent.Name, "lineage", t.name, slog.GroupAttrs("row", attrs...))
-	}
-}
-
-// announce logs the first effect that has just parked, or been blocked by its credential.
-func (t *turn) announce(written []*record.Record) {
-	for _, r := range written {
-		if r.Transition == nil || r.Actor != "" || r.Kind == record.KindConflict {
-			continue
-		}
-		if s := r.Transition.Status; s.State == record.Parked || s.Gated {
-			t.node.log.Warn("an effect needs an operator", "lineage", t.name, "effect", r.Transition.Effect, "state", s.State.String(), "code", s.Code)
-			return
-		}
-	}
+	t.announce(written)
 }

@@ -85,7 +85,7 @@ func (b *binding) complete(req *request) *diag.Error {
 	case len(req.body) > maxBody:
 		return invalid("the body is over %d MiB", maxBody>>20)
 	}
-	return nil
+	return b.resource.admits(req.url)
 }
 
 func (b *binding) safety(req *request) effect.Safety {

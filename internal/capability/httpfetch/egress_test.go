@@ -186,11 +186,14 @@ func TestAFrozenRequestObeysTheResourceAsItIsNow(t *testing.T) {
 	before, after := serve(t, ok), serve(t, ok)
 	req := newApp(t, local(before.URL), post, httpfetch.Env{}).freeze("x")
 	moved := newApp(t, local(after.URL), post, httpfetch.Env{})
-	expect(t, moved.attempt(t.Context(), req), effect.Refused, "http.egress.denied")
+	blocked := moved.attempt(t.Context(), req)
+	if expect(t, blocked, effect.Refused, "http.resource.changed"); blocked.Rejected == "" {
+		t.Error("the effect would fail, and not block")
+	}
 
 	req = moved.freeze("x")
 	req.Resource = "removed"
-	expect(t, moved.attempt(t.Context(), req), effect.Refused, "http.egress.denied")
+	expect(t, moved.attempt(t.Context(), req), effect.NotTaken, "http.resource.changed")
 
 	req.Resource = "api"
 	for _, input := range []string{

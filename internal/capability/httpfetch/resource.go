@@ -146,3 +146,12 @@ func (r *Resource) checkHeader(f egress.Field) *diag.Error {
 	}
 	return f.Check()
 }
+
+// admits fails unless the resource allows a URL's scheme and host. Addresses are judged when they are dialled.
+func (r *Resource) admits(url string) *diag.Error {
+	origin, _, err := egress.SplitURL(url)
+	if err == nil {
+		_, err = r.policy.Admit(origin)
+	}
+	return err
+}

@@ -2,7 +2,6 @@ package httpfetch
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -25,6 +24,8 @@ type Env struct {
 	Now func() time.Time
 	// Blobs takes the bodies of bindings with response = "blob".
 	Blobs blob.Store
+	// Reserved are the app's other secrets, which no tenant's name may make a credential_ref stand for.
+	Reserved []credential.Ref
 }
 
 // Tool makes attempts on an app's resources. It is an effect.Tool and effect.Gated.
@@ -50,7 +51,7 @@ func New(resources map[string]*Resource, env Env) *Tool {
 		env.Now = time.Now
 	}
 	t := &Tool{providers: map[string]provider{}, now: env.Now, blobs: env.Blobs}
-	var refs []credential.Ref
+	refs := slices.Clone(env.Reserved)
 	for name, r := range resources {
 		caFile := r.caFile
 		if caFile != "" && !filepath.IsAbs(caFile) {
@@ -64,12 +65,17 @@ func New(resources map[string]*Resource, env Env) *Tool {
 	return t
 }
 
-// Gate says whether a resource has its credential and its ca_file. A resource that is gone passes,
-// so that the attempt can fail.
+// codeChanged blocks a request that an edit to its resource has left with nowhere to go. Failing it
+// would let a slip in the manifest lose admitted work.
+const codeChanged = "http.resource.changed"
+
+func gone(resource string) string { return "the app no longer declares the resource " + resource }
+
+// Gate says whether a resource is declared, and has its credential and its ca_file.
 func (t *Tool) Gate(resource, tenant string) effect.Gate {
 	p, declared := t.providers[resource]
 	if !declared {
-		return effect.Gate{}
+		return effect.Gate{Code: codeChanged, Detail: gone(resource)}
 	}
 	secret, err := t.credentials.Resolve(p.credential, tenant)
 	if err != nil {
@@ -94,8 +100,7 @@ func (t *Tool) Exchange(ctx context.Context, call effect.Call, read Reader) effe
 	}
 	p, declared := t.providers[call.Request.Resource]
 	if !declared {
-		detail := fmt.Sprintf("the app no longer declares the resource %s", call.Request.Resource)
-		return effect.Result{Outcome: effect.Refused, Code: egress.CodeDenied, Detail: detail}
+		return effect.Result{Outcome: effect.NotTaken, Code: codeChanged, Detail: gone(call.Request.Resource)}
 	}
 	secret, err := t.credentials.Resolve(p.credential, call.Tenant)
 	if err != nil {
@@ -112,6 +117,10 @@ func (t *Tool) Exchange(ctx context.Context, call effect.Call, read Reader) effe
 		Method: req.method, URL: req.url, Header: headers, Body: req.body, Repeatable: call.Request.Safety.Repeatable,
 	})
 	if failed != nil {
+		if denied := p.admits(req.url); denied != nil { // it did when the request was frozen
+			detail := denied.Message + " any more; allow it again and unblock the effect, or cancel it"
+			return effect.Result{Outcome: effect.Refused, Code: codeChanged, Detail: detail, Rejected: secret.Stamp()}
+		}
 		failed.Detail = secret.Scrub(failed.Detail)
 		return failed.Result()
 	}
