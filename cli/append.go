@@ -48,6 +48,7 @@ func (e *env) appendFile(ctx context.Context, name string) ([]lineage.Appended, 
 		return nil, diag.From(err).At(diag.Pos{File: name})
 	}
 	if len(bytes.TrimSpace(text)) == 0 {
+		e.warn(diag.New("file.empty", "there is no observation in it").At(diag.Pos{File: name}))
 		text = []byte("[]")
 	}
 	var answer api.Appended

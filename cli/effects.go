@@ -53,9 +53,17 @@ func listEffectsCommand(e *env) *cobra.Command {
 }
 
 func effectListing(e *env) listing[lineage.EffectView] {
-	return newListing(e, "ID LINEAGE INTENT IDENTITY STATE ATTEMPTS CODE", func(v lineage.EffectView) []string {
-		return []string{v.ID, v.Lineage, v.Intent, brief(string(v.Identity)), stateOf(v), strconv.Itoa(v.Attempts), v.Code}
+	return newListing(e, "ID LINEAGE INTENT IDENTITY STATE ATTEMPTS CAUSE", func(v lineage.EffectView) []string {
+		return []string{v.ID, v.Lineage, v.Intent, brief(string(v.Identity)), stateOf(v), strconv.Itoa(v.Attempts), causeOf(v)}
 	})
+}
+
+// causeOf says why an effect is in its state, or "" if nothing went wrong.
+func causeOf(v lineage.EffectView) string {
+	if v.Code == "" || v.Detail == "" {
+		return v.Code
+	}
+	return v.Code + ": " + brief(v.Detail)
 }
 
 func stateOf(v lineage.EffectView) string {

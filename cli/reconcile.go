@@ -2,7 +2,7 @@ package cli
 
 import (
 	"encoding/json"
-	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -23,26 +23,50 @@ func inspectParkedCommand(e *env) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		parked := newListing(e, "ATTEMPT LINEAGE INTENT SESSION SINCE CODE REQUEST", func(p api.Parked) []string {
-			return []string{p.AttemptID, p.Lineage, p.Intent, strconv.Itoa(p.Session), moment(p.Since), p.Code, brief(string(p.Request))}
-		})
+		shown := 0
 		var left []node.Unreadable
 		for more := true; more; more = query["cursor"] != "" {
 			var page api.ParkedPage
 			if err := e.api.Get(cmd.Context(), client.Path("reconcile"), query, &page); err != nil {
 				return err
 			}
-			if err := parked.add(page.Attempts...); err != nil {
-				return err
+			for _, attempt := range page.Attempts {
+				if err := e.printParked(attempt); err != nil {
+					return err
+				}
+				shown++
 			}
 			left, query["cursor"] = append(left, page.Unreadable...), page.Cursor
 		}
-		if parked.end("no parked attempts"); parked.table.rows > 0 {
-			e.remark("\nfind out from the provider what happened, then:\n  %s", e.commandLine("reconcile resolve ATTEMPT --outcome succeeded|failed|retry"))
+		if shown == 0 {
+			e.remark("no parked attempts")
+		} else {
+			e.remark("find out from the provider what happened, then:\n  %s", e.commandLine("reconcile resolve ATTEMPT --outcome succeeded|failed|retry"))
 		}
 		return unreadable(left)
 	}
 	return cmd
+}
+
+func (e *env) printParked(p api.Parked) error {
+	if e.json {
+		return e.printJSON(p)
+	}
+	e.printf("%s  %s %s", p.AttemptID, p.Intent, brief(string(p.Identity)))
+	e.printf("  parked  %s in lineage %s, session %d", moment(p.Since), p.Lineage, p.Session)
+	e.printf("  cause   %s", causeOf(p.EffectView))
+	e.printf("  sent    %s", brief(requestLine(p.Request)))
+	e.printf("")
+	return nil
+}
+
+// requestLine spells an HTTP request as a person would, and any other as its JSON.
+func requestLine(request json.RawMessage) string {
+	var r struct{ Method, URL, Body api.Text }
+	if json.Unmarshal(request, &r) != nil || r.Method == "" || r.URL == "" {
+		return string(request)
+	}
+	return strings.TrimSpace(string(r.Method + " " + r.URL + " " + r.Body))
 }
 
 func resolveCommand(e *env) *cobra.Command {

@@ -1,36 +1,19 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strconv"
-	"strings"
-	"unicode"
 
 	"github.com/spf13/cobra"
 
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/node"
-	"github.com/tarski/tarski/internal/record"
 	"github.com/tarski/tarski/internal/surface/api"
 	"github.com/tarski/tarski/internal/surface/client"
 	"github.com/tarski/tarski/internal/value"
 )
-
-// runSummary is what `run` did, and what it leaves.
-type runSummary struct {
-	api.Session
-	Lineage    string `json:"lineage"`
-	Appended   int    `json:"appended"`
-	Duplicates int    `json:"duplicates"`
-	// Effects counts, by state, those of the lineage that this session attempted.
-	Effects map[string]int `json:"effects"`
-	// Later counts the queued effects of all lineages.
-	Later int `json:"later"`
-}
 
 func runCommand(e *env) *cobra.Command {
 	cmd := &cobra.Command{
@@ -61,7 +44,7 @@ func runCommand(e *env) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return e.conclude(summary)
+		return e.conclude(ctx, summary)
 	}
 	return cmd
 }
@@ -97,75 +80,4 @@ func (e *env) interrupted() error {
 		return stopped
 	}
 	return errors.Join(e.drain(), stopped.WithHint("the next `tarski run` goes on from here"))
-}
-
-func (e *env) conclude(s runSummary) error {
-	if !e.json {
-		e.printSummary(s)
-	} else if err := e.printJSON(s); err != nil {
-		return err
-	}
-	if err := unreadable(s.Unreadable); err != nil {
-		return err
-	}
-	if s.Parked+s.Blocked+s.Held > 0 {
-		return exitAttention
-	}
-	return nil
-}
-
-func (e *env) printSummary(s runSummary) {
-	var did []string
-	for _, state := range slices.Backward(record.StateNames[:]) {
-		if n := s.Effects[state]; n > 0 {
-			did = append(did, fmt.Sprintf("%d %s", n, state))
-		}
-	}
-	whose := ""
-	if e.held == nil {
-		whose = " (the server's)"
-	}
-	e.printf("session %d%s, lineage %s: %s", s.Session.Session, whose, s.Lineage, cmp.Or(strings.Join(did, ", "), "no attempts"))
-
-	next := e.table()
-	for _, left := range []struct {
-		n                    int
-		noun, state, command string
-	}{
-		{s.Parked, "attempt", "parked", "reconcile inspect"},
-		{s.Blocked, "effect", "blocked", "effects list --state blocked"},
-		{s.Held, "hold", "in force", "holds list"},
-		{s.Quarantined, "observation", "quarantined", "holds list"},
-		{s.Effects[record.Failed.String()], "effect", "failed", "effects list --state failed"},
-		{s.Later, "effect", "still queued", "work-queue inspect"},
-	} {
-		if left.n > 0 {
-			next.add(count(left.n, left.noun)+" "+left.state+":", e.commandLine(left.command))
-		}
-	}
-	if next.rows == 0 {
-		next.add("next:", e.commandLine("effects list"))
-	}
-	next.flush()
-}
-
-// commandLine spells a command for the user to type, on the same store as this one.
-func (e *env) commandLine(command string) string {
-	words := []string{"tarski", command}
-	for _, flag := range []struct{ name, value, usual string }{{"--app", e.app, "."}, {"--store", e.store, ""}, {"--server", e.server, ""}} {
-		if flag.value != flag.usual {
-			words = append(words, flag.name, shellWord(flag.value))
-		}
-	}
-	return strings.Join(words, " ")
-}
-
-func shellWord(text string) string {
-	special := func(r rune) bool {
-		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("/.:_-+=@", r)
-	}
-	if !strings.ContainsFunc(text, special) {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }

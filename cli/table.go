@@ -85,7 +85,8 @@ func (t *table) print(cells []string) {
 		line = append(line, cell...)
 		gap += max(t.widths[i]-width, 0) + 2
 	}
-	t.line = append(line, '\n')
+	line = append(line, '\n')
+	t.line = line
 	_, _ = t.out.Write(t.line) // the command's last flush has the same error
 }
 

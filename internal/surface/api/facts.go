@@ -136,6 +136,7 @@ func (b *rowBuffer) add(columns []value.Column, row value.Row) {
 	for i, v := range row {
 		out = v.AppendJSON(append(out, b.keys[i]...))
 	}
-	b.json = append(out, '}')
+	out = append(out, '}')
+	b.json = out
 	b.count++
 }
