@@ -41,6 +41,8 @@ func commands(e *env) []*cobra.Command {
 		planCommand(e),
 		lineageCommand(e),
 		blobsCommand(e),
+		toolsCommand(e),
+		workflowsCommand(e),
 	}
 }
 

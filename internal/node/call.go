@@ -7,6 +7,7 @@ import (
 	"crypto/rand"
 	"encoding/json"
 
+	"github.com/tarski/tarski/internal/app/access"
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/effect"
 	"github.com/tarski/tarski/internal/lineage"
@@ -28,22 +29,26 @@ type Call struct {
 
 // Route sends a call through the seam that its tool's declaration gives.
 func (n *Node) Route(ctx context.Context, c Call) ([]byte, error) {
-	declaration, err := n.tools.Declaration(c.Tool)
-	if err != nil {
-		return nil, err
-	}
-	if declaration.Seam() == effect.Ambient {
+	if declaration, err := n.tools.Declaration(c.Tool); err == nil && declaration.Seam() == effect.Ambient {
 		return n.InvokeTransient(ctx, c)
 	}
 	return n.Execute(ctx, c)
 }
 
 // prepare returns the call's tool, and leaves the call with a lineage and compact input.
-func (n *Node) prepare(c *Call, seam effect.Mode) (t *lineage.Target, err error) {
-	if t, err = n.catalog.target(c.Tool, seam); err != nil {
+func (n *Node) prepare(ctx context.Context, c *Call, seam effect.Mode) (t *lineage.Target, err error) {
+	c.Lineage, c.Actor = cmp.Or(c.Lineage, DefaultLineage), actorOf(ctx, c.Actor)
+	t, err = n.catalog.target(c.Tool, seam)
+	// A call that no authority would have brought onto the journaled seam leaves no record.
+	var denied error
+	if err == nil && seam == effect.Journaled {
+		denied = n.authoriseJournaled(ctx, access.Tool, c.Tool, c.Lineage)
+	} else {
+		denied = Caller(ctx).Check(access.Need{Verb: access.Tool, Subject: c.Tool, Lineage: c.Lineage})
+	}
+	if err = cmp.Or(denied, err); err != nil {
 		return nil, err
 	}
-	c.Lineage = cmp.Or(c.Lineage, "main")
 	if err := lineage.CheckName(c.Lineage); err != nil || c.Trusted {
 		return t, err
 	}
@@ -74,7 +79,7 @@ func vet(input []byte, check func([]byte) error) ([]byte, error) {
 // InvokeTransient makes one attempt, of which nothing is recorded, and returns its output. If it
 // does not succeed the error is an *effect.Failure.
 func (n *Node) InvokeTransient(ctx context.Context, c Call) ([]byte, error) {
-	t, err := n.prepare(&c, effect.Ambient)
+	t, err := n.prepare(ctx, &c, effect.Ambient)
 	if err != nil {
 		return nil, err
 	}
@@ -87,7 +92,7 @@ func (n *Node) InvokeTransient(ctx context.Context, c Call) ([]byte, error) {
 		return nil, err
 	}
 	defer n.leave()
-	result, err := n.tools.InvokeTransient(ctx, effect.Call{Attempt: 1, Lineage: c.Lineage, Tenant: tenant, Actor: c.Actor, Request: request})
+	result, err := n.tools.InvokeTransient(delegated(ctx), effect.Call{Attempt: 1, Lineage: c.Lineage, Tenant: tenant, Actor: c.Actor, Request: request})
 	if err != nil {
 		return nil, err
 	}
@@ -103,7 +108,7 @@ const maxKeyLength = 1024
 // fails the error is an *effect.Failure, and if it cannot go on by itself a *Stuck. When ctx ends
 // the call goes on.
 func (n *Node) Execute(ctx context.Context, c Call) ([]byte, error) {
-	t, err := n.prepare(&c, effect.Journaled)
+	t, err := n.prepare(ctx, &c, effect.Journaled)
 	if err != nil {
 		return nil, err
 	}
@@ -130,6 +135,8 @@ func (n *Node) Execute(ctx context.Context, c Call) ([]byte, error) {
 		return answer.Head != 0 || stuck != nil
 	})
 	switch {
+	case err != nil && id != "":
+		return nil, &Interrupted{err}
 	case err != nil:
 		return nil, err
 	case stuck != nil:
@@ -139,6 +146,11 @@ func (n *Node) Execute(ctx context.Context, c Call) ([]byte, error) {
 	}
 	return t.Output(answer.Receipt)
 }
+
+// Interrupted says that the wait for a call ended early. The call may be on disk, and then goes on.
+type Interrupted struct{ error }
+
+func (e *Interrupted) Unwrap() error { return e.error }
 
 // Stuck says that a call or a step is admitted and has no result yet, nor will have until an
 // operator acts. It has neither failed nor succeeded.

@@ -29,6 +29,8 @@ func routes() []route {
 		historyRoutes(),
 		lineageRoutes(),
 		blobRoutes(),
+		toolRoutes(),
+		workflowRoutes(),
 		sessionRoutes(),
 		documentRoutes(),
 	)

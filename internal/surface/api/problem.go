@@ -50,6 +50,19 @@ type Problem struct {
 	Title  string `json:"title"`
 	Status int    `json:"status"`
 	Notice
+	ToolDetails
+
+	wrapped *diag.Error
+}
+
+func (p *Problem) Error() string { return p.Unwrap().Error() }
+
+// Unwrap gives the same error each time, so that a caller can add the name of its file.
+func (p *Problem) Unwrap() error {
+	if p.wrapped == nil {
+		p.wrapped = p.Err()
+	}
+	return p.wrapped
 }
 
 func problemOf(err error) Problem {
@@ -58,7 +71,7 @@ func problemOf(err error) Problem {
 	if e.Code == codeMethod {
 		status = http.StatusMethodNotAllowed
 	}
-	return Problem{Title: http.StatusText(status), Status: status, Notice: NoticeOf(e)}
+	return Problem{Title: http.StatusText(status), Status: status, Notice: NoticeOf(e), ToolDetails: toolDetails(err)}
 }
 
 // Err returns the error that the server had.
@@ -79,7 +92,7 @@ func (c *call) fail(err error) {
 	case http.StatusTooManyRequests, http.StatusServiceUnavailable:
 		c.w.Header().Set("Retry-After", "1")
 	}
-	body, _ := Marshal(p) // it has only strings and numbers
+	body, _ := Marshal(p) // its data was JSON when it was recorded
 	c.begin(p.Status, ProblemType)
 	c.write(body)
 }

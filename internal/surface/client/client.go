@@ -22,7 +22,9 @@ import (
 const (
 	codeUnreachable = "server.unreachable"
 	codeInterrupted = "server.interrupted"
-	maxMoves        = 3
+	maxMoves        = 10
+	// movePause gives a server that is leaving the time to withdraw its address.
+	movePause = 10 * time.Millisecond
 )
 
 // Target is where requests go.
@@ -34,7 +36,8 @@ type Target struct {
 	MayLeave bool
 }
 
-// Client makes one request at a time. Every error that the server gives comes back as a *diag.Error.
+// Client makes one request at a time. Every error that the server gives comes back as an
+// *api.Problem, which wraps a *diag.Error.
 type Client struct {
 	// Find is called before the first request, and again if the target has left.
 	Find func(context.Context) (Target, error)
@@ -42,6 +45,8 @@ type Client struct {
 	Met func(digest string)
 	// User is recorded with operators' actions.
 	User string
+	// Key, unless empty, is sent as the idempotency key.
+	Key string
 
 	target *Target
 	met    bool
@@ -146,6 +151,7 @@ func (c *Client) follow(ctx context.Context, gone []string, send func() (io.Read
 			return answer, err
 		}
 		c.target = nil
+		time.Sleep(time.Duration(moves) * movePause)
 	}
 }
 
@@ -157,13 +163,17 @@ func (c *Client) send(ctx context.Context, method, path, contentType string, bod
 	}
 	request.Header.Set("Authorization", "Bearer "+c.target.Token)
 	request.Header.Set(api.UserHeader, url.PathEscape(c.User))
+	if c.Key != "" {
+		request.Header.Set(api.KeyHeader, c.Key)
+	}
 	if method != http.MethodGet {
 		request.Header.Set("Content-Type", contentType)
 	}
+	withheld := withholdBody(request)
 	// A bare transport follows no redirect, so the token goes nowhere else.
 	response, err := transport.RoundTrip(request)
 	if err != nil {
-		return nil, failure(ctx, base, err)
+		return nil, failure(ctx, base, err, withheld())
 	}
 	if digest := response.Header.Get(api.AppHeader); digest != "" && !c.met && c.Met != nil && c.target.Handler == nil {
 		c.met = true
@@ -177,7 +187,7 @@ func (c *Client) send(ctx context.Context, method, path, contentType string, bod
 	if json.NewDecoder(io.LimitReader(response.Body, 1<<20)).Decode(&problem) != nil || problem.Code == "" {
 		return nil, diag.New("server.unexpected", "%s answered with status %d, and not as Tarski does", base, response.StatusCode).WithClass(diag.Failed)
 	}
-	return nil, problem.Err()
+	return nil, &problem
 }
 
 func (c *Client) transport() (base string, transport http.RoundTripper) {
@@ -188,20 +198,24 @@ func (c *Client) transport() (base string, transport http.RoundTripper) {
 		// With no Proxy, the environment names none. With a connection for each request, a server
 		// that has left refuses the dial, which proves that nothing was sent.
 		c.socket = &http.Transport{
-			DialContext:         (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
-			TLSHandshakeTimeout: 10 * time.Second,
-			DisableKeepAlives:   true,
+			DialContext:           (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
+			TLSHandshakeTimeout:   10 * time.Second,
+			ExpectContinueTimeout: time.Second,
+			DisableKeepAlives:     true,
 		}
 	}
 	return c.target.URL, c.socket
 }
 
-func failure(ctx context.Context, base string, err error) error {
+func failure(ctx context.Context, base string, err error, withheld bool) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
 	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "dial" {
 		return diag.New(codeUnreachable, "no server answers at %s: %w", base, op.Err).WithClass(diag.Unavailable)
+	}
+	if withheld {
+		return diag.New(codeUnreachable, "the server at %s did not take the request: %w", base, err).WithClass(diag.Unavailable)
 	}
 	return cutShort(err)
 }
