@@ -113,8 +113,12 @@ func TestOverlappingCommandsTakeTurns(t *testing.T) {
 	for range 4 {
 		wg.Go(func() { s.want(t, 0, "", "run") })
 		wg.Go(func() { s.want(t, 0, "", "effects", "list") })
+		wg.Go(func() { s.want(t, 0, `{"kind":"noise"}`, "append", "-") })
 	}
 	wg.Wait()
+	if out := s.want(t, 0, "", "log", "--json"); strings.Count(out, `"noise"`) != 4 {
+		t.Errorf("not four appends: %s", out)
+	}
 	if out := s.want(t, 0, "", "facts", "charged", "--json"); strings.Count(out, "\n") != 6 || len(s.charges) != 6 {
 		t.Errorf("%d charges: %s", len(s.charges), out)
 	}

@@ -51,18 +51,22 @@ func TestARedirectIsNotFollowed(t *testing.T) {
 
 func TestAChangeGoesToTheSuccessorOnlyIfItWasNotMade(t *testing.T) {
 	closing, _ := counted(t, answering(503, `{"status":503,"code":"runtime.closed"}`))
-	dying, _ := counted(t, func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
+	deaf, _ := counted(t, func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
+	dying, _ := counted(t, func(_ http.ResponseWriter, r *http.Request) {
+		_, _ = io.ReadAll(r.Body)
+		panic(http.ErrAbortHandler)
+	})
 	for _, c := range []struct {
 		first, method, code string
 		resent              int32
-	}{{closing, "POST", "", 1}, {dying, "GET", "", 1}, {dying, "POST", "server.interrupted", 0}, {"", "POST", "", 1}} {
+	}{{closing, "POST", "", 1}, {deaf, "POST", "", 1}, {dying, "GET", "", 1}, {dying, "POST", "server.interrupted", 0}, {"", "POST", "", 1}} {
 		successor, requests := counted(t, answering(200, "{}"))
 		if c.first == "" {
 			gone := httptest.NewServer(nil)
 			gone.Close()
 			c.first = gone.URL
 		}
-		err := finding(c.first, successor).Call(t.Context(), c.method, "/v1/x", nil, nil, new(struct{}))
+		err := finding(c.first, successor).Call(t.Context(), c.method, "/v1/x", nil, []byte("{}"), new(struct{}))
 		if diag.Code(err) != c.code || requests.Load() != c.resent {
 			t.Errorf("%+v: %v, and %d requests to the successor", c, err, requests.Load())
 		}
