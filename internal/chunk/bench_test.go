@@ -26,7 +26,9 @@ func BenchmarkACommitBesideUploads(b *testing.B) {
 			for i := range uploads {
 				uploading.Go(func() { _, _ = blobs.Put(ctx, rand.NewChaCha8([32]byte{byte(i)})) })
 			}
-			log := journal.NewCommitter(store).Log(journal.Summary{Name: "main"})
+			committer := journal.NewCommitter(store)
+			b.Cleanup(committer.Close)
+			log := committer.Log(journal.Summary{Name: "main"})
 			var took []time.Duration
 			for b.Loop() {
 				began := time.Now()

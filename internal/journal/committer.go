@@ -16,8 +16,9 @@ type Committer struct {
 
 	mu sync.Mutex
 	// next is the batch that is still open, or nil if nothing waits.
-	next    *batch
-	writing bool
+	next *batch
+	// opened has a token for each batch that is opened. There is one open at a time.
+	opened chan struct{}
 }
 
 type batch struct {
@@ -57,8 +58,15 @@ type Log struct {
 	broken error
 }
 
-// NewCommitter returns a committer, which has a goroutine only while it has work.
-func NewCommitter(store Store) *Committer { return &Committer{store: store} }
+// NewCommitter returns a committer, which runs until Close.
+func NewCommitter(store Store) *Committer {
+	c := &Committer{store: store, opened: make(chan struct{}, 1)}
+	go c.run()
+	return c
+}
+
+// Close ends the committer. Nothing may be appended from then on.
+func (c *Committer) Close() { close(c.opened) }
 
 // Log returns the writing end of a lineage that ends at s.Tip.
 func (c *Committer) Log(s Summary) *Log { return &Log{committer: c, name: s.Name, tip: s.Tip} }
@@ -71,6 +79,7 @@ func (l *Log) Append(data []byte, last uint64, status Status, chunks ...Chunk) *
 	defer c.mu.Unlock()
 	if c.next == nil {
 		c.next = &batch{done: make(chan struct{})}
+		c.opened <- struct{}{}
 	}
 	if l.latest == nil || l.latest.batch != c.next {
 		l.latest = &Draft{log: l, batch: c.next}
@@ -79,10 +88,6 @@ func (l *Log) Append(data []byte, last uint64, status Status, chunks ...Chunk) *
 	d := l.latest
 	d.data, d.last, d.status = append(d.data, data...), last, status
 	d.chunks = append(d.chunks, chunks...)
-	if !c.writing {
-		c.writing = true
-		go c.run()
-	}
 	return d
 }
 
@@ -102,14 +107,11 @@ func (l *Log) Broken() bool {
 }
 
 func (c *Committer) run() {
-	for {
+	for range c.opened {
 		c.mu.Lock()
 		b := c.next
-		c.next, c.writing = nil, b != nil
+		c.next = nil
 		c.mu.Unlock()
-		if b == nil {
-			return
-		}
 		c.commit(b.drafts)
 		b.drafts = nil // a Log keeps its latest draft, which must not keep the others
 		close(b.done)

@@ -99,15 +99,6 @@ func (d *dispatcher) awaitQuiet() {
 	}
 }
 
-// spawn runs work that Idle and Close wait for. Its caller is such work, or the watch goroutine.
-func (n *Node) spawn(work func()) {
-	n.dispatcher.busy.Add(1)
-	go func() {
-		defer n.dispatcher.done()
-		work()
-	}()
-}
-
 // schedule tells the scheduler of a locked lineage's work and freed slots, and returns what it
 // then asks for, in any lineage. The caller must see each directive followed.
 func (n *Node) schedule(h *handle, work []lineage.Work, freed []string) []queue.Directive {

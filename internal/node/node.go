@@ -62,15 +62,19 @@ type Node struct {
 	now             func() time.Time
 	log             *slog.Logger
 
-	resident   resident
-	dispatcher dispatcher
-	alarms     alarms
-	calendars  []*calendar
-	controls   controls
-	deployment deployment
-	past       past
-	announced  announced
-	filled     once
+	resident     resident
+	dispatcher   dispatcher
+	workers      workers
+	alarms       alarms
+	calendars    []*calendar
+	controls     controls
+	deployment   deployment
+	past         past
+	announced    announced
+	denials      denials
+	tokenTrouble troubles
+	audience     audience
+	filled       once
 
 	// executing is true from the beginning of Start, and session is 0 until its end.
 	executing atomic.Bool
@@ -103,6 +107,7 @@ func Open(ctx context.Context, c Config) (*Node, error) {
 	n.history = history.New(c.Store, n.program)
 	n.stopping, n.stop = context.WithCancel(context.Background())
 	n.close, n.closed = sync.OnceValue(n.drain), make(chan struct{})
+	n.workers.jobs = make(chan func())
 	n.resident.init()
 	n.dispatcher.init(c.App)
 	if err := cmp.Or(n.registerTools(c), n.checkProgram(ctx), n.loadControls(ctx)); err != nil {
@@ -129,6 +134,7 @@ func (n *Node) drain() error {
 	for _, closeTool := range n.closers {
 		closeTool()
 	}
+	n.committer.Close()
 	return errors.Join(err, n.store.Close())
 }
 

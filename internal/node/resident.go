@@ -9,6 +9,7 @@ import (
 
 	"github.com/tarski/tarski/internal/journal"
 	"github.com/tarski/tarski/internal/lineage"
+	"github.com/tarski/tarski/internal/rules/check"
 	"github.com/tarski/tarski/internal/workflow"
 )
 
@@ -38,6 +39,8 @@ type handle struct {
 	// instance is the workflow function's place in state, if it is a run.
 	instance *workflow.Instance
 	waiters  map[string][]*waiter
+	// subscriptions is by relation, with nil for records.
+	subscriptions map[*check.Relation][]*subscription
 }
 
 // dropInstance ends the workflow function's goroutine. The caller holds the lock.
@@ -74,7 +77,7 @@ type resident struct {
 const (
 	// roomy is the count below which lineages leave only when they have been idle for long.
 	roomy   = 512
-	crowded = 20_000
+	crowded = 50_000
 	longest = 5 * time.Minute
 )
 
