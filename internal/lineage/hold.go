@@ -1,6 +1,7 @@
 package lineage
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -14,9 +15,9 @@ import (
 // holds is every cause for which something must wait, waived or not.
 type holds struct {
 	current map[string]*hold
-	// wide are those that cover the lineage, and faults those that are rule errors.
-	wide, faults map[string]*hold
-	chain        *hold
+	// wide are those that cover the lineage.
+	wide  map[string]*hold
+	chain *hold
 	// lapsing has the ids of waivers whose cause may have ended.
 	lapsing heapOf[string]
 }
@@ -126,23 +127,14 @@ func (l *Lineage) holdViolation(invariant *app.Invariant, match value.Row, viola
 
 // holdFaults has one hold for each rule error, and returns the first error that is new.
 func (l *Lineage) holdFaults() (fresh *diag.Error) {
-	var faults map[string]*hold
-	for _, fault := range l.db.Faults() {
-		id := l.holdID("fault", value.Text(fault.Key))
-		if l.current[id] == nil {
-			l.raise(&hold{id: id, code: fault.Err.Code, detail: placed(fault.Err), scope: holdsRules})
-			if fresh == nil {
-				fresh = fault.Err
-			}
-		}
-		put(&faults, id, l.current[id])
+	raised, ended := l.db.FaultChanges()
+	for _, key := range ended {
+		l.lift(l.holdID("fault", value.Text(key)))
 	}
-	for id := range l.faults {
-		if faults[id] == nil {
-			l.lift(id)
-		}
+	for _, fault := range raised {
+		l.raise(&hold{id: l.holdID("fault", value.Text(fault.Key)), code: fault.Err.Code, detail: placed(fault.Err), scope: holdsRules})
+		fresh = cmp.Or(fresh, fault.Err)
 	}
-	l.faults = faults
 	return fresh
 }
 

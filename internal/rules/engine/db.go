@@ -23,7 +23,9 @@ type DB struct {
 	// touched has the tables whose lists of changes are not empty.
 	touched []*table
 	changes []Change
-	faults  map[ruleFault]int
+	// watched has, by id, the relations that Watch has added to the plan's.
+	watched map[int]*check.Relation
+	faults  faults
 	growth  map[*stratum]*growth
 	// round numbers the rounds of recursion.
 	round             uint64

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/tarski/tarski/internal/diag"
@@ -90,7 +89,7 @@ func (m *machine) updateLimited(s *stratum, afresh bool) {
 	if m.stopped {
 		m.clear(s)
 		g.ranAway = true
-		tally(&m.faults, ruleFault{s.creator.Head.Relation, *runawayError(s)}, gained)
+		m.faults.count(s.creator.Head.Relation, *runawayError(s), gained)
 	}
 	m.budget, m.stopped = nil, false
 }
@@ -129,5 +128,5 @@ func (db *DB) clear(s *stratum) {
 			}
 		}
 	}
-	maps.DeleteFunc(db.faults, func(f ruleFault, _ int) bool { return f.head.Stratum == s.source })
+	db.faults.clear(s.source)
 }

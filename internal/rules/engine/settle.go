@@ -20,7 +20,7 @@ type Change struct {
 // the next Settle; the rows are the caller's to keep.
 func (db *DB) Settle() []Change {
 	clear(db.changes)
-	db.changes = reuse(db.changes)
+	db.changes, db.faults.stood = reuse(db.changes), nil
 	clockMoved := db.time != db.settledTime && len(db.plan.waits) > 0
 	if !db.settled || clockMoved || slices.ContainsFunc(db.touched, func(t *table) bool { return len(t.readers) > 0 }) {
 		m := db.plan.machines.Get().(*machine)
@@ -36,6 +36,21 @@ func (db *DB) Settle() []Change {
 	clear(db.touched)
 	db.touched, db.settledTime, db.settled = db.touched[:0], db.time, true
 	return db.changes
+}
+
+// Watch has Settle report a relation's changes, beside those that the plan watches.
+func (db *DB) Watch(rel *check.Relation) {
+	if db.watched == nil {
+		db.watched = map[int]*check.Relation{}
+	}
+	db.watched[rel.ID] = rel
+}
+
+// Unwatch undoes Watch. What the plan watches stays watched.
+func (db *DB) Unwatch(rel *check.Relation) {
+	if delete(db.watched, rel.ID); len(db.watched) == 0 {
+		db.watched = nil
+	}
 }
 
 // reuse empties a slice, and lets go of it if a bulk change made it large.
@@ -124,12 +139,16 @@ func (m *machine) update(s *stratum, afresh bool) {
 
 // commit makes a table's present its past, and removes the rows that are facts no longer.
 func (db *DB) commit(t *table) {
+	watched := t.watched
+	if watched == nil && db.watched != nil {
+		watched = db.watched[t.id]
+	}
 	for _, id := range t.changed {
 		r := t.row(id)
 		fact := r.has(after)
 		if fact != r.has(before) {
-			if t.watched != nil {
-				db.changes = append(db.changes, Change{Relation: t.watched, Row: db.decode(t, r), Added: fact})
+			if watched != nil {
+				db.changes = append(db.changes, Change{Relation: watched, Row: db.decode(t, r), Added: fact})
 			}
 			if t.timed {
 				t.schedule(id, fact, db.time)
