@@ -67,16 +67,20 @@ func encodePayload(payload any) ([]byte, error) {
 func (rt *Runtime) Facts(ctx context.Context, lineageName, relation string) ([]map[string]any, error) {
 	var rows []map[string]any
 	_, err := rt.node.Facts(ctx, node.FactsQuery{Lineage: lineageName, Relation: relation}, func(columns []value.Column, row value.Row) {
-		named := make(map[string]any, len(row))
-		for i, v := range row {
-			named[columns[i].Name] = native(v)
-		}
-		rows = append(rows, named)
+		rows = append(rows, namedRow(columns, row))
 	})
 	if err != nil {
 		return nil, err
 	}
 	return rows, nil
+}
+
+func namedRow(columns []value.Column, row value.Row) map[string]any {
+	named := make(map[string]any, len(row))
+	for i, v := range row {
+		named[columns[i].Name] = native(v)
+	}
+	return named
 }
 
 func native(v value.Value) any {

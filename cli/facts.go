@@ -16,9 +16,15 @@ import (
 func factsCommand(e *env) *cobra.Command {
 	cmd := &cobra.Command{Use: "facts RELATION", Short: "Print a relation's rows, sorted", Args: takes(1, 1)}
 	at := cmd.Flags().Uint64("at", 0, "read as of this `head`, under the rules of that time")
+	follow := cmd.Flags().BoolP("follow", "f", false, "go on to print rows as they are added and removed")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if cmd.Flags().Changed("at") && *at == 0 {
 			return usage(cmd, "heads count from 1")
+		}
+		if *follow && *at != 0 {
+			return usage(cmd, "--follow starts at the latest head, so it does not go with --at")
+		} else if *follow {
+			return e.followFacts(cmd.Context(), args[0])
 		}
 		return e.printFacts(cmd.Context(), args[0], *at)
 	}
@@ -85,7 +91,13 @@ func newRowTable(e *env, columns []api.Column) *rowTable {
 // addJSON splits a row by hand, which a long table needs: it is flat and compact, its members
 // are in column order, and no column's name has a colon.
 func (t *rowTable) addJSON(row []byte) error {
-	t.cells = t.cells[:0]
+	t.addAfter(row)
+	return nil
+}
+
+// addAfter adds a row that has some other cells before it.
+func (t *rowTable) addAfter(row []byte, first ...string) {
+	t.cells = append(t.cells[:0], first...)
 	for _, rest, more := strings.Cut(string(row), ":"); more && len(t.cells) < len(t.widths); _, rest, more = strings.Cut(rest, ":") {
 		var cell string
 		cell, rest = cutValue(rest)
@@ -95,7 +107,6 @@ func (t *rowTable) addJSON(row []byte) error {
 		t.cells = append(t.cells, "true") // a relation with no columns holds or does not
 	}
 	t.add(t.cells...)
-	return nil
 }
 
 // cutValue returns the text of the JSON scalar that s starts with, and what follows it.

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"encoding/json"
 	"strconv"
 	"strings"
@@ -15,7 +16,11 @@ func logCommand(e *env) *cobra.Command {
 	cmd := &cobra.Command{Use: "log", Short: "Print a lineage's records", Args: takes(0, 0)}
 	after := cmd.Flags().Uint64("after", 0, "start after this `head`")
 	limit := cmd.Flags().Uint64("limit", 0, "print at most this `many` (default all)")
+	follow := cmd.Flags().BoolP("follow", "f", false, "go on to print records as they are stored")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if *follow {
+			return e.followLog(cmd.Context(), *after, *limit)
+		}
 		query := client.Query{"after": strconv.FormatUint(*after, 10), "limit": strconv.FormatUint(*limit, 10)}
 		list, err := e.api.List(cmd.Context(), client.Path("lineages", e.oneLineage(), "log"), query, new(api.Log))
 		if err != nil {
@@ -25,14 +30,8 @@ func logCommand(e *env) *cobra.Command {
 		records, empty := recordListing(e), true
 		defer records.end("")
 		err = list.Each(func(item []byte) error {
-			if empty = false; e.json {
-				return e.printRaw(item)
-			}
-			var r api.Record
-			if err := json.Unmarshal(item, &r); err != nil {
-				return err
-			}
-			return records.add(r)
+			empty = false
+			return e.printRecord(records, item)
 		})
 		if err == nil && empty && *after == 0 {
 			e.warnEmpty()
@@ -40,6 +39,30 @@ func logCommand(e *env) *cobra.Command {
 		return err
 	}
 	return cmd
+}
+
+func (e *env) followLog(ctx context.Context, after, limit uint64) error {
+	records, printed := recordListing(e), uint64(0)
+	f := follower{env: e, last: strconv.FormatUint(after, 10), table: func() *table { return records.table }}
+	f.each = func(_ string, item []byte) error {
+		err := e.printRecord(records, item)
+		if printed++; err == nil && printed == limit {
+			return errEnough
+		}
+		return err
+	}
+	return f.run(ctx)
+}
+
+func (e *env) printRecord(records listing[api.Record], item []byte) error {
+	if e.json {
+		return e.printRaw(item)
+	}
+	var r api.Record
+	if err := json.Unmarshal(item, &r); err != nil {
+		return err
+	}
+	return records.add(r)
 }
 
 func recordListing(e *env) listing[api.Record] {

@@ -48,6 +48,7 @@ var sections = []func(l *loader, root *manifest.Key){
 	(*loader).readMappers,
 	(*loader).readSchedules,
 	(*loader).readWebhooks,
+	(*loader).readPrincipals,
 }
 
 // Load checks an app's files and makes the App. The error is a diag.List of every problem.

@@ -57,8 +57,7 @@ func (l *Lineage) Append(batch Batch, now time.Time) ([]Appended, error) {
 		}
 		if refused != nil {
 			if l.rollBack(); unborn {
-				*l = *New(l.program, l.stored)
-				_ = l.settle()
+				l.reset()
 			}
 			return nil, &Refusal{Index: i, Err: refused}
 		}

@@ -50,6 +50,7 @@ type Lineage struct {
 	steered  heapOf[*Effect]
 	timers   heapOf[*Effect]
 	revealed []*check.Relation
+	watched  []*check.Relation
 
 	// The command in progress.
 	now     time.Time
@@ -57,6 +58,7 @@ type Lineage struct {
 	written []*record.Record
 	touched []*Effect
 	logs    []Log
+	changes []Change
 }
 
 // position is the part of the state that a plain copy restores.
@@ -79,7 +81,7 @@ type position struct {
 // New returns a lineage with no records.
 func New(p *Program, name string) *Lineage {
 	return &Lineage{
-		program: p, stored: name, name: name, tenant: Tenant(name), db: p.Plan.New(),
+		program: p, stored: name, name: name, tenant: Tenant(name), db: p.Plan.New(), detached: name == Denials,
 		holds:   holds{lapsing: heapOf[string]{compare: cmp.Compare[string]}},
 		pending: heapOf[*derivation]{compare: compareDerivations},
 		steered: heapOf[*Effect]{compare: func(a, b *Effect) int { return cmp.Compare(a.head, b.head) }},

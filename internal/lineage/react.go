@@ -2,6 +2,7 @@ package lineage
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/tarski/tarski/internal/app"
@@ -65,6 +66,9 @@ func (l *Lineage) reaction(brood *int) *record.Record {
 // settle runs the rules and takes note of what they changed. It returns a new rule error, if any.
 func (l *Lineage) settle() *diag.Error {
 	for _, c := range l.db.Settle() {
+		if slices.Contains(l.watched, c.Relation) {
+			l.changes = append(l.changes, Change{l.head, c})
+		}
 		if b := l.program.bindings[c.Relation]; b != nil && b.Log {
 			if c.Added {
 				l.logs = append(l.logs, Log{Intent: b.Intent, Row: c.Row})
@@ -73,8 +77,10 @@ func (l *Lineage) settle() *diag.Error {
 			l.derive(b, c.Row, c.Added)
 		} else if invariant := l.program.invariants[c.Relation]; invariant != nil {
 			l.holdViolation(invariant, c.Row, c.Added)
-		} else if e := l.effect(c.Row[0].String()); e != nil {
-			l.steer(e)
+		} else if c.Relation == l.program.Builtins.Cancel || c.Relation == l.program.Builtins.Resolve {
+			if e := l.effect(c.Row[0].String()); e != nil {
+				l.steer(e)
+			}
 		}
 	}
 	l.holdRunaway()

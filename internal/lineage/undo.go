@@ -5,16 +5,16 @@ import "slices"
 // undo takes back a command that turns out to be refused. Only what the records say is restored
 // by hand; what follows from the facts follows them back.
 type undo struct {
-	on            bool
-	steps         []func()
-	from          position
-	written, logs int
+	on                     bool
+	steps                  []func()
+	from                   position
+	written, logs, changes int
 }
 
 func (u *undo) add(step func()) { u.steps = append(u.steps, step) }
 
 func (l *Lineage) begin() {
-	l.undo = undo{on: true, from: l.position, written: len(l.written), logs: len(l.logs)}
+	l.undo = undo{on: true, from: l.position, written: len(l.written), logs: len(l.logs), changes: len(l.changes)}
 }
 
 func (l *Lineage) keep() { l.undo = undo{} }
@@ -28,7 +28,7 @@ func (l *Lineage) rollBack() {
 	l.position, l.written = u.from, l.written[:u.written]
 	l.db.SetTime(l.latest)
 	_ = l.settle()
-	l.logs = l.logs[:u.logs]
+	l.logs, l.changes = l.logs[:u.logs], l.changes[:u.changes]
 }
 
 // set is put, in a way that can be undone.

@@ -69,11 +69,7 @@ func (n *Node) load(h *handle) error {
 		return n.unloadable(h.name, err)
 	}
 	s.Name = h.name
-	program := n.program
-	if h.name == lineage.System {
-		program = n.system
-	}
-	state := lineage.New(program, h.name)
+	state := lineage.New(n.programOf(h.name), h.name)
 	if err := state.Load(n.history.Records(ctx, s, 0)); err != nil {
 		if s.Status.Detached {
 			return err // nothing in a fork or import runs, so nobody else is troubled
@@ -88,6 +84,7 @@ func (n *Node) load(h *handle) error {
 		}
 	}
 	h.dropInstance()
+	h.unsettleSubscribers()
 	h.state, h.log, h.resumed = state, n.committer.Log(s), false
 	h.head.Store(s.Tip.Head)
 	h.active.Store(s.Status.Active)
@@ -95,6 +92,13 @@ func (n *Node) load(h *handle) error {
 		n.delegate(n.schedule(h, work, nil))
 	}
 	return nil
+}
+
+func (n *Node) programOf(name string) *lineage.Program {
+	if lineage.IsSystem(name) {
+		return n.system
+	}
+	return n.program
 }
 
 func (n *Node) unloadable(name string, err error) error {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/tarski/tarski/internal/app/access"
+	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/lineage"
 	"github.com/tarski/tarski/internal/queue"
 )
@@ -11,6 +13,9 @@ import (
 // Append records observations from outside, all or none, and returns once they and all that they
 // cause are on disk. An error about one of them is a *lineage.Refusal.
 func (n *Node) Append(ctx context.Context, name, actor string, observations []lineage.Observation) ([]lineage.Appended, error) {
+	if err := authoriseAppend(ctx, name, observations); err != nil {
+		return nil, err
+	}
 	if err := lineage.CheckName(name); err != nil {
 		return nil, err
 	}
@@ -28,13 +33,26 @@ func (n *Node) Append(ctx context.Context, name, actor string, observations []li
 	}
 	var results []lineage.Appended
 	err := n.write(name, func(t *turn) (err error) {
-		results, err = t.state.Append(lineage.Batch{Observations: observations, Actor: actor, Full: n.fullQueues()}, n.now())
+		results, err = t.state.Append(lineage.Batch{Observations: observations, Actor: actorOf(ctx, actor), Full: n.fullQueues()}, n.now())
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
 	return results, nil
+}
+
+func authoriseAppend(ctx context.Context, name string, observations []lineage.Observation) error {
+	p := Caller(ctx)
+	if err := authorise(ctx, access.Append, name); err != nil || !p.Declared() {
+		return err
+	}
+	for i, o := range observations {
+		if err := p.Check(access.Need{Verb: access.Append, Subject: o.Kind}); err != nil {
+			return &lineage.Refusal{Index: i, Err: diag.From(err)}
+		}
+	}
+	return nil
 }
 
 func (n *Node) fullQueues() (full []string) {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tarski/tarski/internal/app/access"
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/journal"
 	"github.com/tarski/tarski/internal/lineage"
@@ -54,13 +55,16 @@ type EffectsPage struct {
 
 // Effects returns up to limit of the selected effects, or all for 0.
 func (n *Node) Effects(ctx context.Context, s Selection, cursor string, limit int) (EffectsPage, error) {
+	if err := authorise(ctx, access.Read, s.Lineage); err != nil {
+		return EffectsPage{}, err
+	}
 	filter, only, err := s.plan()
 	if err != nil {
 		return EffectsPage{}, err
 	}
 	var from string
 	if cursor != "" {
-		if _, err := fmt.Sscanf(cursor, "%d/%s", &filter.After, &from); err != nil || lineage.CheckName(from) != nil || s.Lineage != "" && s.Lineage != from {
+		if _, err := fmt.Sscanf(cursor, "%d/%s", &filter.After, &from); err != nil || lineage.CheckName(from) != nil || !Caller(ctx).Reaches(from) || s.Lineage != "" && s.Lineage != from {
 			return EffectsPage{}, badCursor()
 		}
 	}
@@ -100,6 +104,9 @@ type Inspection struct {
 
 // Effect returns the effect that an effect or attempt id names. The lineage's name may be empty.
 func (n *Node) Effect(ctx context.Context, name, id string) (Inspection, error) {
+	if err := authorise(ctx, access.Read, name); err != nil {
+		return Inspection{}, err
+	}
 	if err := n.enter(ctx); err != nil {
 		return Inspection{}, err
 	}

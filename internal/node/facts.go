@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/tarski/tarski/internal/app/access"
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/lineage"
 	"github.com/tarski/tarski/internal/record"
@@ -108,7 +109,10 @@ func (n *Node) look(ctx context.Context, name string, at uint64, see func(*linea
 }
 
 func (n *Node) enterToRead(ctx context.Context, name string) error {
-	if name != lineage.System {
+	if err := authorise(ctx, access.Read, name); err != nil {
+		return err
+	}
+	if !lineage.IsSystem(name) {
 		if err := lineage.CheckName(name); err != nil {
 			return err
 		}

@@ -10,6 +10,7 @@ import (
 
 // locate calls try for the named lineage or, if name is empty, for each that an id may belong to,
 // likeliest first, until one has it. Forks share their origin's ids, so they must be named.
+// Like survey, it goes through only the caller's lineages, and leaves a given name for its caller to authorise.
 func (n *Node) locate(ctx context.Context, name, id string, missing error, try func(name string) error) error {
 	if name != "" {
 		if err := lineage.CheckName(name); err != nil {
@@ -19,7 +20,7 @@ func (n *Node) locate(ctx context.Context, name, id string, missing error, try f
 	}
 	tried := map[string]bool{}
 	found := func(name string) bool {
-		if !lineage.Locates(id, name) || tried[name] {
+		if !lineage.Locates(id, name) || tried[name] || !Caller(ctx).Reaches(name) {
 			return false
 		}
 		tried[name] = true
@@ -70,7 +71,7 @@ func (n *Node) survey(ctx context.Context, name string, q journal.Query, each fu
 		if err != nil {
 			return nil, err
 		}
-		if s.Status.Detached {
+		if s.Status.Detached || !Caller(ctx).Reaches(s.Name) {
 			continue
 		}
 		more, err := each(s.Name)

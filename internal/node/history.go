@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"slices"
 
 	"github.com/tarski/tarski/internal/app"
+	"github.com/tarski/tarski/internal/app/access"
 	"github.com/tarski/tarski/internal/history"
 	"github.com/tarski/tarski/internal/lineage"
 )
@@ -17,7 +19,12 @@ const DefaultLineage = "main"
 
 // consult runs a question about the named lineage, or about none for "". Close ends it early.
 func consult[T any](ctx context.Context, n *Node, name string, ask func(context.Context) (T, error)) (answer T, err error) {
-	if err := n.enterToRead(ctx, cmp.Or(name, lineage.System)); err != nil {
+	if name != "" {
+		err = n.enterToRead(ctx, name)
+	} else if err = authorise(ctx, access.Read, ""); err == nil {
+		err = n.enter(ctx)
+	}
+	if err != nil {
 		return answer, err
 	}
 	defer n.leave()
@@ -32,6 +39,9 @@ func consult[T any](ctx context.Context, n *Node, name string, ask func(context.
 func (n *Node) Why(ctx context.Context, name, subject string, at uint64) (*history.Explanation, error) {
 	return consult(ctx, n, name, func(ctx context.Context) (e *history.Explanation, err error) {
 		if !lineage.IsEffectID(subject) || n.program.Program.Relation(subject) != nil {
+			if err := authorise(ctx, access.Read, cmp.Or(name, DefaultLineage)); err != nil {
+				return nil, err
+			}
 			return n.history.Why(ctx, cmp.Or(name, DefaultLineage), subject, at)
 		}
 		err = n.locate(ctx, name, subject, lineage.NoSuchEffect(subject), func(name string) (err error) {
@@ -44,13 +54,17 @@ func (n *Node) Why(ctx context.Context, name, subject string, at uint64) (*histo
 
 // WhyNot says why no row matches a fact, or what keeps an intent that does hold from being sent.
 func (n *Node) WhyNot(ctx context.Context, name, fact string, at uint64) (*history.Explanation, error) {
+	name = cmp.Or(name, DefaultLineage)
 	return consult(ctx, n, name, func(ctx context.Context) (*history.Explanation, error) {
-		return n.history.WhyNot(ctx, cmp.Or(name, DefaultLineage), fact, at)
+		return n.history.WhyNot(ctx, name, fact, at)
 	})
 }
 
 // Replay checks one lineage, or all for "", against its hash chain and its stored programs.
 func (n *Node) Replay(ctx context.Context, name string) ([]history.Replayed, error) {
+	if err := Caller(ctx).Check(access.Need{Verb: access.Read, Lineage: name, Store: name == ""}); err != nil {
+		return nil, err
+	}
 	return consult(ctx, n, name, func(ctx context.Context) ([]history.Replayed, error) {
 		results := []history.Replayed{}
 		for result, err := range n.history.Replay(ctx, name) {
@@ -65,6 +79,10 @@ func (n *Node) Replay(ctx context.Context, name string) ([]history.Replayed, err
 
 // Plan says what the app in files would change if it were activated now, in one lineage or in all for "".
 func (n *Node) Plan(ctx context.Context, files app.Files, name string, samples int) (*history.Plan, error) {
+	// It runs the caller's own rules and mappers, which may show anything that is stored.
+	if err := cmp.Or(authoriseStore(ctx, access.Operate), authoriseStore(ctx, access.Reveal)); err != nil {
+		return nil, err
+	}
 	a, err := app.Load(files)
 	if err != nil {
 		return nil, err
@@ -82,13 +100,31 @@ func (n *Node) Plan(ctx context.Context, files app.Files, name string, samples i
 // Lineages returns up to limit of the lineages whose names have a prefix, or all for 0.
 func (n *Node) Lineages(ctx context.Context, prefix, cursor string, limit int) (history.Listing, error) {
 	return consult(ctx, n, "", func(ctx context.Context) (history.Listing, error) {
-		return n.history.List(ctx, prefix, cursor, limit)
+		if Caller(ctx).ReachesAll() {
+			return n.history.List(ctx, prefix, cursor, limit)
+		}
+		return n.listReached(ctx, prefix, cursor, limit)
 	})
+}
+
+// listReached gives no other lineage's name away, not even as a cursor.
+func (n *Node) listReached(ctx context.Context, prefix, cursor string, limit int) (history.Listing, error) {
+	reached := []history.Listed{}
+	for {
+		page, err := n.history.List(ctx, prefix, cursor, 1000)
+		reached = append(reached, slices.DeleteFunc(page.Lineages, func(l history.Listed) bool { return !Caller(ctx).Reaches(l.Name) })...)
+		if limit > 0 && len(reached) > limit {
+			return history.Listing{Lineages: reached[:limit], Cursor: reached[limit-1].Name}, nil
+		}
+		if cursor = page.Cursor; cursor == "" || err != nil {
+			return history.Listing{Lineages: reached}, err
+		}
+	}
 }
 
 // Export returns a function that writes a lineage as it is now. Close does not wait for it.
 func (n *Node) Export(ctx context.Context, name string) (func(io.Writer) error, error) {
-	if err := lineage.CheckName(name); err != nil {
+	if err := cmp.Or(authorise(ctx, access.Read, name), lineage.CheckName(name)); err != nil {
 		return nil, err
 	}
 	return consult(ctx, n, name, func(context.Context) (func(io.Writer) error, error) { return n.history.Export(ctx, name) })
@@ -96,7 +132,7 @@ func (n *Node) Export(ctx context.Context, name string) (func(io.Writer) error, 
 
 // Fork copies a lineage, through a head and all that it caused or whole for 0, to a new name.
 func (n *Node) Fork(ctx context.Context, source, name string, at uint64) (history.Listed, error) {
-	if err := lineage.CheckName(source); err != nil {
+	if err := cmp.Or(authorise(ctx, access.Operate, name), lineage.CheckName(source)); err != nil {
 		return history.Listed{}, err
 	}
 	return consult(ctx, n, source, func(ctx context.Context) (history.Listed, error) {
@@ -110,11 +146,15 @@ func (n *Node) Fork(ctx context.Context, source, name string, at uint64) (histor
 
 // Import stores an export under a new name, which for "" is the one that it was exported under.
 func (n *Node) Import(ctx context.Context, name string, file io.Reader) (history.Listed, error) {
+	// The file may name any actor and any origin, and brings programs into the store.
+	if err := authoriseStore(ctx, access.Operate); err != nil {
+		return history.Listed{}, err
+	}
 	c, err := history.Import(ctx, file) // a slow sender must not hold up Close
 	if err != nil {
 		return history.Listed{}, err
 	}
-	return consult(ctx, n, "", func(ctx context.Context) (history.Listed, error) { return n.create(ctx, cmp.Or(name, c.Source), c) })
+	return consult(delegated(ctx), n, "", func(ctx context.Context) (history.Listed, error) { return n.create(ctx, cmp.Or(name, c.Source), c) })
 }
 
 // create keeps the name locked, so that an append either comes first and the copy is refused, or
@@ -131,6 +171,7 @@ func (n *Node) create(ctx context.Context, name string, c *history.Copy) (histor
 		return history.Listed{}, history.Exists(name)
 	}
 	// A look may have left the name in memory as an empty lineage.
+	h.unsettleSubscribers()
 	h.state, h.log = nil, nil
 	return n.history.Create(ctx, name, c)
 }

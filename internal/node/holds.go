@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/tarski/tarski/internal/app/access"
 	"github.com/tarski/tarski/internal/journal"
 	"github.com/tarski/tarski/internal/lineage"
 	"github.com/tarski/tarski/internal/record"
@@ -18,6 +19,9 @@ type HoldList struct {
 
 // Holds lists the violations, errors and quarantined observations of one lineage, or of all for "".
 func (n *Node) Holds(ctx context.Context, name string) (list HoldList, err error) {
+	if err := authorise(ctx, access.Read, name); err != nil {
+		return list, err
+	}
 	if err := n.enter(ctx); err != nil {
 		return list, err
 	}
@@ -38,7 +42,14 @@ func (n *Node) Holds(ctx context.Context, name string) (list HoldList, err error
 }
 
 // Hold returns one hold, with what waiving it would release. The lineage's name may be empty.
-func (n *Node) Hold(ctx context.Context, name, id string) (view lineage.HoldView, err error) {
+func (n *Node) Hold(ctx context.Context, name, id string) (lineage.HoldView, error) {
+	return n.findHold(ctx, access.Read, name, id)
+}
+
+func (n *Node) findHold(ctx context.Context, verb access.Verb, name, id string) (view lineage.HoldView, err error) {
+	if err := authorise(ctx, verb, name); err != nil {
+		return view, err
+	}
 	if err := n.enter(ctx); err != nil {
 		return view, err
 	}
@@ -55,7 +66,8 @@ func (n *Node) Hold(ctx context.Context, name, id string) (view lineage.HoldView
 // Waive waives a hold, and returns it as it was. shown is the Token of the view that the operator
 // saw: the waiver is refused if it would now release anything else.
 func (n *Node) Waive(ctx context.Context, name, id, shown string, by lineage.Operator) (lineage.HoldView, error) {
-	view, err := n.Hold(ctx, name, id)
+	by.Actor = actorOf(ctx, by.Actor)
+	view, err := n.findHold(ctx, access.Operate, name, id)
 	if err != nil {
 		return view, err
 	}
@@ -82,6 +94,9 @@ type Attention struct {
 
 // Attention returns what needs an operator.
 func (n *Node) Attention(ctx context.Context) (a Attention, err error) {
+	if err := authorise(ctx, access.Read, ""); err != nil {
+		return a, err
+	}
 	if err := n.enter(ctx); err != nil {
 		return a, err
 	}
@@ -105,7 +120,9 @@ func (n *Node) Attention(ctx context.Context) (a Attention, err error) {
 		})
 	})
 	for name, err := range n.resident.failures() {
-		a.Unreadable = append(a.Unreadable, unreadableOf(name, err))
+		if Caller(ctx).Reaches(name) {
+			a.Unreadable = append(a.Unreadable, unreadableOf(name, err))
+		}
 	}
 	slices.SortFunc(a.Unreadable, func(a, b Unreadable) int { return cmp.Compare(a.Lineage, b.Lineage) })
 	return a, err

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/tarski/tarski/internal/app/access"
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/journal"
 	"github.com/tarski/tarski/internal/lineage"
@@ -16,7 +17,7 @@ type change func(l *lineage.Lineage, id string) (lineage.EffectView, error)
 
 // Operate cancels, unblocks or retries one effect. The lineage's name may be empty.
 func (n *Node) Operate(ctx context.Context, name, id string, action lineage.Action, by lineage.Operator) (lineage.EffectView, error) {
-	return n.changeOne(ctx, name, id, n.operation(action, by))
+	return n.changeOne(ctx, name, id, n.operation(ctx, action, by))
 }
 
 // OperateAll does so to each selected effect that it applies to.
@@ -24,10 +25,11 @@ func (n *Node) OperateAll(ctx context.Context, s Selection, action lineage.Actio
 	if s.State == "" {
 		s.State = map[lineage.Action]string{lineage.Cancel: "open", lineage.Unblock: record.Blocked.String(), lineage.Retry: record.Failed.String()}[action]
 	}
-	return n.changeAll(ctx, s, n.operation(action, by))
+	return n.changeAll(ctx, s, n.operation(ctx, action, by))
 }
 
-func (n *Node) operation(action lineage.Action, by lineage.Operator) change {
+func (n *Node) operation(ctx context.Context, action lineage.Action, by lineage.Operator) change {
+	by.Actor = actorOf(ctx, by.Actor)
 	return func(l *lineage.Lineage, id string) (lineage.EffectView, error) {
 		return l.Operate(action, id, by, n.now())
 	}
@@ -46,7 +48,7 @@ func (n *Node) Resolve(ctx context.Context, name, attemptID string, r lineage.Re
 				return view, err
 			}
 		}
-		return n.resolution(r)(l, id)
+		return n.resolution(ctx, r)(l, id)
 	})
 }
 
@@ -59,14 +61,18 @@ func (n *Node) ResolveAll(ctx context.Context, s Selection, r lineage.Resolution
 		return Changes{}, diag.New("reconcile.invalid", "a result belongs to one attempt, so it cannot be given in bulk")
 	}
 	s.State = record.Parked.String()
-	return n.changeAll(ctx, s, n.resolution(r))
+	return n.changeAll(ctx, s, n.resolution(ctx, r))
 }
 
-func (n *Node) resolution(r lineage.Resolution) change {
+func (n *Node) resolution(ctx context.Context, r lineage.Resolution) change {
+	r.Actor = actorOf(ctx, r.Actor)
 	return func(l *lineage.Lineage, id string) (lineage.EffectView, error) { return l.Resolve(id, r, n.now()) }
 }
 
 func (n *Node) changeOne(ctx context.Context, name, id string, apply change) (lineage.EffectView, error) {
+	if err := authorise(ctx, access.Operate, name); err != nil {
+		return lineage.EffectView{}, err
+	}
 	if err := n.enter(ctx); err != nil {
 		return lineage.EffectView{}, err
 	}
@@ -99,6 +105,9 @@ type Skipped struct {
 
 // changeAll commits once for each lineage, so an error can leave earlier lineages changed.
 func (n *Node) changeAll(ctx context.Context, s Selection, apply change) (Changes, error) {
+	if err := authorise(ctx, access.Operate, s.Lineage); err != nil {
+		return Changes{}, err
+	}
 	filter, only, err := s.plan()
 	if err != nil {
 		return Changes{}, err

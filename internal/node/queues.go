@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/tarski/tarski/internal/app/access"
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/effect"
 	"github.com/tarski/tarski/internal/journal"
@@ -83,6 +84,10 @@ type QueueChange struct {
 
 // ControlQueue records a change to a queue, applies it, and returns the queue afterwards.
 func (n *Node) ControlQueue(ctx context.Context, name string, change QueueChange, by lineage.Operator) (queue.Status, error) {
+	if err := authoriseStore(ctx, access.Operate); err != nil {
+		return queue.Status{}, err
+	}
+	by.Actor, ctx = actorOf(ctx, by.Actor), delegated(ctx)
 	if _, err := n.Queue(ctx, name); err != nil {
 		return queue.Status{}, err
 	}
@@ -132,6 +137,9 @@ func (n *Node) fill(ctx context.Context) error {
 
 // Queues returns every queue that is declared, has items or has a control.
 func (n *Node) Queues(ctx context.Context) (queues []queue.Status, err error) {
+	if err := authoriseStore(ctx, access.Read); err != nil {
+		return nil, err
+	}
 	if err := n.enter(ctx); err != nil {
 		return nil, err
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tarski/tarski/internal/app/access"
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/effect"
 	"github.com/tarski/tarski/internal/journal"
@@ -44,7 +45,11 @@ type Start struct {
 	Trusted bool
 }
 
-func (n *Node) checkStart(s *Start) error {
+func (n *Node) checkStart(ctx context.Context, s *Start) error {
+	if err := n.authoriseJournaled(ctx, access.Start, s.Workflow, s.Lineage); err != nil {
+		return err
+	}
+	s.Actor = actorOf(ctx, s.Actor)
 	definition, err := n.catalog.Workflow(s.Workflow)
 	if err == nil {
 		err = lineage.CheckName(s.Lineage)
@@ -60,7 +65,7 @@ func (n *Node) checkStart(s *Start) error {
 
 // StartRun starts a workflow, and shows its run once that is on disk.
 func (n *Node) StartRun(ctx context.Context, s Start) (view lineage.RunView, err error) {
-	if err := n.checkStart(&s); err != nil {
+	if err := n.checkStart(ctx, &s); err != nil {
 		return view, err
 	}
 	return n.changeRun(ctx, s.Lineage, func(l *lineage.Lineage) error {
@@ -71,7 +76,7 @@ func (n *Node) StartRun(ctx context.Context, s Start) (view lineage.RunView, err
 // RunToEnd starts a workflow and returns its output. If it fails the error is an *effect.Failure.
 // It does not wait for an operator: a step that needs one gives a *Stuck, and a stalled run its cause.
 func (n *Node) RunToEnd(ctx context.Context, s Start) ([]byte, error) {
-	if err := n.checkStart(&s); err != nil {
+	if err := n.checkStart(ctx, &s); err != nil {
 		return nil, err
 	}
 	return n.awaitRun(ctx, s.Lineage, false, func(l *lineage.Lineage) error {
@@ -81,6 +86,9 @@ func (n *Node) RunToEnd(ctx context.Context, s Start) ([]byte, error) {
 
 // AwaitRun returns the output of a run of the named workflow, however long it and its operators take.
 func (n *Node) AwaitRun(ctx context.Context, name, workflow string) ([]byte, error) {
+	if err := authorise(ctx, access.Read, name); err != nil {
+		return nil, err
+	}
 	if err := lineage.CheckName(name); err != nil {
 		return nil, err
 	}
@@ -122,6 +130,9 @@ func (n *Node) awaitRun(ctx context.Context, name string, patient bool, first fu
 
 // Signal sends a run a signal: an observation whose kind is the signal's name.
 func (n *Node) Signal(ctx context.Context, name string, signal lineage.Observation, actor string) (result lineage.Appended, err error) {
+	if err := n.authoriseJournaled(ctx, access.Resume, signal.Kind, name); err != nil {
+		return result, err
+	}
 	if !callableName.MatchString(signal.Kind) || len(signal.ID) > maxKeyLength {
 		return result, diag.New("workflow.signal.invalid", "a signal's name is up to 128 letters, digits, _ . and -, and its id up to %d bytes", maxKeyLength)
 	}
@@ -129,7 +140,7 @@ func (n *Node) Signal(ctx context.Context, name string, signal lineage.Observati
 		return result, err
 	}
 	_, err = n.changeRun(ctx, name, func(l *lineage.Lineage) (err error) {
-		result, err = l.Signal(signal, actor, n.now())
+		result, err = l.Signal(signal, actorOf(ctx, actor), n.now())
 		return err
 	})
 	return result, err
@@ -137,6 +148,10 @@ func (n *Node) Signal(ctx context.Context, name string, signal lineage.Observati
 
 // CancelRun asks a run to stop, and shows it afterwards.
 func (n *Node) CancelRun(ctx context.Context, name string, by lineage.Operator) (lineage.RunView, error) {
+	if err := n.authoriseJournaled(ctx, access.Cancel, "", name); err != nil {
+		return lineage.RunView{}, err
+	}
+	by.Actor = actorOf(ctx, by.Actor)
 	return n.changeRun(ctx, name, func(l *lineage.Lineage) error { return l.CancelRun(by, n.now()) })
 }
 
@@ -197,6 +212,9 @@ type RunsPage struct {
 
 // Runs lists runs.
 func (n *Node) Runs(ctx context.Context, q RunsQuery) (page RunsPage, err error) {
+	if err := authorise(ctx, access.Read, ""); err != nil {
+		return page, err
+	}
 	among := journal.Query{After: q.Cursor}
 	switch i := slices.Index(lineage.RunStates, q.State); {
 	case i < 0 && q.State != "":

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 
+	"github.com/tarski/tarski/internal/app/access"
 	"github.com/tarski/tarski/internal/journal"
 	"github.com/tarski/tarski/internal/queue"
 )
@@ -20,6 +21,9 @@ type lastSession struct {
 // Start begins a session, which executes effects until Close, and returns its number. It first
 // recovers what the last session left in flight. Call it at most once.
 func (n *Node) Start(ctx context.Context) (int, error) {
+	if err := authoriseStore(ctx, access.Operate); err != nil {
+		return 0, err
+	}
 	if err := n.enter(ctx); err != nil {
 		return 0, err
 	}

@@ -48,6 +48,7 @@ func (t *turn) take(run command) (refusal error) {
 	written := t.state.Written()
 	t.submit(written)
 	t.wakeWaiters(written)
+	t.publish(written)
 	t.rest()
 	t.logs = t.state.Logs()
 	for _, call := range t.calls {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tarski/tarski/internal/app/access"
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/lineage"
 	"github.com/tarski/tarski/internal/queue"
@@ -122,6 +123,9 @@ func (n *Node) ungate(name string, effects []string, wait lineage.GateWait) {
 
 // Idle returns once nothing is in flight, all is on disk, and nothing more is due within the given time.
 func (n *Node) Idle(ctx context.Context, within time.Duration) error {
+	if err := authoriseStore(ctx, access.Read); err != nil {
+		return err
+	}
 	if n.Session() == 0 {
 		return diag.New("runtime.not_started", "this process executes no effects").WithClass(diag.Conflict)
 	}

@@ -1,4 +1,4 @@
-// Package api owns the HTTP API: routes, authorisation, problems and the wire form of each answer.
+// Package api owns the HTTP API: routes, tokens, problems and the wire form of each answer.
 // It translates requests into calls on a node and decides nothing about lineages or effects.
 package api
 
@@ -18,10 +18,11 @@ const AppHeader = "Tarski-App"
 
 // routes is the whole API.
 func routes() []route {
-	return slices.Concat(
+	all := slices.Concat(
 		appendRoutes(),
 		factsRoutes(),
 		logRoutes(),
+		eventRoutes(),
 		effectRoutes(),
 		reconcileRoutes(),
 		queueRoutes(),
@@ -34,30 +35,35 @@ func routes() []route {
 		sessionRoutes(),
 		documentRoutes(),
 	)
+	for i, rt := range all {
+		all[i].need = needs[rt.method+" "+rt.path]
+	}
+	return all
 }
 
 type handler struct {
 	node  *node.Node
-	guard guard
+	token string
 	mux   *http.ServeMux
 }
 
-// Handler serves the API of a node to callers that have the token. An empty token admits nobody.
+// Handler serves the API of a node to callers that have the token, or that of one of the app's
+// principals. An empty token admits nobody.
 func Handler(n *node.Node, token string) http.Handler {
-	h := &handler{node: n, guard: newGuard(token), mux: http.NewServeMux()}
+	h := &handler{node: n, token: token, mux: http.NewServeMux()}
 	for _, rt := range routes() {
 		h.mux.Handle(rt.method+" "+rt.path, h.serving(rt))
 	}
 	// A webhook proves its own sender, who may add any query.
 	h.mux.Handle("POST "+webhook.Prefix, webhook.Handler(n, func(w http.ResponseWriter, r *http.Request, err error) { (&call{w: w, r: r}).fail(err) }))
-	h.mux.Handle("/", h.serving(route{serve: h.unrouted}))
+	h.mux.Handle("/", h.serving(route{need: anyone, serve: h.unrouted}))
 	return h
 }
 
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	// The mux would redirect such a path, and so turn an empty name into another route.
 	if p := r.URL.EscapedPath(); p != path.Clean(p) {
-		h.serving(route{serve: noRoute})(w, r)
+		h.serving(route{need: anyone, serve: noRoute})(w, r)
 		return
 	}
 	h.mux.ServeHTTP(w, r)
@@ -65,19 +71,22 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 func (h *handler) serving(rt route) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		c := &call{node: h.node, w: w, r: r}
+		c := &call{node: h.node, serverToken: h.token, w: w, r: r}
 		if err := h.serve(rt, c); err != nil {
 			c.fail(err)
 		}
 	}
 }
 
-func (h *handler) serve(rt route, c *call) (err error) {
+func (h *handler) serve(rt route, c *call) error {
 	if !rt.public {
-		if c.principal, err = h.guard.authorise(c.r); err != nil {
+		if err := c.identify(); err != nil {
 			return err
 		}
 		c.w.Header().Set(AppHeader, h.node.App().Digest)
+		if err := c.admit(rt); err != nil {
+			return err
+		}
 	}
 	if rt.path != "" {
 		if err := c.readQuery(rt.query); err != nil {

@@ -1,47 +1,48 @@
 package api
 
 import (
-	"crypto/sha256"
-	"crypto/subtle"
 	"fmt"
 	"net/http"
 	"net/url"
 	"strings"
 
+	"github.com/tarski/tarski/internal/app/access"
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/lineage"
+	"github.com/tarski/tarski/internal/node"
 )
 
 // UserHeader may name, percent-encoded, the person behind an operator's request. It is recorded
-// beside the principal and grants nothing.
+// beside admin, ignored from any other principal, and grants nothing.
 const UserHeader = "Tarski-User"
 
-const admin = "admin"
-
-// guard is the one place that decides who may call.
-type guard struct {
-	// digest is compared in place of the token, so that not even its length shows in the time taken.
-	digest [sha256.Size]byte
+// identify has the rest of the call, and all that it asks of the node, run as the request's principal.
+func (c *call) identify() error {
+	p, err := c.authenticate()
+	if err == nil {
+		c.principal, c.r = p.Name, c.r.WithContext(node.As(c.ctx(), p))
+	}
+	return err
 }
 
-func newGuard(token string) guard { return guard{digest: sha256.Sum256([]byte(token))} }
-
-// authorise returns the principal of a request.
-func (g guard) authorise(r *http.Request) (string, error) {
-	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	token = strings.TrimSpace(token)
-	if !strings.EqualFold(scheme, "Bearer") || token == "" {
-		return "", refused("auth.token.missing", "the request has no bearer token")
+func (c *call) authenticate() (*access.Principal, error) {
+	const hint = "the token is a principal's, or the TARSKI_TOKEN that the server was started with, or else is in its .tarski/token"
+	token := bearerToken(c.r)
+	if token == "" {
+		return nil, diag.New("auth.token.missing", "the request has no bearer token").WithClass(diag.Unauthorized).WithHint(hint)
 	}
-	if digest := sha256.Sum256([]byte(token)); subtle.ConstantTimeCompare(digest[:], g.digest[:]) != 1 {
-		return "", refused("auth.token.invalid", "the token is not this server's")
+	p, err := c.node.Authenticate(token, c.serverToken)
+	if err != nil {
+		return nil, diag.From(err).WithHint(hint)
 	}
-	return admin, nil
+	return p, nil
 }
 
-func refused(code, message string) error {
-	return diag.New(code, "%s", message).WithClass(diag.Unauthorized).
-		WithHint("the token is the TARSKI_TOKEN that the server was started with, or else is in its .tarski/token")
+func bearerToken(r *http.Request) string {
+	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+		return strings.TrimSpace(token)
+	}
+	return ""
 }
 
 // operator says who is asking for a change, and why.

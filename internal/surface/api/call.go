@@ -27,11 +27,12 @@ const (
 
 // call is one authorised request.
 type call struct {
-	node      *node.Node
-	w         http.ResponseWriter
-	r         *http.Request
-	query     url.Values
-	principal string
+	node        *node.Node
+	w           http.ResponseWriter
+	r           *http.Request
+	query       url.Values
+	principal   string
+	serverToken string
 }
 
 func (c *call) ctx() context.Context { return c.r.Context() }

@@ -39,6 +39,14 @@ type Column struct {
 	Type string `json:"type"`
 }
 
+func columnsOf(columns []value.Column) []Column {
+	shown := make([]Column, len(columns))
+	for i, column := range columns {
+		shown[i] = Column{Name: column.Name, Type: column.Type.String()}
+	}
+	return shown
+}
+
 func factsRoutes() []route {
 	return []route{{
 		method: http.MethodGet, path: "/v1/lineages/{name}/facts/{relation}", summary: "Read a page of a relation's rows, sorted",
@@ -77,10 +85,7 @@ func serveFacts(c *call) (err error) {
 	if len(page.Cursor) > maxCursor {
 		page.Cursor = fmt.Sprintf("%d.%d.%s", page.Head, q.Limit, from.cursor)
 	}
-	about := Facts{Head: page.Head, Cursor: page.Cursor, Columns: []Column{}, Rows: []json.RawMessage{}}
-	for _, column := range page.Columns {
-		about.Columns = append(about.Columns, Column{Name: column.Name, Type: column.Type.String()})
-	}
+	about := Facts{Head: page.Head, Cursor: page.Cursor, Columns: columnsOf(page.Columns), Rows: []json.RawMessage{}}
 	c.beginList(about)
 	c.endList(value.Portable(rows.json), nil)
 	return nil

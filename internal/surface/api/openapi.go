@@ -13,12 +13,13 @@ import (
 
 // parameters describes those query parameters that mean the same on every route.
 var parameters = map[string]struct{ typ, description string }{
-	"after":   {huma.TypeInteger, "The last head to leave out."},
-	"at":      {huma.TypeInteger, "An earlier head to read at."},
-	"cursor":  {huma.TypeString, "The cursor of the page before."},
-	"limit":   {huma.TypeInteger, "The most items to give."},
-	"lineage": {huma.TypeString, "Look only in this lineage."},
-	"session": {huma.TypeInteger, "The session that started the last attempt."},
+	"after":         {huma.TypeInteger, "The last head to leave out."},
+	"at":            {huma.TypeInteger, "An earlier head to read at."},
+	"cursor":        {huma.TypeString, "The cursor of the page before."},
+	"last_event_id": {huma.TypeString, "The header Last-Event-ID, for a client that cannot set it."},
+	"limit":         {huma.TypeInteger, "The most items to give."},
+	"lineage":       {huma.TypeString, "Look only in this lineage."},
+	"session":       {huma.TypeInteger, "The session that started the last attempt."},
 }
 
 func documentRoutes() []route {
@@ -74,6 +75,9 @@ func (rt route) describe(schemas huma.Registry) *huma.Operation {
 	}
 	if !rt.public {
 		op.Security = []map[string][]string{{"token": {}}}
+		if rt.need != anyone {
+			op.Security[0]["token"] = []string{string(rt.need)}
+		}
 	}
 	if rt.in != nil {
 		op.RequestBody = &huma.RequestBody{Content: content("application/json", rt.in)}

@@ -3,6 +3,8 @@ package api
 import (
 	"net/http"
 	"reflect"
+
+	"github.com/tarski/tarski/internal/app/access"
 )
 
 // route is one method on one path, with what the OpenAPI document says of it.
@@ -14,6 +16,8 @@ type route struct {
 	in, out reflect.Type
 	// public routes need no token.
 	public bool
+	// need is filled in from needs.
+	need access.Verb
 	// serve answers, or returns an error having written nothing.
 	serve func(*call) error
 }

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/tarski/tarski/internal/app/access"
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/effect"
 	"github.com/tarski/tarski/internal/node"
@@ -58,7 +59,8 @@ func toolRoutes() []route {
 	}
 	return []route{
 		get("/v1/tools", "List the tools, with their declarations and schemas", func(c *call) (Tools, error) {
-			return Tools{array(slices.DeleteFunc(c.node.Tools(), func(t node.ToolInfo) bool { return t.Internal }))}, nil
+			hidden := func(t node.ToolInfo) bool { return t.Internal || !node.Caller(c.ctx()).MayUse(access.Tool, t.Name) }
+			return Tools{array(slices.DeleteFunc(c.node.Tools(), hidden))}, nil
 		}),
 		post("/v1/tools/{name}/call", "Call a tool on the seam that its declaration gives", through((*node.Node).Route)),
 		post("/v1/tools/{name}/execute", "Call a tool on the journaled seam", through((*node.Node).Execute)),

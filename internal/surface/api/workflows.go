@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 
+	"github.com/tarski/tarski/internal/app/access"
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/effect"
 	"github.com/tarski/tarski/internal/lineage"
@@ -62,6 +63,9 @@ func workflowRoutes() []route {
 
 func listWorkflows(c *call) (Workflows, error) {
 	list := Workflows{Workflows: []Workflow{}}
+	if p := node.Caller(c.ctx()); !p.Has(access.Start) && !p.Has(access.Read) {
+		return list, nil
+	}
 	for _, w := range c.node.Workflows() {
 		list.Workflows = append(list.Workflows, Workflow{w.Name, w.Description})
 	}
