@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"iter"
@@ -203,18 +204,25 @@ func (f *follower) relay(ctx context.Context, s *subscription) error {
 		defer ticker.Stop()
 		beats = ticker.C
 	}
-	for closed := false; ; {
-		if err := f.deliver(s); err != nil {
+	for {
+		// Close records the attempts in flight first, so asking before delivering misses none of that.
+		var closed error
+		select {
+		case <-f.node.closed:
+			closed = errClosed()
+		default:
+		}
+		if err := cmp.Or(f.deliver(s), closed); err != nil {
 			return err
 		}
-		if closed {
-			return errClosed()
+		f.live = true
+		if err := f.emit(Event{}); err != nil {
+			return err
 		}
 		select {
 		case <-s.stirred:
 		case <-beats:
 		case <-f.node.closed:
-			closed = true
 		case <-ctx.Done():
 			return ctx.Err()
 		}
@@ -237,11 +245,7 @@ func (f *follower) deliver(s *subscription) error {
 			}
 		}
 	}
-	if cut != nil {
-		return cut
-	}
-	f.live = true
-	return f.emit(Event{})
+	return cut
 }
 
 // emit is the one way by which an event reaches the subscriber.

@@ -22,6 +22,8 @@ type subject struct {
 	plan    *engine.Plan
 	db      *engine.DB
 	mirror  map[string]bool
+	// faults is kept up only from FaultChanges.
+	faults []string
 }
 
 func newSubject(t testing.TB, text string) *subject {
@@ -53,6 +55,15 @@ func (s *subject) settle(t testing.TB) {
 		if s.mirror[fact] = true; !c.Added {
 			delete(s.mirror, fact)
 		}
+	}
+	raised, ended := s.db.FaultChanges()
+	count := len(s.faults) - len(ended) + len(raised)
+	s.faults = slices.DeleteFunc(s.faults, func(key string) bool { return slices.Contains(ended, key) })
+	for _, f := range raised {
+		s.faults = append(s.faults, f.Key)
+	}
+	if slices.Sort(s.faults); len(s.faults) != count || !slices.Equal(s.faults, s.faultKeys()) {
+		t.Fatalf("%v were raised and %q ended, which makes %q and not %q", raised, ended, s.faults, s.faultKeys())
 	}
 }
 
