@@ -34,7 +34,8 @@ type Declaration struct {
 	// Idempotent says that running it twice does no harm. By default it does: an attempt that a
 	// crash or an undeclared error cuts short then parks for an operator, and is not run again.
 	Idempotent bool
-	// Egress lists the hosts that [HTTPClient] may reach from this tool. The default is none.
+	// Egress lists the hosts that [HTTPClient] may reach from this tool. The default is none. They
+	// are reached by HTTPS at public addresses, unless an entry says otherwise: "http://127.0.0.1:8080".
 	Egress []string
 	// Errors are its typed failures, each a sentinel or a value of a type that implements [CodedError].
 	// One that it returns fails the call for good, and is the same error on replay.
@@ -75,6 +76,10 @@ func (t *Tool[In, Out]) Define(c *node.Config) error {
 		return diag.New("tool.invalid", "the tool %q has no function to register", t.name)
 	}
 	d := t.declaration
+	attempt, err := withEgress(c, t.name, d, handler(t.name, d, t.run))
+	if err != nil {
+		return err
+	}
 	retry, queue := effect.DefaultRetry(), effect.DefaultQueue(cmp.Or(d.Queue, t.name))
 	if d.MaxAttempts > 0 {
 		retry.MaxAttempts = d.MaxAttempts
@@ -86,7 +91,7 @@ func (t *Tool[In, Out]) Define(c *node.Config) error {
 			CheckInput: checkAs[In]("tool.input.invalid"), CheckOutput: checkAs[Out]("tool.output.invalid"),
 		},
 		Declaration: effect.Declaration{Mode: d.Mode, Idempotent: d.Idempotent, Egress: d.Egress, Errors: d.Errors},
-		Tool:        handler(t.name, d, t.run),
+		Tool:        attempt,
 	})
 	return checkDeclared(t.name, d.Errors)
 }

@@ -23,8 +23,8 @@ func checkCommand(e *env) *cobra.Command {
 	return &cobra.Command{
 		Use: "check", Short: "Load the app and report every problem", Args: takes(0, 0),
 		Long: "Load the app and report every problem. No store is opened.\nThe exit status is 2 if there are errors, and 0 if there are only warnings.",
-		RunE: func(*cobra.Command, []string) error {
-			loaded, err := e.location().Load()
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			loaded, err := e.linkedApp(cmd.Context())
 			if err != nil {
 				return e.reportBroken(err)
 			}

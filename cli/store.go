@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tarski/tarski/internal/app"
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/journal/sqlite"
 	"github.com/tarski/tarski/internal/node"
@@ -94,8 +95,20 @@ func (e *env) hold(ctx context.Context, at node.Location) error {
 	if at.Store != "" && errors.Is(missing, fs.ErrNotExist) {
 		e.remark("made a new store at %s", at.Store)
 	}
+	for _, missing := range n.App().Unlinked {
+		e.warn(missing)
+	}
 	e.held = &held{node: n, store: store}
 	return nil
+}
+
+// linkedApp loads the app as a node of this binary would, and opens no store.
+func (e *env) linkedApp(ctx context.Context) (*app.App, error) {
+	n, _, err := node.Location{App: e.app, Store: node.InMemory}.Open(ctx, node.Config{Logger: e.logger(), Register: e.Register}, 0)
+	if err != nil {
+		return nil, err
+	}
+	return n.App(), n.Close()
 }
 
 func locked(holder sqlite.HolderInfo) *diag.Error {

@@ -22,8 +22,8 @@ func verifyCommand(e *env) *cobra.Command {
 		Long: "Play fixtures/NAME.jsonl on a fake clock, and compare what it leaves with fixtures/NAME.expected.json.",
 	}
 	update := cmd.Flags().Bool("update", false, "write each expectation that is missing or differs")
-	cmd.RunE = func(_ *cobra.Command, names []string) error {
-		a, err := e.location().Load()
+	cmd.RunE = func(cmd *cobra.Command, names []string) error {
+		a, err := e.linkedApp(cmd.Context())
 		if err != nil {
 			return err
 		}

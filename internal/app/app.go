@@ -41,6 +41,12 @@ type App struct {
 	// Schedules is sorted by name.
 	Schedules []*Schedule
 
+	// Tools is by name.
+	Tools map[string]*Tool
+	// Unlinked has each tool or workflow that a binding names and the binary lacks. They are among
+	// the Warnings, and keep a node from executing effects.
+	Unlinked diag.List
+
 	// Webhooks is by name.
 	Webhooks map[string]*Webhook
 	// Secrets has every reference that is not a resource's credential.

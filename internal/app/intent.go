@@ -38,6 +38,12 @@ type Intent struct {
 	ReceiptKind string
 	// Model is true of an llm.complete intent.
 	Model bool
+	// Calls is the tool or workflow of a tool.call or workflow.start intent. Borrowed is true if
+	// that is the binary's, so that the app's files alone do not settle the intent's terms.
+	Calls    string
+	Borrowed bool
+	// ofTool is true if it only stands for the input of a manifest tool.
+	ofTool bool
 	// Log is true of a log.dev intent, whose rows go to the diagnostic log and are never admitted.
 	// Only its Name, Relation and Columns are set.
 	Log bool
@@ -78,11 +84,13 @@ type capability struct {
 }
 
 var capabilities = map[string]capability{
-	httpfetch.Name: {resultKind, httpMembers, (*loader).bindHTTP},
-	blob.PutName:   {resultKind, []string{"blob"}, bindBlob(blob.BindPut)},
-	blob.GetName:   {resultKind, []string{"blob", "content", "content_base64"}, bindBlob(blob.BindGet)},
-	llm.Name:       {"", llm.ReceiptMembers, (*loader).bindModel},
-	timer.Name:     {timer.ReceiptKind, []string{"at"}, bindTimer},
+	httpfetch.Name:  {resultKind, httpMembers, (*loader).bindHTTP},
+	blob.PutName:    {resultKind, []string{"blob"}, bindBlob(blob.BindPut)},
+	blob.GetName:    {resultKind, []string{"blob", "content", "content_base64"}, bindBlob(blob.BindGet)},
+	llm.Name:        {"", llm.ReceiptMembers, (*loader).bindModel},
+	timer.Name:      {timer.ReceiptKind, []string{"at"}, bindTimer},
+	callCapability:  {resultKind, callMembers, (*loader).bindCall},
+	startCapability: {resultKind, callMembers, (*loader).bindStart},
 }
 
 // receiptKinds returns each kind of receipt, with the members that one of that kind may have.

@@ -32,6 +32,7 @@ type loader struct {
 	bindings  []*manifest.Key
 	bound     map[string]*manifest.Key
 
+	code        Code
 	httpClients []string
 	models      models
 	queueKeys   map[string]*manifest.Key
@@ -44,16 +45,21 @@ var sections = []func(l *loader, root *manifest.Key){
 	(*loader).readModels,
 	(*loader).readQueues,
 	(*loader).readQuotas,
+	(*loader).readTools,
 	(*loader).readBindings,
 	(*loader).readMappers,
+	(*loader).describeObserved,
 	(*loader).readSchedules,
 	(*loader).readWebhooks,
 	(*loader).readPrincipals,
 }
 
 // Load checks an app's files and makes the App. The error is a diag.List of every problem.
-func Load(files Files) (*App, error) {
-	l := &loader{App: &App{Files: files, Digest: files.digest(), owners: map[string]owner{}, typed: map[string]*typedReceipt{}}}
+func Load(files Files) (*App, error) { return Link(files, Code{}) }
+
+// Link is Load for a binary that has this code.
+func Link(files Files, code Code) (*App, error) {
+	l := &loader{code: code, App: &App{Files: files, Digest: files.digest(), owners: map[string]owner{}, typed: map[string]*typedReceipt{}}}
 	l.parseManifests()
 	l.checkRules()
 	l.declareIntents()

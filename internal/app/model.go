@@ -84,7 +84,10 @@ func (l *loader) bindModel(entry *manifest.Key, intent *Intent) {
 	for _, item := range entry.Get("stop").Items() {
 		config.Stop = append(config.Stop, item.Text())
 	}
-	if intent.ReceiptKind = l.own(entry.Need("result_kind"), "model binding"); intent.ReceiptKind != "" {
+	if !intent.ofTool {
+		intent.ReceiptKind = l.own(entry.Need("result_kind"), "model binding")
+	}
+	if intent.ReceiptKind != "" {
 		member := llm.TextMember
 		if entry.Get("schema").Set() {
 			member = llm.OutputMember

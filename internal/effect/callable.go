@@ -14,6 +14,8 @@ type Callable struct {
 	InputSchema, OutputSchema json.RawMessage
 	// Internal keeps it from surfaces: only workflows and intents reach it.
 	Internal bool
+	// BuiltIn is true of a tool that every runtime has. Its queue is listed only once it is used.
+	BuiltIn bool
 
 	Retry RetryPolicy
 	// Queue is nil for a timer.
@@ -50,9 +52,11 @@ func CheckSize(json []byte) error {
 // Input is what a call's request is made from.
 type Input struct {
 	// Effect is empty on the ambient seam.
-	Effect string
-	Tenant string
-	JSON   []byte
+	Effect          string
+	Lineage, Tenant string
+	// Actor is the principal of a call from outside, else empty.
+	Actor string
+	JSON  []byte
 	// Time is that of the admission, in Unix ms.
 	Time int64
 }

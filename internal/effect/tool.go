@@ -38,10 +38,13 @@ type Binder interface {
 
 // Args is what a request is made from.
 type Args struct {
-	Effect string
-	Tenant string
+	Lineage string
+	Effect  string
+	Tenant  string
 	// Row holds the intent's values, in the order of the columns that the Binder was made for.
 	Row value.Row
+	// Raw, unless nil, is true for each text that is JSON, and stands in a JSON body as it is.
+	Raw []bool
 	// Time is that of the admission, in Unix ms.
 	Time int64
 }
@@ -57,6 +60,8 @@ type Request struct {
 	Due int64 `cbor:"5,keyasint,omitempty"`
 	// Local is true if an attempt sends nothing out, and so does not count against a tenant's quota.
 	Local bool `cbor:"6,keyasint,omitempty"`
+	// Columns is a JSON object of what a call's queue goes by, if Input is not the call's own.
+	Columns []byte `cbor:"7,keyasint,omitempty"`
 }
 
 // Safety is what a second attempt could do. The zero value is a write that must not be repeated.

@@ -124,7 +124,7 @@ func (l *Lineage) admission(d *derivation, depth int) *record.Record {
 	} else if l.isBackfill(d) {
 		a.Status = blocked(a.Status, CodeBackfill, "a change of program derived this from earlier history")
 	}
-	request, err := b.Binder.Freeze(effect.Args{Effect: a.Effect, Tenant: l.tenant, Row: d.row, Time: r.Time})
+	request, err := b.Binder.Freeze(effect.Args{Effect: a.Effect, Lineage: l.name, Tenant: l.tenant, Row: d.row, Time: r.Time})
 	if err != nil {
 		problem := diag.From(err)
 		a.Status.State, a.Status.Code, a.Status.Detail = record.Failed, problem.Code, problem.Message

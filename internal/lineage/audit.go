@@ -46,7 +46,7 @@ func (a *Audit) expect(r *record.Record) error {
 		if !IsReaction(r) {
 			return nil
 		}
-	} else if want.Kind == r.Kind && want.Effect() == r.Effect() && sameAdmission(want.Admission, r.Admission) {
+	} else if want.Kind == r.Kind && want.Effect() == r.Effect() && a.sameAdmission(want.Admission, r.Admission) {
 		return nil
 	}
 	has, due := gist(r), gist(want)
@@ -66,9 +66,18 @@ func IsReaction(r *record.Record) bool {
 	return r.Admission != nil && r.Admission.Terms.Asker == record.Rules || r.Transition != nil && r.Source == ruleSource
 }
 
-func sameAdmission(a, b *record.Admission) bool {
-	return a == nil || b != nil && slices.Equal(a.Row, b.Row) && a.Terms == b.Terms && sameRequest(a.Request, b.Request) &&
-		a.Status.State == b.Status.State && a.Status.Code == b.Status.Code
+func (a *Audit) sameAdmission(want, got *record.Admission) bool {
+	switch {
+	case want == nil:
+		return true
+	case got == nil || !slices.Equal(want.Row, got.Row):
+		return false
+	case a.l.program.Intent(want.Terms.Intent).Borrowed:
+		// Its terms, and the check of its input, came from code that is not stored.
+		return got.Request == nil || want.Request != nil && want.Request.Tool == got.Request.Tool &&
+			bytes.Equal(want.Request.Input, got.Request.Input) && want.Status.Code == got.Status.Code
+	}
+	return want.Terms == got.Terms && sameRequest(want.Request, got.Request) && want.Status.State == got.Status.State && want.Status.Code == got.Status.Code
 }
 
 func sameRequest(a, b *effect.Request) bool {

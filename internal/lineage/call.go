@@ -79,7 +79,7 @@ func (l *Lineage) Call(t *Target, key string, input []byte, actor string, now ti
 // ask admits a call, or writes nothing if its tool does not take the input.
 func (l *Lineage) ask(t *Target, terms record.Shared, row value.Row, input []byte, actor string, now time.Time) (*Effect, error) {
 	id := l.effectID(terms.Intent, row, 0)
-	request, err := t.Freeze(effect.Input{Effect: id, Tenant: l.tenant, JSON: input, Time: now.UnixMilli()})
+	request, err := t.Freeze(effect.Input{Effect: id, Lineage: l.name, Tenant: l.tenant, Actor: actor, JSON: input, Time: now.UnixMilli()})
 	if err != nil {
 		return nil, err
 	}

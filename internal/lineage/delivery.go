@@ -70,6 +70,21 @@ func (l *Lineage) Receive(d Delivery, full []string, now time.Time) (Received, e
 	return Received{Appended{Head: r.Head}, r.Unmapped}, nil
 }
 
+// AppendOnce is Receive for a sender that can be refused, so nothing is quarantined.
+func (l *Lineage) AppendOnce(d Delivery, full []string, now time.Time) (Appended, error) {
+	for _, mark := range d.Marks {
+		if a, repeated := l.marked[mark]; repeated {
+			return a.repeat().Appended, nil
+		}
+	}
+	d.marks = d.Marks
+	results, err := l.Append(Batch{Observations: []Observation{d.Observation}, Actor: d.Actor, Full: full}, now)
+	if err != nil {
+		return Appended{}, err
+	}
+	return results[0], nil
+}
+
 func (a arrival) repeat() Received {
 	return Received{Appended{Head: a.head, Duplicate: true}, a.quarantined}
 }

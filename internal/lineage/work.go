@@ -83,7 +83,11 @@ func (e *Effect) column(name string) value.Value {
 	if e.asked == nil {
 		return e.row[slices.Index(e.terms.Columns, name)]
 	}
-	member := gjson.GetBytes(e.request.Input, gjson.Escape(name))
+	input := e.request.Columns
+	if input == nil {
+		input = e.request.Input
+	}
+	member := gjson.GetBytes(input, gjson.Escape(name))
 	if member.Type == gjson.Number {
 		return value.Int(member.Int())
 	}

@@ -84,7 +84,7 @@ func (n *Node) InvokeTransient(ctx context.Context, c Call) ([]byte, error) {
 		return nil, err
 	}
 	tenant := lineage.Tenant(c.Lineage)
-	request, err := t.Freeze(effect.Input{Tenant: tenant, JSON: c.Input})
+	request, err := t.Freeze(effect.Input{Lineage: c.Lineage, Tenant: tenant, Actor: c.Actor, JSON: c.Input})
 	if err != nil {
 		return nil, err
 	}

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"encoding/json"
 	"maps"
-	"regexp"
 	"slices"
 
+	"github.com/tarski/tarski/internal/app"
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/effect"
 	"github.com/tarski/tarski/internal/lineage"
@@ -32,11 +32,8 @@ func newCatalog(p *lineage.Program, registry *effect.Registry) *catalog {
 	return c
 }
 
-// callableName is what URLs, MCP and model providers all take as a name.
-var callableName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,127}$`)
-
 func (c *catalog) claim(name string) error {
-	if !callableName.MatchString(name) {
+	if !app.CallableName.MatchString(name) {
 		return diag.New("tool.invalid", "%q cannot name a tool or workflow: use up to 128 letters, digits, _ . and -", name)
 	}
 	if c.targets[name] != nil || c.workflows[name] != nil {
@@ -46,13 +43,13 @@ func (c *catalog) claim(name string) error {
 }
 
 func (c *catalog) offer(o effect.Offer) error {
-	if err := c.claim(o.Name); err != nil {
+	if err := c.claim(o.Name); err != nil && !o.Internal { // no URL has to spell an internal name
 		return err
 	}
 	if o.Queue != nil {
 		if declared := c.queues[o.Queue.Name]; declared != nil {
 			o.Queue = declared
-		} else if !o.Internal && o.Mode != effect.Ambient {
+		} else if !o.Internal && !o.BuiltIn && o.Mode != effect.Ambient {
 			c.queues[o.Queue.Name] = o.Queue
 		}
 	}

@@ -22,6 +22,8 @@ type FactsQuery struct {
 	Cursor string
 	// Limit is the most rows to give, or 0 for all.
 	Limit int
+	// Where, unless nil, picks the rows.
+	Where func(value.Row) bool
 }
 
 // FactsPage describes the rows that were given.
@@ -49,6 +51,9 @@ func (n *Node) Facts(ctx context.Context, q FactsQuery, each func(columns []valu
 		var last string
 		given := 0
 		for row := range l.Facts(relation).Sorted(relation, after) {
+			if q.Where != nil && !q.Where(row) {
+				continue
+			}
 			if last != "" {
 				page.Cursor = last
 				break

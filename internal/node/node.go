@@ -41,6 +41,8 @@ type Config struct {
 	Tools      []effect.Offer
 	Workflows  []*workflow.Definition
 	Middleware []effect.Middleware
+	// Closers are called when the node has closed.
+	Closers []func()
 }
 
 // Definition is a piece of the user's code.

@@ -7,7 +7,6 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/tarski/tarski/internal/capability/timer"
-	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/effect"
 	"github.com/tarski/tarski/internal/lineage"
 	"github.com/tarski/tarski/internal/record"
@@ -99,11 +98,11 @@ func resultOf(err error) effect.Result {
 	if err == nil {
 		return effect.Returned([]byte("null"))
 	}
-	problem := diag.From(err)
-	if passing(err) || problem.Class == diag.Failed {
-		return effect.Result{Outcome: effect.Unknown, Code: problem.Code, Detail: problem.Message}
+	result := effect.Unanswered(err)
+	if passing(err) {
+		result.Outcome = effect.Unknown
 	}
-	return effect.Result{Outcome: effect.Refused, Code: problem.Code, Detail: problem.Message}
+	return result
 }
 
 // runClosure runs a plain step's body, which the function has given again if it was replayed.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/tarski/tarski/internal/app/access"
+	"github.com/tarski/tarski/internal/app"
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/effect"
 	"github.com/tarski/tarski/internal/journal"
@@ -133,7 +134,7 @@ func (n *Node) Signal(ctx context.Context, name string, signal lineage.Observati
 	if err := n.authoriseJournaled(ctx, access.Resume, signal.Kind, name); err != nil {
 		return result, err
 	}
-	if !callableName.MatchString(signal.Kind) || len(signal.ID) > maxKeyLength {
+	if !app.CallableName.MatchString(signal.Kind) || len(signal.ID) > maxKeyLength {
 		return result, diag.New("workflow.signal.invalid", "a signal's name is up to 128 letters, digits, _ . and -, and its id up to %d bytes", maxKeyLength)
 	}
 	if signal.Payload, err = vet(signal.Payload, nil); err != nil {

@@ -3,6 +3,7 @@ package node
 import (
 	"context"
 	"encoding/json"
+	"slices"
 
 	"github.com/tarski/tarski/internal/app/access"
 	"github.com/tarski/tarski/internal/journal"
@@ -28,6 +29,9 @@ func (n *Node) Start(ctx context.Context) (int, error) {
 		return 0, err
 	}
 	defer n.leave()
+	if err := slices.Clone(n.program.Unlinked).Err(); err != nil {
+		return 0, err
+	}
 	n.executing.Store(true)
 	var last lastSession
 	if err := n.get(ctx, sessionKey, &last); err != nil {

@@ -7,6 +7,8 @@ import (
 	"github.com/tarski/tarski/internal/capability/blob"
 	"github.com/tarski/tarski/internal/capability/httpfetch"
 	"github.com/tarski/tarski/internal/capability/llm"
+	"github.com/tarski/tarski/internal/capability/state"
+	"github.com/tarski/tarski/internal/capability/timer"
 	"github.com/tarski/tarski/internal/chunk"
 	"github.com/tarski/tarski/internal/effect"
 )
@@ -23,17 +25,23 @@ func (n *Node) registerTools(c Config) error {
 	n.blobs = chunk.NewBlobs(c.Store)
 	c.HTTP.Blobs, c.HTTP.Reserved = n.blobs, c.App.Secrets
 	fetch := httpfetch.New(c.App.HTTP, c.HTTP)
-	n.closers = append(n.closers, fetch.Close)
+	n.closers = append(c.Closers, fetch.Close)
 	err := errors.Join(
 		n.tools.Register(httpfetch.Name, effect.Declaration{}, fetch),
 		n.tools.Register(llm.Name, effect.Declaration{}, llm.Tool{HTTP: fetch}),
-		blob.Register(n.tools, n.blobs),
 	)
-	for _, o := range slices.Concat(n.runTools(), c.Tools) {
+	declared := n.manifestTools(map[string]effect.Tool{
+		httpfetch.Name: fetch, llm.Name: llm.Tool{HTTP: fetch}, blob.PutName: blob.Tool{Store: n.blobs}, blob.GetName: blob.Tool{Store: n.blobs},
+		timer.Name: timer.Offer().Tool,
+	})
+	for _, o := range slices.Concat(n.runTools(), blob.Offers(n.blobs), state.Offers(c.Store), declared, c.Tools) {
 		err = errors.Join(err, n.catalog.offer(o))
 	}
 	for _, w := range c.Workflows {
 		err = errors.Join(err, n.catalog.define(w))
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return n.link()
 }

@@ -106,7 +106,7 @@ func (r *run) holds(m *mapper, slots []found, onBody bool) (bool, *diag.Error) {
 		case why == absent && m.each != nil:
 			return false, misplaced(m, c.path, slots)
 		case why != present || !slices.ContainsFunc(c.oneOf, func(want value.Value) bool {
-			got, ok := convert(raw, want.Type())
+			got, ok := Convert(raw, want.Type())
 			return ok && got == want
 		}):
 			return false, nil

@@ -89,7 +89,7 @@ func (c *column) readDefault(key *manifest.Key) {
 	if !ok {
 		return
 	}
-	if c.fallback, c.optional = convert(string(v.AppendJSON(nil)), c.Type); !c.optional {
+	if c.fallback, c.optional = Convert(string(v.AppendJSON(nil)), c.Type); !c.optional {
 		key.Errorf("mapper.column.type", "the default is %s, and the column %q is %s", v.Type(), c.Name, c.Type)
 	}
 }
@@ -155,7 +155,7 @@ func (r *run) cell(m *mapper, c *column, slots []found) (value.Value, *diag.Erro
 			return value.Text(text), nil
 		}
 	default:
-		if v, ok := convert(raw, c.Type); ok {
+		if v, ok := Convert(raw, c.Type); ok {
 			return own(v), nil
 		}
 	}

@@ -9,8 +9,8 @@ import (
 	"github.com/tarski/tarski/internal/value"
 )
 
-// convert returns a JSON value as a value of the type, if it is exactly one.
-func convert(raw string, typ value.Type) (value.Value, bool) {
+// Convert returns a JSON value as a value of the type, if it is exactly one.
+func Convert(raw string, typ value.Type) (value.Value, bool) {
 	switch {
 	case typ == value.TypeText && raw[0] == '"':
 		return value.Text(value.Unquote(raw)), true

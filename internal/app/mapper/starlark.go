@@ -95,7 +95,7 @@ func toStarlark(raw string, depth int) (v starlark.Value, err *diag.Error) {
 	if n, ok := exactInt(raw); ok {
 		return starlark.MakeInt64(n), nil
 	}
-	f, ok := convert(raw, value.TypeFloat)
+	f, ok := Convert(raw, value.TypeFloat)
 	if !ok {
 		return nil, diag.New("mapper.field.type", "the number %s is out of range", shorten(raw))
 	}

@@ -3,7 +3,6 @@ package blob
 import (
 	"context"
 	"encoding/base64"
-	"errors"
 	"io"
 	"strings"
 
@@ -16,14 +15,6 @@ import (
 
 // Tool makes the attempts of blob.put and blob.get.
 type Tool struct{ Store Store }
-
-// Register adds both tools to a registry.
-func Register(tools *effect.Registry, store Store) error {
-	return errors.Join(
-		tools.Register(PutName, effect.Declaration{Mode: effect.Journaled, Idempotent: true}, Tool{store}),
-		tools.Register(GetName, effect.Declaration{Idempotent: true}, Tool{store}),
-	)
-}
 
 // Attempt implements effect.Tool.
 func (t Tool) Attempt(ctx context.Context, call effect.Call) effect.Result {

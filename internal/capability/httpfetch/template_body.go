@@ -190,7 +190,7 @@ func (n *jsonNode) append(b []byte, args effect.Args) []byte {
 	case n.constant != nil:
 		return append(b, n.constant...)
 	case n.text.Whole():
-		return n.text[0].Value(args).AppendJSON(b)
+		return n.text[0].AppendJSON(b, args)
 	case n.brackets == "":
 		return value.AppendQuoted(b, n.text.Text(args))
 	}

@@ -32,6 +32,27 @@ const (
 
 // Parse reads text for an intent with these columns. It returns the first problem.
 func Parse(text string, columns []value.Column) (Template, *diag.Error) {
+	return parse(text, func(name string) int {
+		return slices.IndexFunc(columns, func(c value.Column) bool { return c.Name == name })
+	}, columns)
+}
+
+// Fields returns the placeholders that need a column. It passes over a line that Parse would refuse.
+func Fields(text string) (fields []Part) {
+	for line := range strings.Lines(text) {
+		t, _ := parse(line, func(name string) int {
+			if name == "tenant" || name == "effect" || strings.ContainsAny(name, ". ") {
+				return -1
+			}
+			return 0
+		}, nil)
+		fields = append(fields, slices.DeleteFunc(t, func(p Part) bool { return p.Name == "" || p.column < 0 })...)
+	}
+	return fields
+}
+
+// parse takes place, which gives a name's column or -1, and the columns to name in an error.
+func parse(text string, place func(name string) int, columns []value.Column) (Template, *diag.Error) {
 	var t Template
 	var literal strings.Builder
 	flush := func() {
@@ -52,7 +73,7 @@ func Parse(text string, columns []value.Column) (Template, *diag.Error) {
 			text = rest
 			continue
 		}
-		part, rest, err := placeholder(after, columns)
+		part, rest, err := placeholder(after, place, columns)
 		if err != nil {
 			return nil, err
 		}
@@ -62,7 +83,7 @@ func Parse(text string, columns []value.Column) (Template, *diag.Error) {
 }
 
 // placeholder reads what follows a dollar sign.
-func placeholder(text string, columns []value.Column) (p Part, rest string, err *diag.Error) {
+func placeholder(text string, place func(string) int, columns []value.Column) (p Part, rest string, err *diag.Error) {
 	inner, braced := strings.CutPrefix(text, "{")
 	if braced {
 		var closed bool
@@ -77,7 +98,7 @@ func placeholder(text string, columns []value.Column) (p Part, rest string, err 
 	if p.Name == "" || '0' <= p.Name[0] && p.Name[0] <= '9' {
 		return p, "", diag.New("template.syntax", `"$" is not followed by a name`).WithHint("write $$ for a dollar sign")
 	}
-	p.column = slices.IndexFunc(columns, func(c value.Column) bool { return c.Name == p.Name })
+	p.column = place(p.Name)
 	switch {
 	case p.Name == "effect.id":
 		p.column = effectID
@@ -112,6 +133,14 @@ func (p Part) Value(args effect.Args) value.Value {
 		return value.Text(args.Tenant)
 	}
 	return args.Row[p.column]
+}
+
+// AppendJSON appends what a placeholder stands for, with its type.
+func (p Part) AppendJSON(b []byte, args effect.Args) []byte {
+	if p.column >= 0 && args.Raw != nil && args.Raw[p.column] {
+		return append(b, p.Value(args).String()...)
+	}
+	return p.Value(args).AppendJSON(b)
 }
 
 // Whole reports whether the template is one placeholder and nothing else.
