@@ -177,6 +177,19 @@ func TestAPrincipalSeesAndChangesOnlyItsLineages(t *testing.T) {
 	s.shows("acme", "/v1/replay?lineage=acme:1", "lineages.#.ok", `[true]`)
 }
 
+func TestToolsReachNoOtherTenantsStateAndNoBlob(t *testing.T) {
+	s := openTenants(t)
+	s.want("root", "POST /v1/tools/state.save/call", `{"lineage":"bolt:1","input":{"key":"k","value":1}}`, "200")
+	s.want("acme", "POST /v1/tools/state.load/invoke-transient", `{"lineage":"bolt:acme:1","input":{"key":"k"}}`, "403 auth.denied")
+	s.want("acme", "POST /v1/tools/state.load/execute", `{"lineage":"bolt","input":{"key":"k"}}`, "403 effect.denied")
+	if own := s.want("acme", "POST /v1/tools/state.load/call", `{"lineage":"acme:bolt:1","input":{"key":"k"}}`, "200"); own.Get("output.found").Raw != "false" {
+		t.Errorf("acme loaded %s", own.Raw)
+	}
+	get := fmt.Sprintf(`{"lineage":"acme:1","input":{"ref":%s}}`, s.want("root", "POST /v1/blobs", "bolt's", "200").Get("ref").Raw)
+	s.want("acme", "POST /v1/tools/blob.get/invoke-transient", get, "403 auth.denied")
+	s.want("robot", "POST /v1/tools/blob.get/invoke-transient", get, "200")
+}
+
 func TestNoVerbImpliesAnother(t *testing.T) {
 	s := openTenants(t)
 	s.want("robot", "GET /v1/lineages/main/facts/placed", "", "403 auth.denied")
@@ -237,6 +250,18 @@ func TestADenialIsRecordedAndAViolationIsNot(t *testing.T) {
 		t.Errorf("%s became %s, and %d tools ran", before, after, len(s.ran))
 	}
 	s.shows("root", "/v1/replay", "lineages.#.ok", `[true,true,true,true,true]`)
+}
+
+func TestADenialDoesNotDisturbARun(t *testing.T) {
+	s := openTenants(t)
+	const start = `{"lineage":"acme:run","wait":true}`
+	s.want("acme", "POST /v1/workflows/wait/start", `{"lineage":"acme:run"}`, "200")
+	s.want("viewer", "POST /v1/runs/acme:run/signal", `{"name":"go","payload":1}`, "403 effect.denied")
+	s.want("viewer", "POST /v1/runs/acme:run/cancel", "", "403 effect.denied")
+	s.want("acme", "POST /v1/runs/acme:run/signal", `{"name":"go","payload":2}`, "200")
+	if run := s.want("acme", "POST /v1/workflows/wait/start", start, "200"); run.Get("output").Raw != "2" {
+		t.Errorf("the run is %s", run.Raw)
+	}
 }
 
 func TestTokensAreReadAfreshAndAdmitOnePrincipalOrNone(t *testing.T) {

@@ -77,13 +77,13 @@ func pause(ctx context.Context) bool {
 func (f *follower) storeStamp() string {
 	path := f.location().StorePath()
 	holder, _ := sqlite.Holder(path)
-	stamp := holder.URL
+	stamp := []byte(holder.URL)
 	for _, file := range []string{path, path + "-wal"} {
 		if info, err := os.Stat(file); err == nil && info.Size() > 0 {
-			stamp += fmt.Sprint(" ", info.Size(), " ", info.ModTime())
+			stamp = fmt.Append(stamp, " ", info.Size(), " ", info.ModTime())
 		}
 	}
-	return stamp
+	return string(stamp)
 }
 
 // stream returns nil only if this process has the store, and all that is in it has been printed.

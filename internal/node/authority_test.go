@@ -33,7 +33,7 @@ func TestEveryMethodRefusesAPrincipalThatHasNothing(t *testing.T) {
 		args := []reflect.Value{reflect.ValueOf(ctx)}
 		for i := 1; i < takes.NumIn(); i++ {
 			args = append(args, reflect.Zero(takes.In(i)))
-			if r, ok := args[i].Interface().(lineage.Resolution); ok {
+			if r, ok := reflect.TypeAssert[lineage.Resolution](args[i]); ok {
 				r.Outcome = "failed"
 				args[i] = reflect.ValueOf(r)
 			}
@@ -46,7 +46,7 @@ func TestEveryMethodRefusesAPrincipalThatHasNothing(t *testing.T) {
 				break
 			}
 		}
-		err, _ := last.Interface().(error)
+		err, _ := reflect.TypeAssert[error](last)
 		refused(method.Name, err)
 	}
 	_, err := w.Blobs().Put(ctx, strings.NewReader("x"))

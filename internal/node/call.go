@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 
 	"github.com/tarski/tarski/internal/app/access"
+	"github.com/tarski/tarski/internal/capability/blob"
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/effect"
 	"github.com/tarski/tarski/internal/lineage"
@@ -39,12 +40,14 @@ func (n *Node) Route(ctx context.Context, c Call) ([]byte, error) {
 func (n *Node) prepare(ctx context.Context, c *Call, seam effect.Mode) (t *lineage.Target, err error) {
 	c.Lineage, c.Actor = cmp.Or(c.Lineage, DefaultLineage), actorOf(ctx, c.Actor)
 	t, err = n.catalog.target(c.Tool, seam)
+	// blob.get would be a way round guardedBlobs.
+	need := access.Need{Verb: access.Tool, Subject: c.Tool, Lineage: c.Lineage, Store: c.Tool == blob.GetName}
 	// A call that no authority would have brought onto the journaled seam leaves no record.
 	var denied error
 	if err == nil && seam == effect.Journaled {
-		denied = n.authoriseJournaled(ctx, access.Tool, c.Tool, c.Lineage)
+		denied = n.authoriseJournaled(ctx, need)
 	} else {
-		denied = Caller(ctx).Check(access.Need{Verb: access.Tool, Subject: c.Tool, Lineage: c.Lineage})
+		denied = Caller(ctx).Check(need)
 	}
 	if err = cmp.Or(denied, err); err != nil {
 		return nil, err

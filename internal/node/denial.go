@@ -18,15 +18,15 @@ const (
 )
 
 // authoriseJournaled is authorise for the journaled seam, where a lack of authority is recorded.
-func (n *Node) authoriseJournaled(ctx context.Context, verb access.Verb, subject, name string) error {
+func (n *Node) authoriseJournaled(ctx context.Context, need access.Need) error {
 	p := Caller(ctx)
-	err := p.Check(access.Need{Verb: verb, Subject: subject, Lineage: name})
+	err := p.Check(need)
 	if err == nil {
 		return nil
 	}
 	if unrecorded, due := n.denials.take(p.Name, n.now()); due {
-		d := lineage.Denial{Principal: p.Name, Action: verb, Subject: clipped(subject), Lineage: clipped(name), Unrecorded: unrecorded}
-		if err := n.recordDenial(context.WithoutCancel(ctx), p, name, d); err != nil {
+		d := lineage.Denial{Principal: p.Name, Action: need.Verb, Subject: clipped(need.Subject), Lineage: clipped(need.Lineage), Unrecorded: unrecorded}
+		if err := n.recordDenial(context.WithoutCancel(ctx), p, need.Lineage, d); err != nil {
 			n.log.Error("a denial could not be recorded", "principal", p.Name, "error", err)
 		}
 	}

@@ -2,6 +2,7 @@ package node
 
 import (
 	"context"
+	"slices"
 
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/journal"
@@ -31,10 +32,8 @@ func (n *Node) locate(ctx context.Context, name, id string, missing error, try f
 		missing = err
 		return true
 	}
-	for _, name := range n.resident.names() {
-		if found(name) {
-			return missing
-		}
+	if slices.ContainsFunc(n.resident.names(), found) {
+		return missing
 	}
 	for _, only := range []journal.Filter{journal.Attention, journal.All} {
 		for s, err := range n.history.Lineages(ctx, journal.Query{Only: only}) {

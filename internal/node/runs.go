@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tarski/tarski/internal/app/access"
 	"github.com/tarski/tarski/internal/app"
+	"github.com/tarski/tarski/internal/app/access"
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/effect"
 	"github.com/tarski/tarski/internal/journal"
@@ -47,7 +47,7 @@ type Start struct {
 }
 
 func (n *Node) checkStart(ctx context.Context, s *Start) error {
-	if err := n.authoriseJournaled(ctx, access.Start, s.Workflow, s.Lineage); err != nil {
+	if err := n.authoriseJournaled(ctx, access.Need{Verb: access.Start, Subject: s.Workflow, Lineage: s.Lineage}); err != nil {
 		return err
 	}
 	s.Actor = actorOf(ctx, s.Actor)
@@ -131,7 +131,7 @@ func (n *Node) awaitRun(ctx context.Context, name string, patient bool, first fu
 
 // Signal sends a run a signal: an observation whose kind is the signal's name.
 func (n *Node) Signal(ctx context.Context, name string, signal lineage.Observation, actor string) (result lineage.Appended, err error) {
-	if err := n.authoriseJournaled(ctx, access.Resume, signal.Kind, name); err != nil {
+	if err := n.authoriseJournaled(ctx, access.Need{Verb: access.Resume, Subject: signal.Kind, Lineage: name}); err != nil {
 		return result, err
 	}
 	if !app.CallableName.MatchString(signal.Kind) || len(signal.ID) > maxKeyLength {
@@ -149,7 +149,7 @@ func (n *Node) Signal(ctx context.Context, name string, signal lineage.Observati
 
 // CancelRun asks a run to stop, and shows it afterwards.
 func (n *Node) CancelRun(ctx context.Context, name string, by lineage.Operator) (lineage.RunView, error) {
-	if err := n.authoriseJournaled(ctx, access.Cancel, "", name); err != nil {
+	if err := n.authoriseJournaled(ctx, access.Need{Verb: access.Cancel, Lineage: name}); err != nil {
 		return lineage.RunView{}, err
 	}
 	by.Actor = actorOf(ctx, by.Actor)

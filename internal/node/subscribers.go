@@ -15,8 +15,9 @@ import (
 )
 
 const (
-	// MaxSubscribers is for the node, and MaxSubscribersEach for each declared principal.
-	MaxSubscribers     = 1024
+	// MaxSubscribers is for the whole node.
+	MaxSubscribers = 1024
+	// MaxSubscribersEach is for each declared principal.
 	MaxSubscribersEach = 256
 	// MaxBacklog is the bytes that may wait for a subscriber when more arrive. So one commit of
 	// any size gets through to a subscriber that keeps up.

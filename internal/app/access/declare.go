@@ -12,7 +12,7 @@ import (
 var principalName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$`)
 
 // reserved are the actors that the runtime itself records.
-var reserved = []string{Admin.Name, Local.Name, "schedule"}
+var reserved = []string{Admin.Name, Local.Name, "schedule", "runtime"}
 
 // Declare reads a [principals] entry, all but its token_ref.
 func Declare(entry *manifest.Key) *Principal {

@@ -37,7 +37,7 @@ func (s server) follow(query, lastID string) stream {
 	request, _ := http.NewRequestWithContext(s.t.Context(), "GET", s.url+events+query, nil)
 	request.Header.Set("Authorization", "Bearer "+token)
 	request.Header.Set("Last-Event-ID", lastID)
-	response, err := http.DefaultTransport.RoundTrip(request) //nolint:bodyclose // it is closed with the test
+	response, err := http.DefaultTransport.RoundTrip(request)
 	if err != nil || response.Header.Get("Content-Type") != "text/event-stream" {
 		s.t.Fatalf("%v %v", response, err)
 	}
