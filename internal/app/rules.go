@@ -21,7 +21,7 @@ const (
 // Builtins are the relations that every app has. Rules derive Cancel and Resolve; the runtime
 // fills the others.
 type Builtins struct {
-	Admitted                                     *check.Relation
+	Admitted, Finished                           *check.Relation
 	Queued, InFlight, Succeeded, Failed, Blocked *check.Relation
 	ReconcileRequired, Conflict, Open, Terminal  *check.Relation
 	Quarantined                                  *check.Relation
@@ -40,6 +40,7 @@ func (b *Builtins) table() []builtin {
 	head, time := value.Column{Name: "head", Type: value.TypeInt}, value.Column{Name: "time", Type: value.TypeInt}
 	return []builtin{
 		{&b.Admitted, "effect.admitted", []value.Column{effect, head, time}},
+		{&b.Finished, "effect.finished", []value.Column{effect, time}},
 		{&b.Queued, "effect.queued", []value.Column{effect, intent}},
 		{&b.InFlight, "effect.in_flight", []value.Column{effect, intent, attempt}},
 		{&b.Succeeded, "effect.succeeded", []value.Column{effect, intent}},

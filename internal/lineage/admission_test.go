@@ -38,6 +38,17 @@ func TestACapHoldsAgainstIntentsDerivedTogether(t *testing.T) {
 	r.replays()
 }
 
+func TestAnEffectHasFinishedOnlyWhileItIsTerminal(t *testing.T) {
+	r := newRig(t, source{pay: capped})
+	r.add(ask("a", 60), goAhead)
+	r.same(r.facts("effect.finished"), "[]")
+	r.wait(time.Second)
+	r.respond(r.id(0), 402, `{}`)
+	r.same(r.facts("effect.finished"), `[("`+r.id(0)+`", 1893456001000)]`)
+	r.ok(r.operate(lineage.Retry, r.id(0)))
+	r.same(r.facts("effect.finished"), "[]")
+}
+
 func TestRulesSeeAnEffectOnlyAtLaterHeads(t *testing.T) {
 	r := newRig(t, source{pay: `rule intent.pay(o, c) :- ask(o, c), not effect.of.pay(_, o, _).`})
 	r.add(ask("a", 1))

@@ -87,6 +87,7 @@ func (l *Lineage) effectFacts(e *Effect) (facts []fact) {
 	}
 	if s.State.Terminal() {
 		add(family.Terminal, intent)
+		add(family.Finished, value.Int(e.since))
 	} else {
 		add(family.Open, intent)
 	}
