@@ -32,6 +32,7 @@ func readResource(entry *manifest.Key) httpfetch.ResourceConfig {
 		AllowedHosts:      entry.Get("allowed_hosts").Words(),
 		CredentialRef:     entry.Get("credential_ref").Word(""),
 		CredentialHeader:  entry.Get("credential_header").Text(),
+		CredentialField:   entry.Get("credential_field").Text(),
 		TLS:               entry.Get("tls").Text(),
 		CAFile:            entry.Get("ca_file").Text(),
 		Timeout:           entry.Get("timeout").Text(),

@@ -85,6 +85,9 @@ func (b *binding) complete(req *request) *diag.Error {
 	case len(req.body) > maxBody:
 		return invalid("the body is over %d MiB", maxBody>>20)
 	}
+	if err := b.resource.checkBody(req.body); err != nil {
+		return err
+	}
 	return b.resource.admits(req.url)
 }
 

@@ -14,6 +14,7 @@ type ResourceConfig struct {
 	AllowedHosts      []string `toml:"allowed_hosts"`
 	CredentialRef     string   `toml:"credential_ref"`
 	CredentialHeader  string   `toml:"credential_header"`
+	CredentialField   string   `toml:"credential_field"`
 	TLS               string   `toml:"tls"`
 	CAFile            string   `toml:"ca_file"`
 	Timeout           string   `toml:"timeout"`

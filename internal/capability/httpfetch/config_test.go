@@ -31,6 +31,7 @@ func TestABadResourceNamesItsKey(t *testing.T) {
 		{example + "\nidempotency_header = \"a b\"", "idempotency_header", "not a header name"},
 		{example + "\ncredential_ref = \"sk-hunter2\"", "credential_ref", "not the secret itself"},
 		{example + "\ncredential_header = \"X-Key\"", "credential_header", "no credential_ref"},
+		{example + "\ncredential_field = \"key\"", "credential_field", "needs a credential_ref"},
 		{example + "\nprivate_network = \"true\"", "private_network", "list of ranges"},
 		{example + "\nprivate_network = [\"10.0.0.1\"]", "private_network", "10.0.0.1"},
 		{example + "\noutcomes = { 503 = \"not_taken\" }", "outcomes.503", "always unknown"},

@@ -26,6 +26,8 @@ type Resource struct {
 
 	credential       credential.Ref
 	credentialHeader string
+	// credentialField, if set, is the member of the JSON body that carries the credential instead.
+	credentialField string
 
 	keyHeader string
 	keyWindow time.Duration
@@ -41,6 +43,7 @@ func NewResource(name string, c ResourceConfig) (*Resource, diag.List) {
 		caFile:           c.CAFile,
 		timeout:          duration(p, "timeout", cmp.Or(c.Timeout, "30s")),
 		credentialHeader: headerName(p, "credential_header", cmp.Or(c.CredentialHeader, "Authorization")),
+		credentialField:  c.CredentialField,
 		keyHeader:        headerName(p, "idempotency_header", cmp.Or(c.IdempotencyHeader, "Idempotency-Key")),
 		keyWindow:        duration(p, "idempotency_window", cmp.Or(c.IdempotencyWindow, "24h")),
 		outcomes:         parseOutcomes(p, nil, c.Outcomes),
@@ -55,6 +58,9 @@ func NewResource(name string, c ResourceConfig) (*Resource, diag.List) {
 		}
 	} else if c.CredentialHeader != "" {
 		p.add("credential_header", "there is no credential_ref to send in this header")
+	}
+	if c.CredentialField != "" && (c.CredentialRef == "" || c.CredentialHeader != "") {
+		p.add("credential_field", "credential_field needs a credential_ref, and takes the place of credential_header")
 	}
 	switch c.TLS {
 	case "", "https_only":

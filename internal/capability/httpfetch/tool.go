@@ -106,16 +106,12 @@ func (t *Tool) Exchange(ctx context.Context, call effect.Call, read Reader) effe
 	if err != nil {
 		return effect.Result{Outcome: effect.NotTaken, Code: codeUnresolved, Detail: err.Error()}
 	}
-	headers := req.headers
-	if secret != nil {
-		// The request may have been frozen before this header was the credential's.
-		headers = slices.DeleteFunc(headers, func(f egress.Field) bool { return f.Name == p.credentialHeader })
-		headers = append(headers, egress.Field{Name: p.credentialHeader, Value: secret.Header(p.credentialHeader)})
+	wire := egress.Request{Method: req.method, URL: req.url, Header: req.headers, Body: req.body, Repeatable: call.Request.Safety.Repeatable}
+	if unfit := p.authorise(&wire, secret); unfit != nil { // it fitted when the request was frozen
+		return effect.Result{Outcome: effect.Refused, Code: codeChanged, Detail: unfit.Message, Rejected: secret.Stamp()}
 	}
 
-	resp, failed := p.client.Do(ctx, &egress.Request{
-		Method: req.method, URL: req.url, Header: headers, Body: req.body, Repeatable: call.Request.Safety.Repeatable,
-	})
+	resp, failed := p.client.Do(ctx, &wire)
 	if failed != nil {
 		if denied := p.admits(req.url); denied != nil { // it did when the request was frozen
 			detail := denied.Message + " any more; allow it again and unblock the effect, or cancel it"
