@@ -66,14 +66,8 @@ func run(ctx context.Context, mib int64, parent string, out io.Writer) (err erro
 	return t.served(ctx)
 }
 
-func (t trial) tarski(ctx context.Context, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, filepath.Join(t.folder, "tarski"), args...)
-	cmd.Dir, cmd.Env, cmd.Stderr = t.folder, []string{}, os.Stderr // TARSKI_STORE must not name someone's own
-	return cmd
-}
-
 func (t trial) served(ctx context.Context) error {
-	server := t.tarski(ctx, "serve", "--listen", "127.0.0.1:0", "--json")
+	server := command.In(ctx, t.folder, "serve", "--listen", "127.0.0.1:0", "--json")
 	said, err := server.StdoutPipe()
 	if err == nil {
 		err = server.Start()
@@ -93,13 +87,13 @@ func (t trial) served(ctx context.Context) error {
 func (t trial) roundTrip(ctx context.Context, how string) error {
 	sent, received := sha256.New(), sha256.New()
 	var printed bytes.Buffer
-	put := t.tarski(ctx, "blobs", "put", "-")
+	put := command.In(ctx, t.folder, "blobs", "put", "-")
 	put.Stdin, put.Stdout = io.TeeReader(io.LimitReader(rand.NewChaCha8([32]byte{}), t.mib<<20), sent), &printed
 	if err := t.timed("put, "+how, put); err != nil {
 		return err
 	}
 	ref := strings.TrimSpace(printed.String())
-	get := t.tarski(ctx, "blobs", "get", ref)
+	get := command.In(ctx, t.folder, "blobs", "get", ref)
 	get.Stdout = received
 	if err := t.timed("get, "+how, get); err != nil {
 		return err
@@ -124,7 +118,7 @@ func (t trial) report(name, rate string, ended *exec.Cmd) error {
 	if runtime.GOOS == "darwin" {
 		peak /= 1024
 	}
-	fmt.Fprintf(t.out, "  %-18s %10s %7.1f s of CPU %6.1f MiB peak RSS\n", name, rate, (state.UserTime() + state.SystemTime()).Seconds(), peak)
+	fmt.Fprintf(t.out, "  %-18s %10s %7.1f s of CPU %6.1f MiB peak RSS, target under %d\n", name, rate, (state.UserTime() + state.SystemTime()).Seconds(), peak, ceilingMiB)
 	if peak >= ceilingMiB {
 		return fmt.Errorf("%s: the peak is not under %d MiB", name, ceilingMiB)
 	}

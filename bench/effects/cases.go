@@ -5,7 +5,9 @@ import (
 	"time"
 
 	"github.com/tarski/tarski/bench/internal/measure"
+	"github.com/tarski/tarski/bench/internal/messages"
 	"github.com/tarski/tarski/bench/internal/report"
+	"github.com/tarski/tarski/bench/internal/suite"
 )
 
 const (
@@ -15,23 +17,20 @@ const (
 )
 
 var (
-	perSecond = report.Metric{Title: "Effects a second, from the first submit to the last durable completion", Peer: peer}
+	perSecond = report.Metric{Title: "Effects a second, from the first submit to the last durable completion"}
 	cpu       = report.Metric{Title: "CPU µs an effect in this process (with callers and sink, without PostgreSQL)", Decimals: 1}
 	resident  = report.Metric{Title: "Resident MiB", Decimals: 1}
 )
 
-// benchCase is one measurement, taken once a round.
-type benchCase struct {
-	name string
-	run  func(context.Context, *report.Report) error
-}
-
 // cases returns every case, in the order of a round.
-func cases(o options, river measure.Starter) []benchCase {
-	throughput := func(contender string, start measure.Starter) func(context.Context, *report.Report) error {
+func (o *options) cases(river measure.Starter) []suite.Case {
+	throughput := func(contender string, timesPeer float64, start measure.Starter) func(context.Context, *report.Report) error {
 		return func(ctx context.Context, r *report.Report) error {
 			rate, err := measure.Throughput(ctx, start, o.callers, o.operations)
 			r.Add(perSecond, contender, rate.PerSecond)
+			if contender != peer {
+				r.Aim(perSecond, report.Target{Of: contender, Over: peer, AtLeast: timesPeer})
+			}
 			r.Add(cpu, contender, rate.CPU.Seconds()*1e6)
 			return err
 		}
@@ -47,24 +46,28 @@ func cases(o options, river measure.Starter) []benchCase {
 					return err
 				}
 				title := "Submit to wire, one at a time, " + pace.name
-				r.Add(report.Metric{Title: title + ": p50 ms", Decimals: 3, Peer: peer}, contender, took.P50.Seconds()*1e3)
+				p50 := report.Metric{Title: title + ": p50 ms", Decimals: 3}
+				r.Add(p50, contender, took.P50.Seconds()*1e3)
+				r.Aim(p50, report.Target{Of: peer, Over: "Tarski", AtLeast: 3})
 				r.Add(report.Metric{Title: title + ": p99 ms", Decimals: 3, Peer: peer}, contender, took.P99.Seconds()*1e3)
 			}
 			return nil
 		}
 	}
-	one := tarskiCase{parent: o.folder, lineages: 1}
-	return []benchCase{
-		{"river", throughput(peer, river)},
-		{"one", throughput("Tarski, 1 lineage", one.start)},
-		{"hundred", throughput("Tarski, 100 lineages", tarskiCase{parent: o.folder, lineages: 100}.start)},
-		{"new", throughput("Tarski, a new lineage each", tarskiCase{parent: o.folder}.start)},
-		{"http", throughput("Tarski, 100 lineages, over HTTP", tarskiCase{parent: o.folder, lineages: 100, httpCallers: o.callers}.start)},
-		{"river-latency", latency(peer, river)},
-		{"latency", latency("Tarski", one.start)},
-		{"idle", func(ctx context.Context, r *report.Report) error {
-			mib, err := idleServer(ctx, o.folder)
-			r.Add(resident, "an idle tarski serve", mib)
+	one := messages.Setup{Parent: o.Folder, Lineages: 1}
+	return []suite.Case{
+		{Name: "river", Run: throughput(peer, 0, river)},
+		{Name: "one", Run: throughput("Tarski, 1 lineage", 3, one.Start)},
+		{Name: "hundred", Run: throughput("Tarski, 100 lineages", 3, messages.Setup{Parent: o.Folder, Lineages: 100}.Start)},
+		{Name: "new", Run: throughput("Tarski, a new lineage each", 3, messages.Setup{Parent: o.Folder}.Start)},
+		{Name: "http", Run: throughput("Tarski, 100 lineages, over HTTP", 1.5, messages.Setup{Parent: o.Folder, Lineages: 100, HTTPCallers: o.callers}.Start)},
+		{Name: "river-latency", Run: latency(peer, river)},
+		{Name: "latency", Run: latency("Tarski", one.Start)},
+		{Name: "idle", Once: true, Run: func(ctx context.Context, r *report.Report) error {
+			const name = "an idle tarski serve"
+			mib, err := idleServer(ctx, o.Folder)
+			r.Add(resident, name, mib)
+			r.Aim(resident, report.Target{Of: name, AtMost: 40})
 			return err
 		}},
 	}

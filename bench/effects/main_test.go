@@ -1,36 +1,22 @@
 package main
 
 import (
-	"io"
-	"os"
-	"strings"
 	"testing"
 
 	"github.com/tarski/tarski/bench/internal/postgres"
+	"github.com/tarski/tarski/bench/internal/suite/suitetest"
 )
 
-// runSmall runs cases at a size that proves they work and verify, and requires each text in the report.
-func runSmall(t *testing.T, only string, want ...string) {
-	var out strings.Builder
-	// Not t.TempDir: when root runs this, PostgreSQL's user must be able to reach the folder.
-	o := options{only: only, folder: os.TempDir(), rounds: 1, callers: 8, operations: 200, sequential: 10}
-	if err := run(t.Context(), o, &out, io.Discard); err != nil {
-		t.Fatal(err)
-	}
-	for _, text := range want {
-		if !strings.Contains(out.String(), text) {
-			t.Errorf("no %q in:\n%s", text, &out)
-		}
-	}
+func small(only string) *options {
+	return &options{Options: suitetest.Options(only), callers: 8, operations: 200, sequential: 10}
 }
 
 func TestTarskiDeliversEveryOperationOnce(t *testing.T) {
-	runSmall(t, "one,hundred,new,http,latency", "1 lineage", "a new lineage each", "over HTTP", "p99")
+	suitetest.Run(t, small("one,hundred,new,http,latency").run, "1 lineage", "a new lineage each", "over HTTP", "p99")
 }
 
 func TestRiverDeliversEveryOperationOnce(t *testing.T) {
-	if _, err := postgres.Find(); err != nil && os.Getenv("CI") != "true" {
-		t.Skip(err)
-	}
-	runSmall(t, "river,river-latency", "synchronous_commit=on", "Effects a second", "p99")
+	_, err := postgres.Find()
+	suitetest.Need(t, err)
+	suitetest.Run(t, small("river,river-latency").run, "synchronous_commit=on", "Effects a second", "p99")
 }

@@ -1,5 +1,5 @@
 // Command rules measures Tarski's rule engine beside gringo and Mangle, each as a whole process, and
-// what one more row costs in a small lineage and in a large one.
+// what one more observation costs in a small lineage and in a large one.
 package main
 
 import (
@@ -9,87 +9,93 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/signal"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/tarski/tarski/bench/internal/report"
+	"github.com/tarski/tarski/bench/internal/suite"
 )
 
 const (
 	factsFile = "facts.lp"
 	rulesFile = "rules.lp"
+
+	ours   = "Tarski"
+	gringo = "gringo"
+	mangle = "Mangle"
+	stored = "tarski facts"
 )
 
 type options struct {
-	cases, peers   string
-	rounds, shrink int
+	suite.Options
+	peers  string
+	shrink int
 }
 
 func main() {
-	if err := start(); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
-}
-
-func start() error {
 	if task := os.Getenv(childVariable); task != "" {
-		return runChild(task)
+		if err := runChild(task); err != nil {
+			fmt.Fprintln(os.Stderr, err)
+			os.Exit(1)
+		}
+		return
 	}
-	o := options{shrink: 1}
-	flag.StringVar(&o.cases, "case", "closure,join,points-to,same-generation,one-more", "the cases to run")
-	flag.StringVar(&o.peers, "peers", "gringo,Mangle", "the peers to run")
-	flag.IntVar(&o.rounds, "rounds", 3, "how often each case runs")
-	flag.Parse()
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	defer stop()
-	return run(ctx, o, os.Stdout)
+	o := new(options)
+	flag.StringVar(&o.peers, "peers", gringo+","+mangle, "the peers to run")
+	suite.Size(&o.shrink, "shrink", 1, "divide every size by this, up to 100")
+	suite.Main(&o.Options, o.run)
 }
 
-func run(ctx context.Context, o options, out io.Writer) error {
-	cases, contenders := strings.Split(o.cases, ","), []string{"Tarski"}
-	for peer := range strings.FieldsFuncSeq(o.peers, func(r rune) bool { return r == ',' }) {
-		if contenders = append(contenders, peer); peer != "gringo" && peer != "Mangle" {
-			return fmt.Errorf("no peer %q", peer)
-		}
+func (o *options) run(ctx context.Context, out io.Writer) error {
+	peers := strings.FieldsFunc(o.peers, func(r rune) bool { return r == ',' })
+	if o.shrink > 100 || slices.ContainsFunc(peers, func(peer string) bool { return peer != gringo && peer != mangle }) {
+		return errors.New("-shrink is at most 100, and the peers are gringo and Mangle")
 	}
-	var figures report.Report
-	for _, name := range cases {
-		if i := slices.IndexFunc(workloads, func(w workload) bool { return w.name == name }); i >= 0 {
-			if err := compare(ctx, o, workloads[i], contenders, &figures); err != nil {
-				return err
-			}
-		} else if name != "one-more" {
-			return fmt.Errorf("no case %q", name)
-		}
+	var cases []suite.Case
+	for _, w := range workloads {
+		cases = append(cases, o.comparison(w.name, w, append([]string{ours}, peers...)))
 	}
-	// This comes last, because a child's peak memory is never reported as less than this process's.
-	if slices.Contains(cases, "one-more") {
-		if err := compareSizes(o, &figures); err != nil {
+	closure := workloads[0]
+	closure.title = "The closure from a store, by the command"
+	// The cases in this process come last, because a child's peak memory is never reported as less than its parent's.
+	return o.Run(ctx, append(cases,
+		o.comparison("facts", closure, []string{stored, gringo}),
+		suite.Case{Name: "one-more", Once: true, Run: o.compareInserts},
+		suite.Case{Name: "append", Once: true, Run: o.compareAppends},
+	), out)
+}
+
+func (o *options) comparison(name string, w workload, contenders []string) suite.Case {
+	return suite.Case{Name: name, Once: true, Run: func(ctx context.Context, r *report.Report) error {
+		folder, err := w.writeApp(o.Folder)
+		if err != nil {
 			return err
 		}
-	}
-	return figures.Print(out)
+		defer os.RemoveAll(folder)
+		err = errors.Join(
+			w.writeFacts(filepath.Join(folder, factsFile), o.shrink),
+			os.WriteFile(filepath.Join(folder, rulesFile), []byte(w.gringoRules()), 0o600),
+		)
+		if err == nil && contenders[0] == stored {
+			err = w.store(ctx, folder, o.shrink)
+		}
+		if err != nil {
+			return err
+		}
+		return o.compare(ctx, w, folder, contenders, r)
+	}}
 }
 
-// compare runs the contenders in turn, and requires the same rows of them all.
-func compare(ctx context.Context, o options, w workload, contenders []string, figures *report.Report) error {
-	folder, err := os.MkdirTemp("", "tarski-rules-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(folder)
-	if err := errors.Join(
-		w.writeFacts(filepath.Join(folder, factsFile), o.shrink),
-		os.WriteFile(filepath.Join(folder, rulesFile), []byte(w.gringoRules()), 0o600),
-	); err != nil {
-		return err
-	}
+// compare runs the contenders in turn, and requires the same rows of them all as of the first.
+func (o *options) compare(ctx context.Context, w workload, folder string, contenders []string, r *report.Report) error {
 	var want answer
-	for range o.rounds {
+	first := contenders[0]
+	for round := range o.Rounds {
 		for _, contender := range contenders {
+			if contender == mangle && round > 0 {
+				continue // it would take most of the time
+			}
 			used, got, err := runProcess(ctx, contender, w, folder)
 			if err != nil {
 				return err
@@ -98,27 +104,15 @@ func compare(ctx context.Context, o options, w workload, contenders []string, fi
 				want = got
 			}
 			if got != want || got.rows == 0 {
-				return fmt.Errorf("%s: the %d rows of %s are not the %d of Tarski", w.name, got.rows, contender, want.rows)
+				return fmt.Errorf("the %d rows of %s are not the %d of %s", got.rows, contender, want.rows, first)
 			}
 			title := fmt.Sprintf("%s (%d rows): ", w.title, want.rows)
-			figures.Add(report.Metric{Title: title + "seconds", Decimals: 3, Peer: "Tarski"}, contender, used.wall.Seconds())
-			figures.Add(report.Metric{Title: title + "CPU seconds", Decimals: 3, Peer: "Tarski"}, contender, used.cpu.Seconds())
-			figures.Add(report.Metric{Title: title + "peak MiB", Peer: "gringo"}, contender, used.peakMiB)
-		}
-	}
-	return nil
-}
-
-func compareSizes(o options, figures *report.Report) error {
-	name := func(facts int) string { return fmt.Sprint(facts, " facts") }
-	metric := report.Metric{Title: "One more row, through a join, not, sum, min and max: microseconds", Decimals: 2, Peer: name(1000)}
-	for range o.rounds {
-		for _, facts := range []int{1000, 1_000_000 / o.shrink} {
-			took, err := oneMore(facts, 100_000/o.shrink)
-			if err != nil {
-				return err
-			}
-			figures.Add(metric, name(facts), took.Seconds()*1e6)
+			seconds, peak := report.Metric{Title: title + "seconds", Decimals: 3}, report.Metric{Title: title + "peak MiB"}
+			r.Add(seconds, contender, used.wall.Seconds())
+			r.Add(report.Metric{Title: title + "CPU seconds", Decimals: 3, Peer: first}, contender, used.cpu.Seconds())
+			r.Add(peak, contender, used.peakMiB)
+			r.Aim(seconds, report.Target{Of: gringo, Over: first, AtLeast: 2}, report.Target{Of: mangle, Over: first, AtLeast: 10})
+			r.Aim(peak, report.Target{Of: first, Over: gringo, AtMost: 2})
 		}
 	}
 	return nil

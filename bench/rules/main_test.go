@@ -3,8 +3,9 @@ package main
 import (
 	"os"
 	"os/exec"
-	"strings"
 	"testing"
+
+	"github.com/tarski/tarski/bench/internal/suite/suitetest"
 )
 
 func TestMain(m *testing.M) {
@@ -15,18 +16,15 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
+// The case facts is left out: it builds the tarski command.
 func TestTheEnginesAgreeOnEveryWorkload(t *testing.T) {
-	if _, err := exec.LookPath("gringo"); err != nil && os.Getenv("CI") != "true" {
-		t.Skip(err)
-	}
-	var out strings.Builder
-	o := options{cases: "closure,join,points-to,same-generation,one-more", peers: "gringo,Mangle", rounds: 1, shrink: 20}
-	if err := run(t.Context(), o, &out); err != nil {
-		t.Fatal(err)
-	}
-	for _, text := range []string{"Closure", "Three-way", "Andersen", "Same generation", "× Tarski", "× gringo", "× 1000 facts"} {
-		if !strings.Contains(out.String(), text) {
-			t.Errorf("no %q in:\n%s", text, &out)
-		}
-	}
+	_, err := exec.LookPath(gringo)
+	suitetest.Need(t, err)
+	o := &options{Options: suitetest.Options("closure,join,points-to,same-generation"), peers: "gringo,Mangle", shrink: 50}
+	suitetest.Run(t, o.run, "Closure", "Three-way", "Andersen", "Same generation", "gringo ÷ Tarski", "Mangle ÷ Tarski")
+}
+
+func TestOneMoreOrderIsDerivedAtBothSizes(t *testing.T) {
+	o := &options{Options: suitetest.Options("one-more,append"), shrink: 100}
+	suitetest.Run(t, o.run, "the engine alone", "64 at a time", "10000 facts ÷ 1000 facts")
 }

@@ -1,12 +1,13 @@
 package main
 
 import (
+	"context"
 	"fmt"
-	"math/rand/v2"
 	"runtime"
 	"strconv"
 	"time"
 
+	"github.com/tarski/tarski/bench/internal/report"
 	"github.com/tarski/tarski/internal/rules/check"
 	"github.com/tarski/tarski/internal/rules/engine"
 	"github.com/tarski/tarski/internal/value"
@@ -26,6 +27,28 @@ rule summary(total, least, most) :-
   total = sum x : { order(_, _, x) }, least = min y : { order(_, _, y) }, most = max z : { order(_, _, z) }.
 `
 
+func (o *options) sizes() []int { return []int{1000, 1_000_000 / o.shrink} }
+
+func (o *options) addBySize(r *report.Report, title string, facts int, took time.Duration) {
+	name := func(facts int) string { return fmt.Sprint(facts, " facts") }
+	metric := report.Metric{Title: title, Decimals: 2}
+	r.Add(metric, name(facts), took.Seconds()*1e6)
+	r.Aim(metric, report.Target{Of: name(o.sizes()[1]), Over: name(o.sizes()[0]), AtMost: 1.5})
+}
+
+func (o *options) compareInserts(_ context.Context, r *report.Report) error {
+	for range o.Rounds {
+		for _, facts := range o.sizes() {
+			took, err := oneMore(facts, 100_000/o.shrink)
+			if err != nil {
+				return err
+			}
+			o.addBySize(r, "One more row through a join, not, sum, min and max, in the engine alone: µs", facts, took)
+		}
+	}
+	return nil
+}
+
 // oneMore returns the time to insert one order, for a random customer, and settle, given about so many
 // facts. After each hundred the new orders are deleted, untimed, so that the size stays as stated.
 func oneMore(facts, operations int) (time.Duration, error) {
@@ -35,7 +58,7 @@ func oneMore(facts, operations int) (time.Duration, error) {
 	}
 	orders, accepted := program.Relation("order"), program.Relation("accepted")
 	db := engine.Compile(program, []*check.Relation{accepted}).New()
-	random, customers := rand.New(rand.NewPCG(1, 2)), facts/10
+	random, customers := seeded(), facts/10
 	order := func(n int) value.Row {
 		return value.Row{text("order-", n), text("customer-", random.IntN(customers)), value.Int(random.Int64N(1_000_000))}
 	}

@@ -14,6 +14,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/tarski/tarski/bench/internal/command"
 )
 
 // childVariable makes this program act as one engine on one workload: "tarski closure".
@@ -23,7 +25,7 @@ const childVariable = "BENCH_RULES_CHILD"
 func runChild(task string) error {
 	contender, name, _ := strings.Cut(task, " ")
 	run := runTarski
-	if contender == "Mangle" {
+	if contender == mangle {
 		run = runMangle
 	}
 	for _, w := range workloads {
@@ -57,8 +59,11 @@ func runProcess(ctx context.Context, contender string, w workload, folder string
 	}
 	cmd := exec.CommandContext(ctx, self)
 	cmd.Env = append(os.Environ(), childVariable+"="+contender+" "+w.name)
-	if contender == "gringo" {
-		cmd = exec.CommandContext(ctx, "gringo", "--text", "-", filepath.Join(folder, rulesFile))
+	switch contender {
+	case stored:
+		cmd = command.In(ctx, folder, "facts", w.result)
+	case gringo:
+		cmd = exec.CommandContext(ctx, gringo, "--text", "-", filepath.Join(folder, rulesFile))
 	}
 	in, err := os.Open(filepath.Join(folder, factsFile))
 	if err != nil {
@@ -79,19 +84,23 @@ func runProcess(ctx context.Context, contender string, w workload, folder string
 	if used.peakMiB = float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) / 1024; runtime.GOOS == "darwin" {
 		used.peakMiB /= 1024
 	}
-	got, err := readAnswer(out, w.result)
+	got, err := readAnswer(out, w.result, contender == stored)
 	return used, got, err
 }
 
-func readAnswer(output *os.File, relation string) (answer, error) {
+func readAnswer(output *os.File, relation string, table bool) (answer, error) {
 	if _, err := output.Seek(0, 0); err != nil {
 		return answer{}, err
 	}
 	var a answer
 	prefix, lines := []byte(relation+"("), bufio.NewScanner(output)
 	for lines.Scan() {
-		if bytes.HasPrefix(lines.Bytes(), prefix) {
-			a.rows, a.sum = a.rows+1, a.sum+maphash.Bytes(answerSeed, lines.Bytes())
+		line := lines.Bytes()
+		if table {
+			line = respell(line, relation)
+		}
+		if bytes.HasPrefix(line, prefix) {
+			a.rows, a.sum = a.rows+1, a.sum+maphash.Bytes(answerSeed, line)
 		}
 	}
 	return a, lines.Err()

@@ -86,6 +86,8 @@ var workloads = []workload{{
 	},
 }}
 
+func seeded() *rand.Rand { return rand.New(rand.NewPCG(1, 2)) }
+
 func (w workload) gringoRules() string { return strings.Join(w.rules, "\n") + "\n" }
 
 func (w workload) mangleRules() string { return strings.ReplaceAll(w.gringoRules(), "not ", "!") }
@@ -105,7 +107,7 @@ func (w workload) writeFacts(path string, shrink int) error {
 		return err
 	}
 	out := bufio.NewWriter(f)
-	w.facts(rand.New(rand.NewPCG(1, 2)), shrink, func(relation string, a, b int) { fmt.Fprintf(out, "%s(%d,%d).\n", relation, a, b) })
+	w.facts(seeded(), shrink, func(relation string, a, b int) { fmt.Fprintf(out, "%s(%d,%d).\n", relation, a, b) })
 	return errors.Join(out.Flush(), f.Close())
 }
 

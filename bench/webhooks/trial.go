@@ -70,7 +70,7 @@ type sender struct {
 }
 
 func trial(ctx context.Context, o options, way string) (rate measure.Rate, err error) {
-	folder, err := os.MkdirTemp(o.folder, "tarski-")
+	folder, err := os.MkdirTemp(o.Folder, "tarski-")
 	if err != nil {
 		return rate, err
 	}

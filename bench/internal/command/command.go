@@ -1,4 +1,4 @@
-// Package command builds the tarski command, for benchmarks that run it as a process.
+// Package command writes apps, and builds and runs the tarski command on them.
 package command
 
 import (

@@ -3,7 +3,6 @@ package measure
 import (
 	"context"
 	"runtime"
-	"time"
 )
 
 // Intake is Throughput for a contender that sends nothing on: the first warm operations are untimed,
@@ -13,10 +12,9 @@ func Intake(ctx context.Context, c Contender, callers, warm, total int) (Rate, e
 	if err := flood(ctx, c, callers, 0, warm); err != nil {
 		return Rate{}, err
 	}
-	began, used := time.Now(), cpuTime()
-	if err := flood(ctx, c, callers, warm, total); err != nil {
+	rate, err := Time(total-warm, func() error { return flood(ctx, c, callers, warm, total) })
+	if err != nil {
 		return Rate{}, err
 	}
-	rate := Rate{PerSecond: float64(total-warm) / time.Since(began).Seconds(), CPU: (cpuTime() - used) / time.Duration(total-warm)}
 	return rate, c.Verify(ctx, total)
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"runtime"
 	"strconv"
 	"strings"
 	"time"
@@ -41,4 +42,25 @@ func Resident(ctx context.Context, pid int) (float64, error) {
 	}
 	kib, err := strconv.ParseFloat(strings.TrimSpace(string(out)), 64)
 	return kib / 1024, err
+}
+
+// ProcessCPU returns the CPU time that a running process has used, to 10 ms. It needs Linux.
+func ProcessCPU(pid int) (time.Duration, error) {
+	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	if err != nil {
+		return 0, err
+	}
+	// The fields after the program's name start at the third; utime and stime are the 14th and 15th.
+	fields := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:]))
+	user, errUser := strconv.Atoi(fields[11])
+	system, errSystem := strconv.Atoi(fields[12])
+	return time.Duration(user+system) * 10 * time.Millisecond, errors.Join(errUser, errSystem)
+}
+
+// Live collects this process's garbage, and returns the MiB of heap and stacks that remain.
+func Live() float64 {
+	runtime.GC()
+	var stats runtime.MemStats
+	runtime.ReadMemStats(&stats)
+	return float64(stats.HeapAlloc+stats.StackInuse) / (1 << 20)
 }

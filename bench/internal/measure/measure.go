@@ -31,11 +31,11 @@ type Contender interface {
 type Starter func(ctx context.Context, url string, operations int) (Contender, error)
 
 // trial runs load on a new contender and a new sink, and verifies both.
-func trial(ctx context.Context, start Starter, total int, load func(context.Context, Contender, *sink.Sink) error) (err error) {
+func trial(ctx context.Context, start Starter, total, posts int, load func(context.Context, Contender, *sink.Sink) error) (err error) {
 	// A contender that loses an operation would otherwise be waited on for ever.
-	ctx, cancel := context.WithTimeout(ctx, time.Minute+time.Duration(total)*50*time.Millisecond)
+	ctx, cancel := context.WithTimeout(ctx, time.Minute+time.Duration(total*posts)*50*time.Millisecond)
 	defer cancel()
-	provider := sink.Start(total)
+	provider := sink.Start(total * posts)
 	defer provider.Close()
 	c, err := start(ctx, provider.URL, total)
 	if err != nil {
@@ -58,21 +58,40 @@ type Rate struct {
 
 // Throughput has callers submit operations as fast as they are accepted, and times them from the first
 // submit to the last durable completion. A twentieth as many go first, untimed, to open connections.
-func Throughput(ctx context.Context, start Starter, callers, operations int) (rate Rate, err error) {
+func Throughput(ctx context.Context, start Starter, callers, operations int) (Rate, error) {
+	return Steps(ctx, start, callers, operations, 1)
+}
+
+// Steps is Throughput for operations of several steps, and gives the rate of steps. Operation n posts
+// the messages from n*steps on.
+func Steps(ctx context.Context, start Starter, callers, operations, steps int) (rate Rate, err error) {
 	warm := operations / 20
-	err = trial(ctx, start, warm+operations, func(ctx context.Context, c Contender, _ *sink.Sink) error {
+	err = trial(ctx, start, warm+operations, steps, func(ctx context.Context, c Contender, _ *sink.Sink) error {
 		if err := flood(ctx, c, callers, 0, warm); err != nil {
 			return err
 		}
-		began, used := time.Now(), cpuTime()
-		err := flood(ctx, c, callers, warm, warm+operations)
-		rate = Rate{PerSecond: float64(operations) / time.Since(began).Seconds(), CPU: (cpuTime() - used) / time.Duration(operations)}
+		rate, err = Time(operations*steps, func() error { return flood(ctx, c, callers, warm, warm+operations) })
 		return err
 	})
 	return rate, err
 }
 
+// Time returns the rate of work that does so many operations.
+func Time(operations int, work func() error) (Rate, error) {
+	began, used := time.Now(), cpuTime()
+	err := work()
+	return Rate{PerSecond: float64(operations) / time.Since(began).Seconds(), CPU: (cpuTime() - used) / time.Duration(operations)}, err
+}
+
 func flood(ctx context.Context, c Contender, callers, from, to int) error {
+	if err := Each(ctx, callers, from, to, c.Submit); err != nil {
+		return err
+	}
+	return c.Drain(ctx, to)
+}
+
+// Each has so many callers share the numbers in [from, to).
+func Each(ctx context.Context, callers, from, to int, do func(context.Context, int) error) error {
 	var taken atomic.Int64
 	group, submitting := errgroup.WithContext(ctx)
 	for range callers {
@@ -82,16 +101,13 @@ func flood(ctx context.Context, c Contender, callers, from, to int) error {
 				if n >= to {
 					return nil
 				}
-				if err := c.Submit(submitting, n); err != nil {
+				if err := do(submitting, n); err != nil {
 					return err
 				}
 			}
 		})
 	}
-	if err := group.Wait(); err != nil {
-		return err
-	}
-	return c.Drain(ctx, to)
+	return group.Wait()
 }
 
 func cpuTime() time.Duration {
@@ -113,7 +129,7 @@ func percentiles(took []time.Duration) Percentiles {
 func Latency(ctx context.Context, start Starter, operations int, pause time.Duration) (Percentiles, error) {
 	warm := operations / 10
 	took := make([]time.Duration, warm+operations)
-	err := trial(ctx, start, len(took), func(ctx context.Context, c Contender, provider *sink.Sink) error {
+	err := trial(ctx, start, len(took), 1, func(ctx context.Context, c Contender, provider *sink.Sink) error {
 		for n := range took {
 			began := time.Now()
 			if err := c.Submit(ctx, n); err != nil {

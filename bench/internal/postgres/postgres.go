@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"syscall"
 	"time"
 
@@ -32,6 +33,10 @@ type Server struct {
 	process   *os.Process
 	exited    chan struct{}
 	databases int
+}
+
+func (s *Server) String() string {
+	return fmt.Sprintf("PostgreSQL %s on a Unix socket, %s", s.Version, strings.Join(Settings, ", "))
 }
 
 // Start makes a cluster in a new folder under parent, and returns when it accepts connections.

@@ -21,6 +21,7 @@ type Metric struct {
 type Report struct {
 	metrics []Metric
 	rows    map[Metric][]*row
+	targets map[Metric][]Target
 }
 
 type row struct {
@@ -49,6 +50,18 @@ func (r *Report) Add(m Metric, contender string, figure float64) {
 	found.rounds = append(found.rounds, figure)
 }
 
+// Merge adds another report's figures and targets.
+func (r *Report) Merge(other *Report) {
+	for _, m := range other.metrics {
+		for _, row := range other.rows[m] {
+			for _, figure := range row.rounds {
+				r.Add(m, row.contender, figure)
+			}
+		}
+		r.Aim(m, other.targets[m]...)
+	}
+}
+
 func (r *Report) find(m Metric, contender string) *row {
 	for _, row := range r.rows[m] {
 		if row.contender == contender {
@@ -70,6 +83,11 @@ func (r *Report) Print(out io.Writer) error {
 				ratio = fmt.Sprintf("%.2f× %s", row.median()/peer.median(), m.Peer)
 			}
 			fmt.Fprintf(w, "  %s\t%.*f\t%s\trounds %.*f\n", row.contender, m.Decimals, row.median(), ratio, m.Decimals, row.rounds)
+		}
+		for _, t := range r.targets[m] {
+			if verdict, ran := r.judge(m, t); ran {
+				fmt.Fprintf(w, "  %s\n", verdict)
+			}
 		}
 	}
 	return w.Flush()

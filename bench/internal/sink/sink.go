@@ -44,11 +44,15 @@ type Sink struct {
 
 	received  []atomic.Int32
 	malformed atomic.Int64
+	each      func()
 }
 
 // Start returns a sink that expects operations 0 to operations-1.
-func Start(operations int) *Sink {
-	s := &Sink{Arrivals: make(chan time.Time, 1), received: make([]atomic.Int32, operations)}
+func Start(operations int) *Sink { return Watch(operations, func() {}) }
+
+// Watch is Start for a sink that calls each on every arrival.
+func Watch(operations int, each func()) *Sink {
+	s := &Sink{each: each, Arrivals: make(chan time.Time, 1), received: make([]atomic.Int32, operations)}
 	s.Server = httptest.NewServer(http.HandlerFunc(s.receive))
 	return s
 }
@@ -65,6 +69,7 @@ func (s *Sink) receive(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	s.received[n].Add(1)
+	s.each()
 	select {
 	case s.Arrivals <- time.Now():
 	default:
@@ -73,13 +78,21 @@ func (s *Sink) receive(w http.ResponseWriter, r *http.Request) {
 	_, _ = io.WriteString(w, `{"receipt":"`+Receipt(id)+`"}`) // a sender that misses it fails its own check
 }
 
+// Has reports whether operation n has arrived.
+func (s *Sink) Has(n int) bool { return s.received[n].Load() > 0 }
+
 // Verify reports any operation that did not arrive exactly once.
-func (s *Sink) Verify() error {
+func (s *Sink) Verify() error { return s.verify(1) }
+
+// VerifyNoRepeats is Verify for a trial that ends with operations still queued.
+func (s *Sink) VerifyNoRepeats() error { return s.verify(0) }
+
+func (s *Sink) verify(least int32) error {
 	if n := s.malformed.Load(); n > 0 {
 		return fmt.Errorf("%d requests were not a POST of one %d-byte message", n, BodySize)
 	}
 	for n := range s.received {
-		if times := s.received[n].Load(); times != 1 {
+		if times := s.received[n].Load(); times < least || times > 1 {
 			return fmt.Errorf("operation %d reached the sink %d times", n, times)
 		}
 	}
