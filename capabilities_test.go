@@ -1,0 +1,220 @@
+package tarski_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/tarski/tarski"
+	"github.com/tarski/tarski/tarskitest"
+)
+
+func TestBuiltInCapabilitiesAreStepsAndTransientCalls(t *testing.T) {
+	dir, _ := deskApp(t)
+	shop := tarski.HTTP("shop")
+	archive := tarski.NewWorkflow("archive", func(f *tarski.Flow, order string) (tarski.BlobName, error) {
+		response, err := shop.Execute(f, "post", tarski.HTTPRequest{Method: "POST", Path: "/orders/" + order, Query: map[string]string{"a": "b c"}, Body: []int{1}})
+		if err != nil {
+			return tarski.BlobName{}, err
+		}
+		return tarski.PutBlob.Execute(f, "keep", append(tarski.BlobContent(response.JSON), 0xff))
+	})
+	rt := tarskitest.Open(t, tarski.Config{App: dir, Register: []tarski.Definition{archive}}).Runtime
+	name, err := archive.Run(t.Context(), rt, "r1", "7")
+	must(t, err)
+	if content, err := tarski.GetBlob.InvokeTransient(t.Context(), rt, name); string(content) != `{"uri":"/orders/7?a=b%20c","sent":[[1]]}`+"\xff" {
+		t.Errorf("%q, %v", content, err)
+	}
+	if _, err := shop.InvokeTransient(t.Context(), rt, tarski.HTTPRequest{Method: "GET", Path: "/orders/gone"}); tarski.ErrorCode(err) != "http.status.404" {
+		t.Error(err)
+	}
+}
+
+func TestCompareAndSetLosesNoUpdate(t *testing.T) {
+	counter := tarski.State[int]{Key: "counter"}
+	add := tarski.NewWorkflow("add", func(f *tarski.Flow, n int) (uint64, error) {
+		for {
+			was, err := counter.Load(f, "load")
+			if err != nil {
+				return 0, err
+			}
+			version, err := counter.SaveIf(f, "save", was.Version, was.Value+n)
+			if conflict, lost := errors.AsType[*tarski.StateConflict](err); !lost || conflict.Version <= was.Version {
+				return version, err
+			}
+		}
+	})
+	rt := memory(t, add).Runtime
+	var runs sync.WaitGroup
+	for i := range 20 {
+		runs.Go(func() {
+			if _, err := add.Run(t.Context(), rt, fmt.Sprint("acme:", i), 2); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	runs.Wait()
+	for lineage, want := range map[string]tarski.Stored[int]{"acme:any": {Value: 40, Found: true, Version: 20}, "other": {}} {
+		if got, err := counter.Peek(t.Context(), rt, lineage); got != want || err != nil {
+			t.Errorf("%s has %+v, %v", lineage, got, err)
+		}
+	}
+}
+
+func TestReplayUsesTheStateThatWasRecorded(t *testing.T) {
+	word := tarski.State[string]{Key: "word"}
+	set := tarski.NewWorkflow("set", func(f *tarski.Flow, to string) (uint64, error) {
+		if to == "" {
+			return word.Clear(f, "clear")
+		}
+		return word.Save(f, "save", to)
+	})
+	read := tarski.NewWorkflow("read", func(f *tarski.Flow, _ int) (string, error) {
+		first, err := word.Load(f, "first")
+		_, _ = proceed.Next(f).Get()
+		second, again := word.Load(f, "second")
+		return fmt.Sprint(first, second), errors.Join(err, again)
+	})
+	store := newDeploys(t)
+	_, err := set.Run(t.Context(), store.of(set, read), "a:1", "old")
+	must(t, errors.Join(err, read.Start(t.Context(), store.rt, "a:2", 0)))
+	_, err = set.Run(t.Context(), store.of(set, read), "a:3", "")
+	must(t, err)
+	deskOf(t, store.of(set, read)).expect(200, "runs/a:2/signal", "", `{"name":"proceed","payload":""}`)
+	if got, err := read.Result(t.Context(), store.rt, "a:2"); got != "{old true 1} { false 2}" {
+		t.Errorf("%s, %v", got, err)
+	}
+}
+
+func TestAToolsClientReachesOnlyItsRegisteredHosts(t *testing.T) {
+	var requests, strays atomic.Int64
+	other := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { strays.Add(1) }))
+	defer other.Close()
+	own := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch requests.Add(1); r.URL.Path {
+		case "/drop":
+			panic(http.ErrAbortHandler)
+		case "/moved":
+			http.Redirect(w, r, other.URL, http.StatusFound)
+		default:
+			_, _ = io.WriteString(w, r.RemoteAddr)
+		}
+	}))
+	defer own.Close()
+	get := func(ctx context.Context, url string) (string, error) {
+		request, _ := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+		response, err := tarski.HTTPClient(ctx).Do(request)
+		if err != nil {
+			return tarski.ErrorCode(err), nil
+		}
+		defer response.Body.Close()
+		body, err := io.ReadAll(response.Body)
+		return response.Status + " " + string(body), err
+	}
+	var rt *tarski.Runtime
+	hosts := []string{own.URL}
+	granted, bare := tarski.NewTool("granted", get, tarski.Declaration{Egress: hosts}), tarski.NewTool("bare", get, tarski.Declaration{})
+	secure := tarski.NewTool("secure", get, tarski.Declaration{Egress: []string{strings.TrimPrefix(own.URL, "http://")}})
+	lender := tarski.NewTool("lender", func(ctx context.Context, url string) (string, error) { return bare.InvokeTransient(ctx, rt, url) }, tarski.Declaration{Egress: hosts})
+	rt = memory(t, granted, bare, secure, lender).Runtime
+	hosts[0] = other.URL // too late
+
+	first, err := granted.InvokeTransient(t.Context(), rt, own.URL)
+	if must(t, err); !strings.HasPrefix(first, "200 OK 127.0.0.1:") {
+		t.Fatal(first)
+	}
+	for _, c := range []struct {
+		tool      *tarski.Tool[string, string]
+		url, want string
+	}{
+		{granted, own.URL, first}, // on the same connection
+		{granted, own.URL + "/moved", "302 Found"},
+		{granted, own.URL + "/drop", "http.connection.lost"},
+		{granted, other.URL, "http.egress.denied"},
+		{secure, own.URL, "http.egress.denied"},
+		{bare, own.URL, "http.egress.denied"},
+		{lender, own.URL, "http.egress.denied"},
+	} {
+		if got, err := c.tool.InvokeTransient(t.Context(), rt, c.url); !strings.HasPrefix(got, c.want) {
+			t.Errorf("%s gave %q, %v, want %s", c.url, got, err, c.want)
+		}
+	}
+	if requests.Load() != 4 || strays.Load() != 0 {
+		t.Errorf("%d requests, and %d strays", requests.Load(), strays.Load())
+	}
+	for _, entry := range []string{"", "*", "ftp://example.com", "https://example.com/v1", "user@example.com"} {
+		bad := tarski.NewTool("bad", get, tarski.Declaration{Egress: []string{entry}})
+		if _, err := tarski.Open(t.Context(), tarski.Config{Store: tarski.InMemory, Register: []tarski.Definition{bad}}); tarski.ErrorCode(err) != "tool.egress.invalid" {
+			t.Errorf("%q: %v", entry, err)
+		}
+	}
+}
+
+const callingManifest = `
+[[mappers]]
+kind = "asked"
+relation = "asked"
+columns = { n = "n" }
+
+[[mappers]]
+kind = "effect.result"
+relation = "answered"
+columns = { intent = "intent", n = "output" }
+
+[capabilities.intents]
+"intent.call" = { capability = "tool.call", tool = "double" }
+"intent.once" = { capability = "tool.call", tool = "double", idempotent = false, work_queue = "slow" }
+"intent.start" = { capability = "workflow.start", workflow = "triple" }
+
+[work_queues.slow]
+`
+
+const callingRules = `
+relation asked(n: int)
+relation answered(intent: text, n: int)
+relation intent.call(n: int)
+relation intent.once(n: int)
+relation intent.start(n: int)
+rule intent.call(n) :- asked(n).
+rule intent.once(n + 1) :- asked(n).
+rule intent.start(n) :- asked(n).
+`
+
+func TestIntentsCallToolsAndStartWorkflowsOnTheirDeclaredTerms(t *testing.T) {
+	type columns struct{ N int }
+	var tried sync.Map
+	double := func(d tarski.Declaration) tarski.Definition {
+		return tarski.NewTool("double", func(_ context.Context, in columns) (int, error) {
+			if _, again := tried.LoadOrStore(in.N, true); !again {
+				return 0, io.ErrUnexpectedEOF
+			}
+			return 2 * in.N, nil
+		}, d)
+	}
+	triple := tarski.NewWorkflow("triple", func(f *tarski.Flow, in columns) (int, error) { return 3 * in.N, f.Sleep("wait", time.Second) })
+	dir := appFolder(t, "tarski.toml", callingManifest, "ontology/a.dh", callingRules)
+	for want, definitions := range map[string][]tarski.Definition{
+		"effect.mode.violation": {double(tarski.Declaration{Mode: tarski.Ambient}), triple},
+		"tool.unknown":          {triple},
+		"workflow.unknown":      {double(tarski.Declaration{})},
+	} {
+		if _, err := tarski.Open(t.Context(), tarski.Config{App: dir, Store: tarski.InMemory, Register: definitions}); tarski.ErrorCode(err) != want {
+			t.Errorf("%v, want %s", err, want)
+		}
+	}
+
+	rt := tarskitest.Open(t, tarski.Config{App: dir, Register: []tarski.Definition{double(tarski.Declaration{Idempotent: true, Queue: "maths"}), triple}})
+	d := deskOf(t, rt.Runtime)
+	d.expect(200, "lineages/main/observations", "", `{"kind":"asked","payload":{"n":5}}`)
+	rt.Advance(time.Minute)
+	d.expect(200, "lineages/main/facts/answered", "", "", "rows", `[{"intent":"intent.call","n":10},{"intent":"intent.start","n":15}]`)
+	d.expect(200, "effects?lineage=main", "", "", "effects.#.[state,queue]", `[["succeeded","maths"],["reconcile_required","slow"],["succeeded","workflows"]]`)
+}
