@@ -24,8 +24,15 @@ func initCommand(e *env) *cobra.Command {
 			return e.printJSON(map[string]string{"app": dir, "template": *template})
 		}
 		e.printf("made the %s app in %s", *template, dir)
+		if examples.HasGuide(*template) {
+			e.printSteps("Its "+examples.Guide+" says how to connect it. Its fixtures need no account:", firstSteps(dir)...)
+			return nil
+		}
 		e.printSteps("It pays through a stand-in provider. Start that in another terminal:", "tarski demo provider")
-		e.printSteps("Then, in this one:", firstSteps(dir)...)
+		e.printSteps("Then, in this one:", append(firstSteps(dir),
+			"export "+examples.Credential+"=stand-in-token",
+			"tarski run "+examples.Sample,
+			"tarski facts "+examples.Issued)...)
 		return nil
 	}
 	return cmd
@@ -38,11 +45,7 @@ func firstSteps(dir string) (steps []string) {
 	if dir != "." {
 		steps = append(steps, "cd "+shellWord(dir))
 	}
-	return append(steps,
-		"tarski verify",
-		"export "+examples.Credential+"=stand-in-token",
-		"tarski run "+examples.Sample,
-		"tarski facts "+examples.Issued)
+	return append(steps, "tarski verify")
 }
 
 func (e *env) printSteps(heading string, steps ...string) {

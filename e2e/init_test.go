@@ -44,6 +44,16 @@ func TestFollowingWhatInitPrintsDeliversRefundsToAnotherProcess(t *testing.T) {
 	}
 }
 
+func TestFollowingWhatInitPrintsVerifiesAnAppForRealServices(t *testing.T) {
+	t.Parallel()
+	for _, template := range []string{"refund-agent", "feed-sync", "incident-responder"} {
+		a := emptyFolder(t)
+		printed := a.run(fine, "init", "mine", "--template", template).says("README.md").output()
+		steps := regexp.MustCompile(`(?m)^  .*\n`).FindAllString(printed, -1)
+		a.shell("", strings.Join(steps, "")).exits(fine).says("fixtures passed")
+	}
+}
+
 func TestAForgottenCredentialOrProviderIsNamedAndLosesNothing(t *testing.T) {
 	t.Parallel()
 	a := emptyFolder(t)

@@ -16,15 +16,18 @@ const (
 	Default = "refunds"
 	// Sample is the file of observations that every example has.
 	Sample = "sample.jsonl"
-	// Issued is the relation in which every example keeps what its provider has paid.
+	// Guide says how to connect an example that works with real services. The others have none,
+	// and pay through the stand-in provider.
+	Guide = "README.md"
+	// Issued is the relation in which those keep what it has paid.
 	Issued = "refund_issued"
-	// ProviderAddress is where every example looks for its payment provider.
+	// ProviderAddress is where they look for it.
 	ProviderAddress = "127.0.0.1:8788"
-	// Credential is the environment variable from which every example reads that provider's token.
+	// Credential is the environment variable from which they read its token.
 	Credential = "PAYMENTS_TOKEN"
 )
 
-//go:embed refunds read-back
+//go:embed refunds read-back refund-agent feed-sync incident-responder
 var apps embed.FS
 
 // Names returns the examples' names, sorted.
@@ -44,4 +47,10 @@ func App(name string) (fs.FS, error) {
 			WithHint("the templates are: %s", strings.Join(names, ", ")).Suggest(name, names)
 	}
 	return fs.Sub(apps, name)
+}
+
+// HasGuide reports whether the named example has a Guide.
+func HasGuide(name string) bool {
+	_, err := fs.Stat(apps, name+"/"+Guide)
+	return err == nil
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/tarski/tarski/internal/node"
 )
 
-func TestEveryExampleLoadsCleanlyAndSuitsTheStandIn(t *testing.T) {
+func TestEveryExampleLoadsCleanlyAndHasAGuideOrSuitsTheStandIn(t *testing.T) {
 	for _, name := range examples.Names() {
 		t.Run(name, func(t *testing.T) {
 			loaded, err := node.Location{App: name}.Load()
@@ -22,7 +22,7 @@ func TestEveryExampleLoadsCleanlyAndSuitsTheStandIn(t *testing.T) {
 				t.Error(loaded.Warnings)
 			}
 			for _, setting := range []string{`"http://` + examples.ProviderAddress + `"`, `"` + examples.Credential + `"`} {
-				if !strings.Contains(string(loaded.Files["tarski.toml"]), setting) {
+				if !examples.HasGuide(name) && !strings.Contains(string(loaded.Files["tarski.toml"]), setting) {
 					t.Errorf("tarski.toml does not have %s", setting)
 				}
 			}

@@ -3,13 +3,8 @@ package examples_test
 import (
 	"encoding/json"
 	"fmt"
-	"log/slog"
 	"net/http"
-	"net/http/httptest"
-	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"testing"
 
@@ -72,7 +67,7 @@ func TestReadBackAgreesWithTheProviderWheneverASlowWriteLands(t *testing.T) {
 		{"after a void that the provider refused", &slowProvider{}, "open", true, []string{"POST", "GET", "PUT"}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			rt := openReadBack(t, c.provider)
+			rt := start(t, "read-back", map[string]string{"http://" + examples.ProviderAddress: serve(t, c.provider)})
 			request := json.RawMessage(`{"reference": "r-1", "order": "o-1", "amount": 1200}`)
 			if _, err := rt.Append(t.Context(), "main", tarski.Observation{Kind: "refund.requested", Payload: request}); err != nil {
 				t.Fatal(err)
@@ -92,32 +87,4 @@ func TestReadBackAgreesWithTheProviderWheneverASlowWriteLands(t *testing.T) {
 			}
 		})
 	}
-}
-
-func openReadBack(t *testing.T, provider http.Handler) *tarski.Runtime {
-	server := httptest.NewServer(provider)
-	t.Cleanup(server.Close)
-	dir := t.TempDir()
-	if err := os.CopyFS(dir, os.DirFS("read-back")); err != nil {
-		t.Fatal(err)
-	}
-	path := filepath.Join(dir, "tarski.toml")
-	manifest, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	moved := strings.ReplaceAll(string(manifest), examples.ProviderAddress, server.Listener.Addr().String())
-	if err := os.WriteFile(path, []byte(moved), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	rt, err := tarski.Open(t.Context(), tarski.Config{App: dir, Logger: slog.New(slog.DiscardHandler)})
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() {
-		if err := rt.Close(); err != nil {
-			t.Error(err)
-		}
-	})
-	return rt
 }
