@@ -19,8 +19,9 @@ import (
 
 func demoCommand(e *env) *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "demo", Short: "Watch a refund survive a kill in mid-request", Args: takes(0, 0),
+		Use: "demo", Short: "Watch a refund survive a kill, and a bad proposal be refused", Args: takes(0, 0),
 		Long: "Run the example app in a temporary folder, kill it in mid-request, and reconcile.\n" +
+			"Then watch rules refuse what a stand-in for a model proposes.\n" +
 			"It needs no account or network, and touches none of your apps or stores.",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if e.json {

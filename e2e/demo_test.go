@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"os"
+	"strings"
 	"syscall"
 	"testing"
 )
@@ -26,18 +27,25 @@ func (a *app) leftNothing(p *process) {
 	}
 }
 
-func TestTheDemoKillsParksAndReconcilesWhateverTheEnvironment(t *testing.T) {
+func TestTheDemoKillsParksReconcilesAndRefusesAModelWhateverTheEnvironment(t *testing.T) {
 	t.Parallel()
 	bystander := newProvider(t, accept)
 	a := demoFolder(t)
 	a.env = append(a.env, "TARSKI_STORE="+a.dir+"/mine.db", "TARSKI_SERVER="+bystander.URL, "TARSKI_TOKEN=x", "TARSKI_APP=/nowhere",
-		"HTTP_PROXY="+bystander.URL, "PAYMENTS_TOKEN=")
-	a.leftNothing(a.run(fine, "demo").says(
+		"HTTP_PROXY="+bystander.URL, "PAYMENTS_TOKEN=", "ANTHROPIC_API_KEY=")
+	demo := a.run(fine, "demo").says(
 		"2 orders were paid. Order o-3 would take its customer over the cap of 10000 cents",
 		"signal: killed",
 		"attempt.interrupted",
 		"count of payments for order o-4: 1.",
-		"3 refunds on record, 3 payments at the provider"))
+		"3 refunds on record, 3 payments at the provider",
+		"stand-in, scripted to obey",
+		"owner == customer",
+		"no refund was admitted")
+	a.leftNothing(demo)
+	if strings.Contains(demo.output(), "level=") {
+		t.Error("the narration has log lines")
+	}
 	same(t, bystander.paths())
 }
 

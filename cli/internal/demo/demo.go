@@ -3,13 +3,14 @@
 package demo
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"io"
 	"net"
+	"net/http"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/tarski/tarski/cli/internal/standin"
 	"github.com/tarski/tarski/examples"
@@ -29,7 +30,15 @@ func Run(ctx context.Context, executable string, out io.Writer) (err error) {
 		return unprepared(err)
 	}
 	defer listener.Close()
-	if err := writeApp(dir, listener.Addr().String()); err != nil {
+	modelListener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return unprepared(err)
+	}
+	model := &http.Server{Handler: http.HandlerFunc(fooledModel), ReadHeaderTimeout: time.Minute}
+	go func() { _ = model.Serve(modelListener) }() // it ends with Close
+	defer model.Close()
+	agentDir := filepath.Join(dir, agentExample)
+	if err := writeApps(dir, agentDir, "http://"+listener.Addr().String(), "http://"+modelListener.Addr().String()); err != nil {
 		return unprepared(err)
 	}
 
@@ -50,6 +59,8 @@ func Run(ctx context.Context, executable string, out io.Writer) (err error) {
 	s.refund()
 	s.crash(doomed)
 	s.reconcile(s.restart())
+	s.refuse(agentDir)
+	s.printf("\nTo make an app your own: tarski init refunds (docs/tutorial.md goes on from there)\n")
 	stop()
 	if ctx.Err() != nil {
 		return diag.New("demo.interrupted", "the demo was stopped").WithClass(diag.Failed)
@@ -57,20 +68,14 @@ func Run(ctx context.Context, executable string, out io.Writer) (err error) {
 	return errors.Join(s.err, <-served)
 }
 
-// writeApp writes the app that "tarski init" does, with its provider at address.
-func writeApp(dir, address string) error {
-	if err := examples.Write(examples.Default, dir); err != nil {
-		return err
-	}
-	path := filepath.Join(dir, "tarski.toml")
-	manifest, err := os.ReadFile(path)
-	if err != nil {
-		return err
-	}
-	manifest = bytes.ReplaceAll(manifest, []byte(examples.ProviderAddress), []byte(address))
+// writeApps writes two apps as "tarski init" does, and points them at the stand-ins.
+func writeApps(dir, agentDir, provider, model string) error {
 	return errors.Join(
-		os.WriteFile(path, manifest, 0o600),
+		examples.Write(examples.Default, dir),
+		examples.Redirect(dir, map[string]string{"http://" + examples.ProviderAddress: provider}),
 		os.WriteFile(filepath.Join(dir, unluckyFile), []byte(unluckyRequest), 0o600),
+		examples.Write(agentExample, agentDir),
+		examples.Redirect(agentDir, map[string]string{"https://api.anthropic.com": model, "https://api.stripe.com": provider}),
 	)
 }
 

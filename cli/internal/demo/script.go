@@ -67,7 +67,7 @@ func (s script) refund() {
 // crash runs until doomed ends, which is when the provider has paid and not yet answered.
 func (s script) crash(doomed context.Context) {
 	s.say("2. Now the worst moment for a crash: the provider has paid order %s, and has not yet answered.", unluckyOrder)
-	ended := s.showUntil(doomed, "run", unluckyFile)
+	_, ended := s.showUntil(doomed, "run", unluckyFile)
 	s.require(doomed.Err() != nil && ended.ExitCode() != 0, "the run ended with %v before it could be killed", ended)
 	s.printf("    (%v)\n", ended)
 }
@@ -98,6 +98,5 @@ func (s script) reconcile(attempt string) {
 	s.show(0, "reconcile", "resolve", attempt, "--outcome", "succeeded", "--result", result)
 	s.show(0, "run")
 	s.show(0, "facts", examples.Issued)
-	s.say("%d refunds on record, %d payments at the provider, and none paid twice.", s.booksAgree(), len(s.provider.Refunds()))
-	s.printf("To make this app your own: tarski init refunds (docs/tutorial.md goes on from there)\n")
+	s.say("   %d refunds on record, %d payments at the provider, and none paid twice.", s.booksAgree(), len(s.provider.Refunds()))
 }

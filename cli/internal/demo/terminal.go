@@ -50,28 +50,35 @@ func (t *terminal) command(ctx context.Context, args []string) *exec.Cmd {
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(setting string) bool {
 		return strings.HasPrefix(strings.ToUpper(setting), "TARSKI_")
 	})
-	cmd.Env = append(cmd.Env, examples.Credential+"=stand-in-token")
+	for _, name := range []string{examples.Credential, "ANTHROPIC_API_KEY", "STRIPE_SECRET_KEY"} {
+		cmd.Env = append(cmd.Env, name+"=stand-in-token")
+	}
 	return cmd
 }
 
-// show runs a command that must exit with the given status, and prints it with its output.
-func (t *terminal) show(status int, args ...string) {
-	ended := t.showUntil(t.ctx, args...)
+// show runs a command that must exit with the given status, prints it with its output, and returns that.
+func (t *terminal) show(status int, args ...string) string {
+	output, ended := t.showUntil(t.ctx, args...)
 	t.require(ended.ExitCode() == status, "`tarski %s` ended with %v, not with exit status %d", args[0], ended, status)
+	return output
 }
 
+// logLine is a line of the diagnostic log, which repeats for machines what a command tells people.
+var logLine = regexp.MustCompile(`(?m)^time=\S+ level=.*\n`)
+
 // showUntil is show for a command that is killed when ctx ends.
-func (t *terminal) showUntil(ctx context.Context, args ...string) *os.ProcessState {
+func (t *terminal) showUntil(ctx context.Context, args ...string) (string, *os.ProcessState) {
 	if t.printf("\n    $ tarski %s\n", quote(args)); t.err != nil {
-		return nil
+		return "", nil
 	}
 	cmd := t.command(ctx, args)
-	output, err := cmd.CombinedOutput()
+	written, err := cmd.CombinedOutput()
 	t.require(cmd.ProcessState != nil, "tarski could not be started: %v", err)
-	for line := range strings.Lines(string(output)) {
+	output := logLine.ReplaceAllString(string(written), "")
+	for line := range strings.Lines(output) {
 		t.printf("%s\n", strings.TrimRight("    "+line, " \n"))
 	}
-	return cmd.ProcessState
+	return output, cmd.ProcessState
 }
 
 // read runs a command unseen and decodes its JSON lines.
