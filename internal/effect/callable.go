@@ -3,6 +3,7 @@ package effect
 import (
 	"encoding/json"
 
+	"github.com/tarski/tarski/internal/classify"
 	"github.com/tarski/tarski/internal/diag"
 )
 
@@ -12,8 +13,13 @@ type Callable struct {
 	Name, Description string
 	// InputSchema and OutputSchema are JSON Schemas, or nil for any JSON.
 	InputSchema, OutputSchema json.RawMessage
+	// Relayed is true if its output is an MCP server's whole result. SchemaDigest names that server's schemas for it.
+	Relayed      bool
+	SchemaDigest string
 	// Internal keeps it from surfaces: only workflows and intents reach it.
 	Internal bool
+	// Signature is set for a Go tool, whose types say what is classified.
+	Signature *classify.Signature
 	// BuiltIn is true of a tool that every runtime has. Its queue is listed only once it is used.
 	BuiltIn bool
 

@@ -3,9 +3,11 @@ package effect
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 
 	"github.com/tidwall/gjson"
 
+	"github.com/tarski/tarski/internal/classify"
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/value"
 )
@@ -40,6 +42,14 @@ func (f *Failure) Unwrap() error {
 	return &diag.Error{Code: f.Code, Message: f.Message, Class: diag.Refused}
 }
 
+// Masked returns the failure without its message, and with these fields of its data masked. f may be nil.
+func (f *Failure) Masked(data classify.Fields) *Failure {
+	if f == nil {
+		return nil
+	}
+	return &Failure{Code: f.Code, Message: classify.Masked, Source: f.Source, Data: data.Mask(f.Data)}
+}
+
 // Result is the result of a tool that failed in this way.
 func (f *Failure) Result() Result {
 	fields := value.AppendObject(nil, []string{"code", "message", "source"}, value.Row{value.Text(f.Code), value.Text(f.Message), value.Text(f.Source)})
@@ -72,4 +82,16 @@ func ReturnedOutput(r Result) []byte {
 		return nil
 	}
 	return output[:len(output)-1]
+}
+
+// Coded is a typed failure with fields, which are recorded as JSON.
+type Coded interface {
+	error
+	ErrorCode() string
+}
+
+// Declined is the result of a built-in tool that failed with one of its declared errors.
+func Declined(source string, declared Coded) Result {
+	fields, _ := json.Marshal(declared) // without its fields, it replays as the declared value
+	return (&Failure{Code: declared.ErrorCode(), Message: fmt.Sprintf("%.2000s", declared.Error()), Source: source, Data: fields}).Result()
 }

@@ -22,6 +22,7 @@ type Middleware func(next Handler) Handler
 type Registry struct {
 	middleware []Middleware
 	tools      map[string]*registered
+	families   map[string]family
 }
 
 type registered struct {
@@ -32,7 +33,7 @@ type registered struct {
 
 // NewRegistry returns a registry with no tools. The first middleware is the outermost.
 func NewRegistry(middleware ...Middleware) *Registry {
-	return &Registry{middleware: middleware, tools: map[string]*registered{}}
+	return &Registry{middleware: middleware, tools: map[string]*registered{}, families: map[string]family{}}
 }
 
 // Register adds a tool under its own copy of the declaration.
@@ -44,13 +45,17 @@ func (r *Registry) Register(name string, d Declaration, tool Tool) error {
 		return diag.New("tool.invalid", "the tool %q has the mode %q, which is neither journaled nor ambient", name, d.Mode)
 	}
 	d.Egress, d.Errors = slices.Clone(d.Egress), slices.Clone(d.Errors)
+	r.tools[name] = r.wrap(d, tool)
+	return nil
+}
+
+func (r *Registry) wrap(d Declaration, tool Tool) *registered {
 	t := &registered{Declaration: d, handler: tool.Attempt}
 	t.gated, _ = tool.(Gated)
 	for _, wrap := range slices.Backward(r.middleware) {
 		t.handler = wrap(t.handler)
 	}
-	r.tools[name] = t
-	return nil
+	return t
 }
 
 // Declaration returns the registered copy.
@@ -64,6 +69,9 @@ func (r *Registry) Declaration(name string) (Declaration, error) {
 
 func (r *Registry) find(name string) (*registered, error) {
 	if t := r.tools[name]; t != nil {
+		return t, nil
+	}
+	if t := r.findMember(name); t != nil {
 		return t, nil
 	}
 	return nil, diag.New("tool.unknown", "this runtime has no tool %.100q", name).WithClass(diag.NotFound).Suggest(name, slices.Collect(maps.Keys(r.tools)))

@@ -36,6 +36,9 @@ var interrupted = effect.Result{Outcome: effect.Unknown, Code: CodeInterrupted, 
 
 func become(s record.Status, state record.State, code, detail string) record.Status {
 	s.State, s.Code, s.Detail, s.Gated, s.Stamp, s.Pending = state, code, detail, false, "", false
+	if state.Terminal() {
+		s.Handle = ""
+	}
 	return s
 }
 
@@ -104,7 +107,7 @@ func (e *Effect) repeatable(s record.Status, now int64) bool {
 func (e *Effect) beforeAttempt(now int64) (_ record.Status, stop bool) {
 	s, bound := e.status, e.terms.Retry.MaxElapsed.Milliseconds()
 	switch {
-	case s.Granted:
+	case s.Granted, s.Handle != "":
 	case s.Unsettled > 0 && !e.repeatable(s, now):
 		return keyExpired(s), true
 	case bound > 0 && s.NotBefore > 0 && now > s.FirstTried+bound:
@@ -118,6 +121,9 @@ func (e *Effect) afterAttempt(result effect.Result, now time.Time) record.Status
 	s := become(e.status, record.Queued, result.Code, result.Detail)
 	if result.Outcome == effect.Refused && result.Rejected != "" {
 		return gated(s, result.Code, result.Detail, result.Rejected)
+	}
+	if polls(s, result) {
+		return afterPoll(s, result, now)
 	}
 	if result.Outcome != effect.NotTaken {
 		s.Granted = false
@@ -142,6 +148,9 @@ func (e *Effect) afterAttempt(result effect.Result, now time.Time) record.Status
 	}
 	if !e.request.Safety.Read && !result.Deferred {
 		s.Unsettled++
+	}
+	if e.status.Granted { // the grant was for this attempt alone
+		return e.exhausted(s)
 	}
 	return e.retried(s, result, now)
 }
@@ -199,7 +208,7 @@ func (e *Effect) afterLateAnswer(attempt int, result effect.Result) record.Statu
 			s.Awaited = append(s.Awaited, s.Attempts)
 		}
 		return e.afterSuccess(s, result)
-	case refused && !resolved:
+	case refused && !resolved && s.Handle == "": // else the next poll learns the same
 		s.Unsettled = max(s.Unsettled-1, 0)
 		if last && s.Code == CodeCancelled {
 			return cancelled(s)

@@ -1,6 +1,9 @@
 package record
 
-import "strconv"
+import (
+	"strconv"
+	"time"
+)
 
 // State is where an effect is in its lifecycle.
 type State uint8
@@ -55,6 +58,11 @@ type Status struct {
 	FirstTried int64 `cbor:"13,keyasint,omitempty"`
 	FirstSent  int64 `cbor:"14,keyasint,omitempty"`
 	NotBefore  int64 `cbor:"15,keyasint,omitempty"`
+
+	// Handle names work that the provider has taken. It is polled until Deadline, which is Within from then.
+	Handle   string        `cbor:"21,keyasint,omitempty"`
+	Within   time.Duration `cbor:"22,keyasint,omitempty"`
+	Deadline int64         `cbor:"23,keyasint,omitempty"`
 }
 
 // AttemptID names an effect's nth attempt.

@@ -1,0 +1,81 @@
+package node
+
+import (
+	"context"
+	"maps"
+	"os"
+	"slices"
+
+	"github.com/tarski/tarski/internal/app/access"
+	"github.com/tarski/tarski/internal/capability/a2a"
+	"github.com/tarski/tarski/internal/capability/a2ui"
+	"github.com/tarski/tarski/internal/capability/httpfetch"
+	"github.com/tarski/tarski/internal/capability/mcptool"
+	"github.com/tarski/tarski/internal/effect"
+	"github.com/tarski/tarski/internal/lineage"
+)
+
+// remotes is the other systems that tools reach.
+type remotes struct {
+	servers *mcptool.Client
+	clients a2ui.Hub
+}
+
+// remoteTools registers the tools of MCP servers, and returns the other offers. It reaches none of them.
+func (n *Node) remoteTools(c Config, fetch *httpfetch.Tool) []effect.Offer {
+	env := mcptool.Env{HTTP: fetch, Dir: c.HTTP.Dir, Getenv: c.HTTP.Getenv, Log: n.log, Tenant: lineage.Tenant(DefaultLineage)}
+	if env.Getenv == nil {
+		env.Getenv = os.Getenv
+	}
+	n.remotes.servers = mcptool.New(c.App.MCP, env)
+	n.closers = slices.Insert(n.closers, 0, n.remotes.servers.Close) // ending a session takes a connection
+	for name, family := range n.remotes.servers.Families() {
+		n.tools.RegisterFamily(name, family)
+	}
+	offers := []effect.Offer{n.remotes.servers.Invoke(), n.remotes.clients.Offer()}
+	for _, name := range slices.Sorted(maps.Keys(c.App.A2A)) {
+		o := c.App.A2A[name].Offer()
+		o.Tool = &a2a.Peer{Resource: c.App.A2A[name], HTTP: fetch}
+		offers = append(offers, o)
+	}
+	return offers
+}
+
+// UsableTools describes the tools that the caller may call, having asked each MCP server for its
+// own. One that is slow to answer is not waited for long.
+func (n *Node) UsableTools(ctx context.Context) []ToolInfo {
+	if n.enter(ctx) == nil {
+		n.remotes.servers.Discover(ctx)
+		n.leave()
+	}
+	return slices.DeleteFunc(n.Tools(), func(t ToolInfo) bool { return t.Internal || !Caller(ctx).MayUse(access.Tool, t.Name) })
+}
+
+// ConnectClient has a lineage's A2UI calls go to the caller, until it closes the client. It writes nothing.
+func (n *Node) ConnectClient(ctx context.Context, name string) (*a2ui.Client, error) {
+	if err := authorise(ctx, access.Resume, name); err != nil {
+		return nil, err
+	}
+	if err := lineage.CheckName(name); err != nil {
+		return nil, err
+	}
+	return n.remotes.clients.Connect(name, Caller(ctx).Name)
+}
+
+// Stopping is closed once Close has been called.
+func (n *Node) Stopping() <-chan struct{} { return n.stopping.Done() }
+
+// AnswerCall takes an A2UI client's answer, and returns once it is on disk.
+func (n *Node) AnswerCall(ctx context.Context, name string, message []byte) error {
+	if err := authorise(ctx, access.Resume, name); err != nil {
+		return err
+	}
+	id, err := n.remotes.clients.Answer(name, Caller(ctx).Name, message)
+	if err != nil {
+		return err
+	}
+	return n.await(ctx, name, func(*turn) (string, error) { return id, nil }, func(h *handle) bool {
+		answer, _ := h.state.Answer(id)
+		return answer.Head != 0 || answer.Stuck
+	})
+}
