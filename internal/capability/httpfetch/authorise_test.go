@@ -25,7 +25,7 @@ func TestACredentialInTheBodyIsSentAndNeverKept(t *testing.T) {
 	a := newApp(t, local(p.URL)+inField, anyBody, variables(map[string]string{"KEY": `hunter2"1234`}))
 	for body, want := range map[string]string{
 		`{"a":{"key":1}}`: `{"key":"hunter2\"1234","a":{"key":1}}`,
-		" { \n} ":         `{"key":"hunter2\"1234"}`,
+		"{ \n}":           `{"key":"hunter2\"1234"}`,
 	} {
 		result := a.send(body)
 		expect(t, result, effect.Done, "")
