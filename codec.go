@@ -4,7 +4,10 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"reflect"
+	"sync"
 
+	"github.com/tarski/tarski/internal/classify"
 	"github.com/tarski/tarski/internal/diag"
 )
 
@@ -15,7 +18,7 @@ func encodeInput(in any) ([]byte, error) {
 	if err != nil {
 		return nil, diag.New("tool.input.invalid", "the input cannot be encoded as JSON: %w", err)
 	}
-	return input, nil
+	return input, checkSecrets(in, input)
 }
 
 func encodeOutput(out any) ([]byte, error) {
@@ -23,7 +26,10 @@ func encodeOutput(out any) ([]byte, error) {
 	if len(output) > maxOutput {
 		return nil, fmt.Errorf("the output has %d MiB, and the limit is %d", len(output)>>20, maxOutput>>20)
 	}
-	return output, err
+	if err != nil {
+		return nil, err
+	}
+	return output, checkSecrets(out, output)
 }
 
 // decoder keeps numbers exact even where the type says only any.
@@ -35,20 +41,49 @@ func decoder(data []byte) *json.Decoder {
 
 // decode passes over members that T lacks, which an earlier version of T may have had.
 func decode[T any](data []byte) (v T, err error) {
-	err = decoder(data).Decode(&v)
+	d := decoders.Get().(*reusedDecoder)
+	d.source.Reset(data)
+	end := d.InputOffset() + int64(len(data))
+	if err = d.Decode(&v); err == nil && len(data) <= 64<<10 && d.InputOffset() == end {
+		d.source.Reset(nil)
+		decoders.Put(d)
+	}
 	return v, err
 }
 
+// reusedDecoder reads one value after another. Making a decoder costs more than a small call does.
+type reusedDecoder struct {
+	*json.Decoder
+	source bytes.Reader
+}
+
+var decoders = sync.Pool{New: func() any {
+	d := new(reusedDecoder)
+	d.Decoder = json.NewDecoder(&d.source)
+	d.UseNumber()
+	return d
+}}
+
 // checkAs returns a check for JSON from outside, where a member that T lacks is a mistake.
 func checkAs[T any](code string) func([]byte) error {
+	fields, _ := classify.OfType(reflect.TypeFor[T]()) // a bad tag fails its definition
 	return func(data []byte) error {
 		d := decoder(data)
 		d.DisallowUnknownFields()
 		if err := d.Decode(new(T)); err != nil {
-			return diag.New(code, "%w", err)
+			return misfit(code, fields, err)
 		}
-		return nil
+		return fields.CheckSecrets(data)
 	}
+}
+
+func misfit(code string, fields classify.Fields, err error) error {
+	if diag.Code(err) == classify.CodeLiteral {
+		return diag.From(err)
+	}
+	e := diag.New(code, "%w", err)
+	e.Classified = fields != nil
+	return e
 }
 
 // through makes a typed call of one that takes and gives JSON.

@@ -104,6 +104,9 @@ func asDeclared(source string, declared []error, err error) *effect.Failure {
 		found := reflect.New(reflect.TypeOf(d))
 		if errors.As(err, found.Interface()) && codeOf(found.Elem().Interface().(error)) == failure.Code {
 			failure.Data, _ = json.Marshal(found.Interface()) // without its fields, it replays as the declared value
+			if checkSecrets(d, failure.Data) != nil {
+				failure.Data, failure.Message = nil, failure.Code
+			}
 			return failure
 		}
 	}

@@ -91,6 +91,7 @@ func startStep[Out any](f *Flow, step, tool string, in any, body effect.Handler)
 	if err != nil {
 		return &Future[Out]{flow: f, future: f.flow.Failed(err)}
 	}
+	f.flow.Classify(classOf[Out](in))
 	return &Future[Out]{flow: f, future: f.flow.Step(step, tool, input, body)}
 }
 

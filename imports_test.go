@@ -12,8 +12,8 @@ const module = "github.com/tarski/tarski"
 // layers is the order in docs/architecture.md. A package may import its own layer and later ones.
 var layers = []string{
 	"e2e", "cmd", "cli", "examples", "tarskitest", "", "internal/surface", "internal/node", "internal/fixture", "internal/history",
-	"internal/chunk", "internal/journal", "internal/workflow", "internal/lineage", "internal/queue", "internal/record", "internal/app",
-	"internal/capability", "internal/effect", "internal/rules", "internal/schema", "internal/value", "internal/diag",
+	"internal/chunk", "internal/seal", "internal/journal", "internal/workflow", "internal/lineage", "internal/queue", "internal/record", "internal/app",
+	"internal/capability", "internal/effect", "internal/rules", "internal/schema", "internal/classify", "internal/value", "internal/diag",
 }
 
 // apart lists imports that the order allows and the design does not.
@@ -23,7 +23,7 @@ var apart = map[string][]string{
 
 // pure packages decide, so they must not be able to reach the world.
 var (
-	pure  = []string{"internal/workflow", "internal/lineage", "internal/queue", "internal/rules", "internal/record", "internal/effect"}
+	pure  = []string{"internal/workflow", "internal/lineage", "internal/queue", "internal/rules", "internal/record", "internal/effect", "internal/classify"}
 	world = []string{"os", "net", "net/http", "syscall", "database/sql"}
 )
 
@@ -41,8 +41,8 @@ func TestImportsPointDown(t *testing.T) {
 	checked := 0
 	for line := range strings.Lines(string(listing)) {
 		fields := strings.Fields(line)
-		if len(fields) == 0 || strings.HasSuffix(fields[0], "test") {
-			continue // support for tests
+		if len(fields) == 0 || strings.HasSuffix(fields[0], "test") || strings.HasPrefix(fields[0], module+"/examples/") {
+			continue // support for tests, and programs that users would write
 		}
 		pkg := fields[0]
 		from, placed := layerOf(pkg)

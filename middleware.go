@@ -64,7 +64,7 @@ func (m Middleware) wrap(inner effect.Handler) effect.Handler {
 			return shown
 		})
 		once.Do(func() { // also waits for a next that is still running
-			result = classify("", nil, cmp.Or(err, errNotMade))
+			result = outcomeOf("", nil, cmp.Or(err, errNotMade))
 			if result.Outcome != effect.NotTaken {
 				result.Outcome, result.Code = effect.Refused, "middleware.refused"
 			}
@@ -76,7 +76,7 @@ func (m Middleware) wrap(inner effect.Handler) effect.Handler {
 		case output != nil && !json.Valid(shown.Output):
 			result.Code, result.Detail = "middleware.failed", "the output that it left is not JSON"
 		case output != nil:
-			return effect.Returned(shown.Output)
+			result.Receipt = effect.Returned(shown.Output).Receipt
 		}
 		return result
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 
+	"github.com/tarski/tarski/internal/classify"
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/lineage"
 	"github.com/tarski/tarski/internal/node"
@@ -45,7 +46,11 @@ func (rt *Runtime) Append(ctx context.Context, lineageName string, o Observation
 	if err != nil {
 		return Appended{}, err
 	}
-	results, err := rt.node.Append(ctx, lineageName, actor, []lineage.Observation{{Kind: o.Kind, Payload: payload, ID: o.ID, Source: o.Source}})
+	fields, err := classify.OfValue(o.Payload)
+	if err != nil {
+		return Appended{}, err
+	}
+	results, err := rt.node.Append(ctx, lineageName, actor, []lineage.Observation{{Kind: o.Kind, Payload: payload, ID: o.ID, Source: o.Source, Fields: fields}})
 	if err != nil {
 		return Appended{}, err
 	}

@@ -2,8 +2,10 @@ package tarski
 
 import (
 	"context"
+	"reflect"
 	"time"
 
+	"github.com/tarski/tarski/internal/classify"
 	"github.com/tarski/tarski/internal/lineage"
 )
 
@@ -14,13 +16,17 @@ type Signal[T any] struct {
 }
 
 // NewSignal returns the signal with that name.
-func NewSignal[T any](name string) Signal[T] { return Signal[T]{name: name} }
+func NewSignal[T any](name string) Signal[T] {
+	signals.add(name, reflect.TypeFor[T]())
+	return Signal[T]{name: name}
+}
 
 // Send delivers the signal, and returns once it is on disk. id, unless empty, makes it safe to send again.
 func (s Signal[T]) Send(ctx context.Context, rt *Runtime, run, id string, payload T) error {
 	data, err := encodeInput(payload)
 	if err == nil {
-		_, err = rt.node.Signal(ctx, run, lineage.Observation{Kind: s.name, Payload: data, ID: id}, actor)
+		fields, _ := classify.OfValue(payload) // a bad tag fails the encoding
+		_, err = rt.node.Signal(ctx, run, lineage.Observation{Kind: s.name, Payload: data, ID: id, Fields: fields}, actor)
 	}
 	return err
 }

@@ -8,10 +8,12 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"os"
 	"time"
 
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/node"
+	"github.com/tarski/tarski/internal/seal"
 	"github.com/tarski/tarski/internal/surface/host"
 )
 
@@ -48,7 +50,7 @@ type Runtime struct {
 // until Close. ctx bounds only the opening.
 func Open(ctx context.Context, c Config) (*Runtime, error) {
 	at := node.Location{App: c.App, Store: c.Store}
-	n, store, err := at.Open(ctx, node.Config{Logger: c.Logger, Now: c.Now, Register: c.Register}, 0)
+	n, store, err := at.Open(ctx, node.Config{Logger: c.Logger, Now: c.Now, Register: c.Register, Key: seal.Source{Text: os.Getenv(seal.Variable)}}, 0)
 	if err != nil {
 		return nil, err
 	}

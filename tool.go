@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"reflect"
 	"time"
 
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/effect"
 	"github.com/tarski/tarski/internal/node"
+	"github.com/tarski/tarski/internal/schema"
 )
 
 // Mode is a seam, or a tool's word on which seam it belongs to.
@@ -76,6 +78,10 @@ func (t *Tool[In, Out]) Define(c *node.Config) error {
 		return diag.New("tool.invalid", "the tool %q has no function to register", t.name)
 	}
 	d := t.declaration
+	signature, err := signatureOf[In, Out](d.Errors)
+	if err != nil {
+		return err
+	}
 	attempt, err := withEgress(c, t.name, d, handler(t.name, d, t.run))
 	if err != nil {
 		return err
@@ -86,7 +92,8 @@ func (t *Tool[In, Out]) Define(c *node.Config) error {
 	}
 	c.Tools = append(c.Tools, effect.Offer{
 		Callable: effect.Callable{
-			Name: t.name, Description: d.Description, Retry: retry, Queue: &queue,
+			Name: t.name, Description: d.Description, Retry: retry, Queue: &queue, Signature: signature,
+			InputSchema: schema.OfInput(reflect.TypeFor[In]()), OutputSchema: schema.OfOutput(reflect.TypeFor[Out]()),
 			Freeze: effect.Passing(t.name, effect.Safety{Repeatable: d.Idempotent}), Output: effect.OutputMember,
 			CheckInput: checkAs[In]("tool.input.invalid"), CheckOutput: checkAs[Out]("tool.output.invalid"),
 		},
@@ -98,7 +105,10 @@ func (t *Tool[In, Out]) Define(c *node.Config) error {
 
 // handler makes attempts of a function, and puts each in its class.
 func handler[In, Out any](name string, d Declaration, run func(context.Context, In) (Out, error)) effect.Handler {
-	return func(ctx context.Context, call effect.Call) effect.Result {
+	signature, _ := signatureOf[In, Out](d.Errors) // a bad tag fails the definition, or the output
+	class := signature.Class()
+	return func(ctx context.Context, call effect.Call) (result effect.Result) {
+		defer func() { result.Class = max(result.Class, class) }()
 		in, err := decode[In](call.Request.Input)
 		if err != nil {
 			return effect.Result{Outcome: effect.Refused, Code: "tool.input.invalid", Detail: err.Error()}
@@ -111,17 +121,21 @@ func handler[In, Out any](name string, d Declaration, run func(context.Context, 
 		}
 		out, err := run(ctx, in)
 		if err != nil {
-			return classify(name, d.Errors, err)
+			return outcomeOf(name, d.Errors, err)
 		}
 		output, err := encodeOutput(out)
 		if err != nil {
 			return effect.Result{Outcome: effect.Done, Code: "tool.output.invalid", Detail: err.Error()}
 		}
-		return effect.Returned(output)
+		result = effect.Returned(output)
+		if signature.Open {
+			result.Class = classOf[Out](out)
+		}
+		return result
 	}
 }
 
-func classify(name string, declared []error, err error) effect.Result {
+func outcomeOf(name string, declared []error, err error) effect.Result {
 	if _, untouched := errors.AsType[notTaken](err); untouched {
 		return effect.Result{Outcome: effect.NotTaken, Code: "tool.not_taken", Detail: err.Error()}
 	}
@@ -166,7 +180,7 @@ func (t *Tool[In, Out]) Go(f *Flow, step string, in In) *Future[Out] {
 // an operator gives a [*PendingError]. If ctx ends first, the call goes on.
 func (t *Tool[In, Out]) Call(ctx context.Context, rt *Runtime, lineage, key string, in In) (Out, error) {
 	return through[Out](rt, in, func(input []byte) ([]byte, error) {
-		return rt.node.Execute(ctx, node.Call{Tool: t.name, Lineage: lineage, Key: key, Input: input, Actor: actor, Trusted: true})
+		return rt.node.Execute(ctx, node.Call{Tool: t.name, Lineage: lineage, Key: key, Input: input, Actor: actor, Trusted: true, Class: classOf[Out](in)})
 	})
 }
 

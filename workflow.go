@@ -4,11 +4,13 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"reflect"
 
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/effect"
 	"github.com/tarski/tarski/internal/lineage"
 	"github.com/tarski/tarski/internal/node"
+	"github.com/tarski/tarski/internal/schema"
 	"github.com/tarski/tarski/internal/workflow"
 )
 
@@ -36,8 +38,15 @@ func (w *Workflow[In, Out]) Describe(description string) *Workflow[In, Out] {
 
 // Define makes a workflow a [Definition]. Only the runtime calls it.
 func (w *Workflow[In, Out]) Define(c *node.Config) error {
+	signature, err := signatureOf[In, Out](w.declared)
+	if err != nil {
+		return err
+	}
+	c.Signals = signals.of
 	c.Workflows = append(c.Workflows, &workflow.Definition{
 		Name: w.name, Description: w.description, Errors: w.declared, CheckInput: checkAs[In]("workflow.input.invalid"), Run: w.play,
+		Class: signature.Class(), Secrets: signature.In,
+		InputSchema: schema.OfInput(reflect.TypeFor[In]()), OutputSchema: schema.OfOutput(reflect.TypeFor[Out]()),
 	})
 	return checkDeclared(w.name, w.declared)
 }
@@ -55,6 +64,7 @@ func (w *Workflow[In, Out]) play(flow *workflow.Flow, input []byte) ([]byte, *ef
 	if err != nil {
 		flow.Stall(diag.New("workflow.output.invalid", "%w", err))
 	}
+	flow.Classify(classOf[Out](out))
 	return output, nil
 }
 
@@ -81,20 +91,20 @@ func (w *Workflow[In, Out]) failure(err error) *effect.Failure {
 // Only a [*Failure] means that the run failed. After any other error it goes on, or waits: a
 // [*PendingError] says that a step needs an operator. Run it again, or use Result.
 func (w *Workflow[In, Out]) Run(ctx context.Context, rt *Runtime, name string, in In) (Out, error) {
-	return through[Out](rt, in, func(input []byte) ([]byte, error) { return rt.node.RunToEnd(ctx, w.start(name, input)) })
+	return through[Out](rt, in, func(input []byte) ([]byte, error) { return rt.node.RunToEnd(ctx, w.start(name, in, input)) })
 }
 
 // Start is Run without the wait: it returns once the start is on disk.
 func (w *Workflow[In, Out]) Start(ctx context.Context, rt *Runtime, name string, in In) error {
 	input, err := encodeInput(in)
 	if err == nil {
-		_, err = rt.node.StartRun(ctx, w.start(name, input))
+		_, err = rt.node.StartRun(ctx, w.start(name, in, input))
 	}
 	return err
 }
 
-func (w *Workflow[In, Out]) start(name string, input []byte) node.Start {
-	return node.Start{Workflow: w.name, Lineage: name, Input: input, Actor: actor, Trusted: true}
+func (w *Workflow[In, Out]) start(name string, in In, input []byte) node.Start {
+	return node.Start{Workflow: w.name, Lineage: name, Input: input, Actor: actor, Trusted: true, Class: classOf[Out](in)}
 }
 
 // Result waits for a run that has been started to finish, however long it and its operators take.
@@ -113,6 +123,7 @@ func (w *Workflow[In, Out]) Go(f *Flow, step string, in In) *Future[Out] {
 	if err != nil {
 		return &Future[Out]{flow: f, future: f.flow.Failed(err)}
 	}
+	f.flow.Classify(classOf[Out](in))
 	return startStep[Out](f, step, workflow.StartTool, struct {
 		Workflow string          `json:"workflow"`
 		Input    json.RawMessage `json:"input"`

@@ -28,6 +28,7 @@ func commands(e *env) []*cobra.Command {
 		appendCommand(e),
 		runCommand(e),
 		serveCommand(e),
+		mcpCommand(e),
 		factsCommand(e),
 		logCommand(e),
 		effectsCommand(e),
@@ -52,7 +53,7 @@ type Process struct {
 	Args           []string
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
-	// Getenv gives TARSKI_STORE and TARSKI_TOKEN.
+	// Getenv gives TARSKI_STORE, TARSKI_TOKEN and TARSKI_KEY.
 	Getenv func(name string) string
 	// Register has the tools, workflows and middleware that are written in Go.
 	Register []tarski.Definition
@@ -117,6 +118,7 @@ func (e *env) root() *cobra.Command {
 	flags.StringVar(&e.server, "server", "", "the `URL` of a server, to use in place of a store")
 	flags.StringVar(&e.lineage, "lineage", "", "the lineage's `name` (default main; for effects and holds, all)")
 	flags.BoolVar(&e.json, "json", false, "print one JSON object a line")
+	flags.BoolVar(&e.api.Reveal, "reveal", false, "show sensitive and internal values, which are otherwise masked")
 	root.PersistentPreRunE = refuseEmpty
 	return root
 }

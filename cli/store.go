@@ -18,6 +18,7 @@ import (
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/journal/sqlite"
 	"github.com/tarski/tarski/internal/node"
+	"github.com/tarski/tarski/internal/seal"
 	"github.com/tarski/tarski/internal/surface/api"
 	"github.com/tarski/tarski/internal/surface/client"
 	"github.com/tarski/tarski/internal/surface/host"
@@ -51,8 +52,7 @@ func (e *env) findStore(ctx context.Context) (client.Target, error) {
 		return client.Target{}, err
 	}
 	if e.held != nil {
-		token := rand.Text()
-		return client.Target{Handler: api.Handler(e.held.node, token), Token: token}, nil
+		return e.ownTarget(), nil
 	}
 	// On a shared disk, the holder's loopback address would here be some other program's.
 	if here, _ := os.Hostname(); holder.Host != here {
@@ -60,6 +60,12 @@ func (e *env) findStore(ctx context.Context) (client.Target, error) {
 	}
 	token, err := host.FindToken(e.Getenv(host.TokenVariable), e.location().StorePath())
 	return client.Target{URL: holder.URL, Token: token, MayLeave: true}, err
+}
+
+// ownTarget reaches the store that this process holds.
+func (e *env) ownTarget() client.Target {
+	token := rand.Text()
+	return client.Target{Handler: api.Handler(e.held.node, token), Token: token}
 }
 
 // openStore sets e.held, unless a server has the store, in which case it describes that server.
@@ -88,7 +94,7 @@ func (e *env) hold(ctx context.Context, at node.Location) error {
 		return diag.New("usage", "a command needs a store on disk")
 	}
 	_, missing := os.Stat(at.StorePath())
-	n, store, err := at.Open(ctx, node.Config{Logger: e.logger(), Register: e.Register}, 0)
+	n, store, err := at.Open(ctx, node.Config{Logger: e.logger(), Register: e.Register, Key: seal.Source{Text: e.Getenv(seal.Variable)}}, 0)
 	if err != nil {
 		return err
 	}
@@ -104,7 +110,7 @@ func (e *env) hold(ctx context.Context, at node.Location) error {
 
 // linkedApp loads the app as a node of this binary would, and opens no store.
 func (e *env) linkedApp(ctx context.Context) (*app.App, error) {
-	n, _, err := node.Location{App: e.app, Store: node.InMemory}.Open(ctx, node.Config{Logger: e.logger(), Register: e.Register}, 0)
+	n, _, err := node.Location{App: e.app, Store: node.InMemory}.Open(ctx, node.Config{Logger: e.logger(), Register: e.Register, Key: seal.Source{Text: e.Getenv(seal.Variable)}}, 0)
 	if err != nil {
 		return nil, err
 	}

@@ -36,7 +36,7 @@ const (
 )
 
 // folders says which files belong to an app, beside its manifest and plugins. No suffix is any.
-var folders = []struct{ name, suffix string }{{"ontology", ruleSuffix}, {"mappings", ".star"}, {"schemas", ".json"}, {"prompts", ""}}
+var folders = []struct{ name, suffix string }{{"ontology", ruleSuffix}, {"mappings", ".star"}, {scriptsFolder, ".star"}, {"schemas", ".json"}, {"prompts", ""}}
 
 // belongs reports whether a file, by its path in a plugin's folder, is part of the plugin.
 // Plugins are small, so their rules, scripts and schemas may be anywhere in it.

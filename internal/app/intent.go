@@ -10,6 +10,8 @@ import (
 	"github.com/tarski/tarski/internal/capability/blob"
 	"github.com/tarski/tarski/internal/capability/httpfetch"
 	"github.com/tarski/tarski/internal/capability/llm"
+	"github.com/tarski/tarski/internal/capability/mcptool"
+	"github.com/tarski/tarski/internal/capability/sandbox"
 	"github.com/tarski/tarski/internal/capability/timer"
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/effect"
@@ -88,6 +90,8 @@ var capabilities = map[string]capability{
 	blob.PutName:    {resultKind, []string{"blob"}, bindBlob(blob.BindPut)},
 	blob.GetName:    {resultKind, []string{"blob", "content", "content_base64"}, bindBlob(blob.BindGet)},
 	llm.Name:        {"", llm.ReceiptMembers, (*loader).bindModel},
+	sandbox.Name:    {resultKind, []string{"output", "error"}, (*loader).bindSandbox},
+	mcptool.Name:    {resultKind, callMembers, (*loader).bindMCP},
 	timer.Name:      {timer.ReceiptKind, []string{"at"}, bindTimer},
 	callCapability:  {resultKind, callMembers, (*loader).bindCall},
 	startCapability: {resultKind, callMembers, (*loader).bindStart},

@@ -12,6 +12,8 @@ import (
 	"github.com/tarski/tarski/internal/capability/blob"
 	"github.com/tarski/tarski/internal/capability/httpfetch"
 	"github.com/tarski/tarski/internal/capability/llm"
+	"github.com/tarski/tarski/internal/capability/mcptool"
+	"github.com/tarski/tarski/internal/capability/sandbox"
 	"github.com/tarski/tarski/internal/capability/template"
 	"github.com/tarski/tarski/internal/capability/timer"
 	"github.com/tarski/tarski/internal/effect"
@@ -31,6 +33,8 @@ var usualInputs = map[string]effect.Shape{
 	blob.PutName: {{Name: "content", Type: "string"}},
 	blob.GetName: {{Name: "ref", Type: "string"}},
 	timer.Name:   {{Name: "after", Type: "string"}},
+	mcptool.Name: {},
+	sandbox.Name: {},
 	llm.Name:     {},
 }
 
@@ -57,6 +61,11 @@ func (l *loader) readCapabilityTool(entry *manifest.Key, t *Tool) {
 	t.bind(intent.Binder, shape, intent.Queue)
 	t.Idempotent = t.Capability != httpfetch.Name || isSafe(entry.Find("request"))
 	switch t.Capability {
+	case mcptool.Name:
+		remote, _ := l.remoteOffer(intent.Calls)
+		t.Idempotent, t.Errors, t.OutputSchema, t.Relayed = remote.Idempotent, remote.Errors, nil, true
+	case sandbox.Name:
+		t.evaluate(intent.Binder.(sandbox.Binding).Job, shape)
 	case blob.PutName:
 		t.pin(entry, "writes to the store")
 	case timer.Name:
@@ -91,7 +100,7 @@ func (l *loader) templates(entry *manifest.Key) (texts []string) {
 			}
 		}
 	}
-	for _, name := range []string{"request", "messages"} {
+	for _, name := range []string{"request", "messages", "arguments"} {
 		if key := entry.Find(name); key != entry {
 			collect(key.Any())
 		}
@@ -146,6 +155,9 @@ func columnsOf(shape effect.Shape) []value.Column {
 // that its declaration is the one enforced.
 func (t *Tool) bind(binder effect.Binder, shape effect.Shape, queue *effect.QueuePolicy) {
 	t.Queue, t.InputSchema, t.OutputSchema = queue, shape.Schema(), outputs[t.Capability].Schema()
+	if t.Capability == httpfetch.Name {
+		t.Output = t.httpOutput
+	}
 	t.Freeze = func(in effect.Input) (effect.Request, error) {
 		members, err := shape.Members(in.JSON)
 		if err != nil {

@@ -12,6 +12,8 @@ import (
 	"github.com/tarski/tarski/internal/capability/blob"
 	"github.com/tarski/tarski/internal/capability/httpfetch"
 	"github.com/tarski/tarski/internal/capability/llm"
+	"github.com/tarski/tarski/internal/capability/mcptool"
+	"github.com/tarski/tarski/internal/capability/sandbox"
 	"github.com/tarski/tarski/internal/effect"
 	"github.com/tarski/tarski/internal/value"
 )
@@ -49,7 +51,7 @@ func (a adapted) Gate(resource, tenant string) effect.Gate {
 func (a adapted) Attempt(ctx context.Context, call effect.Call) effect.Result {
 	call.Request.Tool = a.Capability
 	result := a.capability.Attempt(ctx, call)
-	if result.Receipt == nil {
+	if result.Receipt == nil || a.Capability == mcptool.Name || a.Capability == sandbox.Name { // whose receipts are a tool's already
 		return result
 	}
 	output, rest := a.split(result.Receipt)
@@ -62,11 +64,21 @@ func (a adapted) Attempt(ctx context.Context, call effect.Call) effect.Result {
 	return result
 }
 
+// httpOutput takes an operator's result as the response's body, as an HTTP intent does. Only such
+// a receipt of a success still has a response.
+func (t *Tool) httpOutput(receipt []byte) ([]byte, error) {
+	if !gjson.GetBytes(receipt, "response").Exists() {
+		return effect.OutputMember(receipt)
+	}
+	output, _ := t.split(receipt)
+	return output, nil
+}
+
 // split returns the output in a receipt, and the receipt's other members, each after a comma.
-func (a adapted) split(receipt []byte) (output, rest []byte) {
-	shape := outputs[a.Capability]
+func (t *Tool) split(receipt []byte) (output, rest []byte) {
+	shape := outputs[t.Capability]
 	// The members of this one go into the output, in its place.
-	opened := map[string]string{httpfetch.Name: "response", blob.PutName: "blob", blob.GetName: "blob"}[a.Capability]
+	opened := map[string]string{httpfetch.Name: "response", blob.PutName: "blob", blob.GetName: "blob"}[t.Capability]
 	for name, member := range gjson.ParseBytes(receipt).ForEach {
 		switch {
 		case name.Str == opened:

@@ -37,6 +37,8 @@ type Error struct {
 	Excerpt string
 	// Hint says what to do about it.
 	Hint string
+	// Classified is true if Message and Hint may quote a classified value.
+	Classified bool
 
 	cause error
 }
@@ -63,6 +65,14 @@ func (e *Error) WithHint(format string, args ...any) *Error {
 func (e *Error) At(pos Pos) *Error {
 	e.Pos = pos
 	return e
+}
+
+// Masked returns the error as it is shown to a caller from whom classified values are kept.
+func (e *Error) Masked() *Error {
+	if !e.Classified {
+		return e
+	}
+	return &Error{Code: e.Code, Class: e.Class, Pos: e.Pos, Message: "[masked]", Hint: "the cause may quote a classified value: --reveal shows it"}
 }
 
 func (e *Error) Unwrap() error { return e.cause }

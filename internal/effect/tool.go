@@ -7,6 +7,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/tarski/tarski/internal/classify"
 	"github.com/tarski/tarski/internal/value"
 )
 
@@ -82,8 +83,16 @@ type Call struct {
 	Lineage string
 	Tenant  string
 	Request Request
+	// Handle is set if an earlier attempt was Accepted, and makes this one a poll.
+	Handle string
+	// SendBy, unless zero, is when repeating stops being safe. From then on no byte may be sent.
+	SendBy time.Time
 	// Actor is the principal of a call from outside, else empty.
 	Actor string
+	// Mapped is true of an intent, whose receipt mappers read.
+	Mapped bool
+	// Class is that of the lineage, and so of anything that the request may hold.
+	Class classify.Class
 	// Seam is set by the registry, for middleware to read.
 	Seam Mode
 }

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/tarski/tarski/internal/classify"
 	"github.com/tarski/tarski/internal/lineage"
 	"github.com/tarski/tarski/internal/record"
 	"github.com/tarski/tarski/internal/value"
@@ -74,6 +75,8 @@ type comparison struct {
 	*planner
 	name          string
 	before, after *lineage.Lineage
+	// masked hides every sample whole: the program under trial is the asker's own.
+	masked bool
 }
 
 func (c comparison) count(key changeKey, text, id string) {
@@ -83,6 +86,9 @@ func (c comparison) count(key changeKey, text, id string) {
 		c.changes[key] = change
 	}
 	if change.Count++; len(change.Samples) < c.Samples {
+		if c.masked {
+			text = classify.Masked
+		}
 		change.Samples = append(change.Samples, Sample{Lineage: c.name, Text: text, ID: id})
 	}
 }
@@ -140,6 +146,7 @@ func (c comparison) holds(kind ChangeKind, has, lacks *lineage.Lineage) {
 	}
 	for _, hold := range has.Holds() {
 		if !shared[hold.ID] {
+			hold.Reveal()
 			c.count(changeKey{kind: kind, code: hold.Code}, hold.Detail, hold.ID)
 		}
 	}

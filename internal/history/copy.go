@@ -50,7 +50,11 @@ func (h *History) Fork(ctx context.Context, source string, head uint64) (*Copy, 
 			c.status.Program = r.Note.Program
 		}
 		c.head, c.status.Time = r.Head, r.Time
-		for _, chunk := range Encode(&c.data, r) {
+		sealed, err := h.Seal(ctx, r)
+		if err != nil {
+			return nil, err
+		}
+		for _, chunk := range Encode(&c.data, sealed...) {
 			c.chunks, chunked = append(c.chunks, chunk), chunked+len(chunk.Data)
 		}
 		if c.data.Len()+chunked > journal.MaxData {

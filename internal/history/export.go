@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"io"
 
+	"github.com/tarski/tarski/internal/classify"
 	"github.com/tarski/tarski/internal/journal"
 )
 
@@ -69,6 +70,10 @@ func (h *History) export(ctx context.Context, s journal.Summary, out *json.Encod
 	for r, err := range h.Records(ctx, s, 0) {
 		if err == nil && activates(r) && !written[r.Note.Program] {
 			written[r.Note.Program], err = true, h.exportProgram(ctx, r.Note.Program, out)
+		}
+		// A masked record could not be replayed, so it leaves encrypted.
+		if err == nil && r.Class != classify.Public && !reveals(ctx) {
+			r, err = h.seal(ctx, r)
 		}
 		if err != nil {
 			return err

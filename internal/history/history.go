@@ -12,10 +12,14 @@ import (
 	"github.com/tarski/tarski/internal/journal"
 	"github.com/tarski/tarski/internal/lineage"
 	"github.com/tarski/tarski/internal/record"
+	"github.com/tarski/tarski/internal/seal"
 )
 
 // History reads one store. It is safe for concurrent use.
 type History struct {
+	// Key must be set before use, unless nothing is sensitive.
+	Key *seal.Key
+
 	store journal.Store
 	// current is the program of a lineage that has none yet.
 	current *lineage.Program
@@ -47,6 +51,9 @@ func (h *History) Records(ctx context.Context, s journal.Summary, after uint64) 
 			for r, err := range record.Decode(frame.Data, frame.First) {
 				if err == nil && r.Large != nil && r.Head > after {
 					r, err = h.expand(ctx, r)
+				}
+				if err == nil && r.Sealed != nil && r.Head > after {
+					r, err = h.unseal(r)
 				}
 				if err != nil {
 					problem := diag.From(err)

@@ -15,6 +15,7 @@ import (
 	"github.com/tarski/tarski/internal/journal"
 	"github.com/tarski/tarski/internal/journal/memory"
 	"github.com/tarski/tarski/internal/lineage"
+	"github.com/tarski/tarski/internal/seal"
 )
 
 // MaxExport bounds the file that Import reads. It leaves room for the largest copy, in base64.
@@ -35,10 +36,10 @@ type importer struct {
 }
 
 // Import reads an export, and returns its copy only if all of it is there, unaltered, and replays
-// clean. It touches no store.
-func Import(ctx context.Context, file io.Reader) (*Copy, error) {
+// clean. It writes no records to the store whose key it is given.
+func Import(ctx context.Context, file io.Reader, key *seal.Key) (*Copy, error) {
 	limited := &io.LimitedReader{R: diag.Text(file), N: MaxExport + 1}
-	in := importer{scratch: &History{store: memory.New()}, lines: bufio.NewScanner(limited)}
+	in := importer{scratch: &History{store: memory.New(), Key: key}, lines: bufio.NewScanner(limited)}
 	in.lines.Buffer(nil, MaxExport)
 	err := in.read(ctx)
 	switch {

@@ -13,11 +13,14 @@ import (
 // largeRecord is the longest encoding that a frame holds itself.
 const largeRecord = 32 << 10
 
-// Encode adds records to the data of a frame. A large one leaves only a stand-in there, and its
+// Encode adds records, which have been through Seal, to the data of a frame. A large one leaves only a stand-in there, and its
 // bytes in the chunks that are returned, which must be stored with the frame.
 func Encode(data *bytes.Buffer, records ...*record.Record) []journal.Chunk {
 	var batch *chunk.Batch
 	for _, r := range records {
+		if isSensitive(r) {
+			panic("a sensitive record was not sealed")
+		}
 		start := data.Len()
 		r.Encode(data)
 		// One that is too large to be read back stays, and so has its frame refused.

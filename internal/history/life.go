@@ -24,7 +24,7 @@ func (h *History) WhyEffect(ctx context.Context, name, id string, at uint64) (*E
 		return nil, err
 	}
 	effect, _ := lineage.SplitAttemptID(id)
-	life := h.follow(map[string]bool{effect: true})
+	life := h.follow(ctx, map[string]bool{effect: true})
 	var admitted *record.Record
 	var p *lineage.Program
 	for r, err := range Through(h.Records(ctx, s, 0), cmp.Or(at, s.Tip.Head)) {
@@ -46,7 +46,7 @@ func (h *History) WhyEffect(ctx context.Context, name, id string, at uint64) (*E
 	if intent == nil || p.Accepts(a) != nil {
 		return nil, journal.Corrupt("lineage %q, head %d: the program of that time has no such intent as %s", name, admitted.Head, a.Terms.Intent)
 	}
-	e, err := h.prove(ctx, s, p, admitted.Head-1, explain.Exactly(intent.Relation, a.Row))
+	e, err := h.prove(ctx, s, p, admitted.Head-1, explain.Exactly(intent.Relation, a.Row), false)
 	if err != nil {
 		return nil, err
 	}
@@ -59,6 +59,7 @@ type lives struct {
 	history *History
 	effects map[string]bool
 	events  map[uint64]Event
+	event   func(*record.Record) Event
 
 	// active is the digest of the program last activated, and program that program once it is needed.
 	active  string
@@ -69,9 +70,10 @@ type lives struct {
 	open       map[string]bool
 }
 
-func (h *History) follow(effects map[string]bool) *lives {
+func (h *History) follow(ctx context.Context, effects map[string]bool) *lives {
 	return &lives{
 		history: h, effects: effects, events: map[uint64]Event{},
+		event:   func(r *record.Record) Event { return eventOf(h.Entry(ctx, r)) },
 		waivers: map[string]*record.Record{}, admissions: map[string]*record.Admission{}, open: map[string]bool{},
 	}
 }
@@ -92,12 +94,12 @@ func (l *lives) take(ctx context.Context, r *record.Record) (err error) {
 		}
 	case id == "" || !l.effects[id]:
 	case r.Admission != nil:
-		l.events[r.Head], l.admissions[id], l.open[id] = eventOf(r), r.Admission, !r.Admission.Status.State.Terminal()
+		l.events[r.Head], l.admissions[id], l.open[id] = l.event(r), r.Admission, !r.Admission.Status.State.Terminal()
 		if l.program, err = l.history.Program(ctx, l.active); err == nil {
 			l.waive(id, slices.Collect(maps.Values(l.waivers))...)
 		}
 	case l.admissions[id] != nil:
-		l.events[r.Head], l.open[id] = eventOf(r), !r.Transition.Status.State.Terminal()
+		l.events[r.Head], l.open[id] = l.event(r), !r.Transition.Status.State.Terminal()
 	}
 	return err
 }
@@ -105,7 +107,7 @@ func (l *lives) take(ctx context.Context, r *record.Record) (err error) {
 func (l *lives) waive(effect string, waivers ...*record.Record) {
 	for _, r := range waivers {
 		if l.program.Covered(l.admissions[effect], r) {
-			l.events[r.Head] = eventOf(r)
+			l.events[r.Head] = l.event(r)
 		}
 	}
 }

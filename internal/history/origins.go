@@ -44,8 +44,7 @@ type Event struct {
 	Detail string `json:"detail,omitempty"`
 }
 
-func eventOf(r *record.Record) Event {
-	e := r.Entry()
+func eventOf(e record.Entry) Event {
 	return Event{
 		Head: e.Head, Kind: e.Kind, Time: e.Time, ID: e.ID, Source: e.Source, Actor: e.Actor, Reason: e.Reason,
 		Effect: e.Effect, State: e.State, Code: e.Code, Detail: e.Detail,
@@ -103,7 +102,7 @@ func (h *History) annotate(ctx context.Context, e *Explanation, o origins, recor
 			effects[standing.Effect.ID] = true
 		}
 	}
-	lives := h.follow(effects)
+	lives := h.follow(ctx, effects)
 	for r, err := range records {
 		if err == nil {
 			err = lives.take(ctx, r)
@@ -112,7 +111,7 @@ func (h *History) annotate(ctx context.Context, e *Explanation, o origins, recor
 			return err
 		}
 		if places := wanted[r.Head]; places != nil {
-			event := eventOf(r)
+			event := lives.event(r)
 			for _, at := range places {
 				proof := &e.Proofs[at.proof]
 				proof.Nodes[at.node].Note, proof.Evidence = event.String(), append(proof.Evidence, Evidence{Node: at.node, Event: event})

@@ -97,7 +97,7 @@ func (pl *planner) add(ctx context.Context, s journal.Summary) error {
 	open := slices.Collect(before.Effects(lineage.Filter{State: "open"}, asRecorded))
 	before.Resume(asRecorded, pl.Now)
 	after.Resume(asRecorded, pl.Now)
-	comparison{planner: pl, name: s.Name, before: before, after: after}.run(open)
+	comparison{planner: pl, name: s.Name, before: before, after: after, masked: masks(ctx, before) || masks(ctx, after)}.run(open)
 	return nil
 }
 

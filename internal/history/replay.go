@@ -6,6 +6,7 @@ import (
 	"iter"
 	"strings"
 
+	"github.com/tarski/tarski/internal/classify"
 	"github.com/tarski/tarski/internal/journal"
 	"github.com/tarski/tarski/internal/lineage"
 	"github.com/tarski/tarski/internal/record"
@@ -54,6 +55,9 @@ func (h *History) replay(ctx context.Context, s journal.Summary, err error) (Rep
 		}
 		problem := ProblemOf(s.Name, err)
 		result.Head, result.Code, result.Detail = a.sound+1, problem.Code, problem.Detail
+		if a.class != classify.Public && problem.Code != "store.corrupt" && !reveals(ctx) {
+			result.Detail = classify.Masked
+		}
 		if !strings.HasPrefix(result.Detail, "lineage ") {
 			result.Detail = fmt.Sprintf("lineage %q, head %d: %s", s.Name, result.Head, result.Detail)
 		}
@@ -69,6 +73,7 @@ type auditor struct {
 	audit                   *lineage.Audit
 	sound                   uint64
 	admissions, activations int
+	class                   classify.Class
 }
 
 func (a *auditor) run(ctx context.Context) error {
@@ -88,7 +93,7 @@ func (a *auditor) run(ctx context.Context) error {
 }
 
 func (a *auditor) step(ctx context.Context, r *record.Record) error {
-	switch {
+	switch a.class = max(a.class, r.Class); {
 	case r.Head != a.sound+1:
 		return a.damaged("a frame does not have the records that it claims")
 	case r.Head > 1 && r.Origin != "":

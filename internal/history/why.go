@@ -49,7 +49,7 @@ func (h *History) Why(ctx context.Context, name, fact string, at uint64) (*Expla
 	if err != nil {
 		return nil, err
 	}
-	return h.prove(ctx, s, p, head, pattern)
+	return h.prove(ctx, s, p, head, pattern, true)
 }
 
 // WhyNot is Why without proofs: of an intent that does hold, it says only what keeps it from being sent.
@@ -66,14 +66,18 @@ func (h *History) WhyNot(ctx context.Context, name, fact string, at uint64) (*Ex
 	if err := l.Load(Through(h.Records(ctx, s, 0), head)); err != nil {
 		return nil, err
 	}
+	if err := checkGuess(ctx, l, pattern); err != nil {
+		return nil, err
+	}
 	// Of many rows, those that have not gone out are the ones that were asked about.
-	e, _ := examine(l, s.Name, pattern, func(row value.Row) bool {
+	e, rows := examine(l, s.Name, pattern, func(row value.Row) bool {
 		standing, isIntent := l.Standing(pattern.Relation, row)
 		return isIntent && (!standing.Admitted || standing.Effect.State != record.Succeeded.String())
 	})
 	if e.WhyNot == nil {
 		e.WhyNot = explain.WhyNot(l.Facts(pattern.Relation), pattern)
 	}
+	e.mask(ctx, l, pattern, rows)
 	return e, nil
 }
 
@@ -115,10 +119,14 @@ func examine(l *lineage.Lineage, name string, pattern explain.Pattern, preferred
 	return e, chosen
 }
 
-func (h *History) prove(ctx context.Context, s journal.Summary, p *lineage.Program, head uint64, pattern explain.Pattern) (*Explanation, error) {
+// prove proves a pattern, which is guessed if the caller chose its values.
+func (h *History) prove(ctx context.Context, s journal.Summary, p *lineage.Program, head uint64, pattern explain.Pattern, guessed bool) (*Explanation, error) {
 	l, origins := lineage.New(p, s.Name), origins{}
 	l.Trace = origins.trace
 	if err := l.Load(Through(h.Records(ctx, s, 0), head)); err != nil {
+		return nil, err
+	}
+	if err := checkGuess(ctx, l, pattern); err != nil && guessed {
 		return nil, err
 	}
 	e, rows := examine(l, s.Name, pattern, func(value.Row) bool { return true })
@@ -129,5 +137,7 @@ func (h *History) prove(ctx context.Context, s journal.Summary, p *lineage.Progr
 		}
 		e.Proofs = append(e.Proofs, Proof{Nodes: proof.Nodes})
 	}
-	return e, h.annotate(ctx, e, origins, Through(h.Records(ctx, s, 0), head))
+	err := h.annotate(ctx, e, origins, Through(h.Records(ctx, s, 0), head))
+	e.mask(ctx, l, pattern, rows)
+	return e, err
 }

@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -34,7 +35,8 @@ type Draft struct {
 	chunks []Chunk
 	last   uint64
 	status Status
-	err    error
+	// refused is why the frame must not be written, and err why it was not.
+	refused, err error
 }
 
 // Wait returns once the frame, and all before it in its lineage, is on disk. After an error it
@@ -74,6 +76,10 @@ func (c *Committer) Log(s Summary) *Log { return &Log{committer: c, name: s.Name
 // Append adds encoded records, which end at head last, and the chunks that they refer to. It keeps
 // no hold of data.
 func (l *Log) Append(data []byte, last uint64, status Status, chunks ...Chunk) *Draft {
+	return l.add(data, last, status, chunks, nil)
+}
+
+func (l *Log) add(data []byte, last uint64, status Status, chunks []Chunk, refused error) *Draft {
 	c := l.committer
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -87,9 +93,12 @@ func (l *Log) Append(data []byte, last uint64, status Status, chunks ...Chunk) *
 	}
 	d := l.latest
 	d.data, d.last, d.status = append(d.data, data...), last, status
-	d.chunks = append(d.chunks, chunks...)
+	d.chunks, d.refused = append(d.chunks, chunks...), cmp.Or(d.refused, refused)
 	return d
 }
+
+// Refuse stands for an Append whose records could not be encoded: it fails as a write does.
+func (l *Log) Refuse(cause error) *Draft { return l.add(nil, 0, Status{}, nil, cause) }
 
 // Latest returns the draft of the last Append. Waiting for it makes all that was appended visible.
 func (l *Log) Latest() *Draft {
@@ -123,7 +132,7 @@ func (c *Committer) commit(drafts []*Draft) {
 	writes := make([]Write, 0, len(drafts))
 	for _, d := range drafts {
 		l := d.log
-		if d.err = l.broken; len(d.data) > MaxData {
+		if d.err = cmp.Or(l.broken, d.refused); len(d.data) > MaxData {
 			d.err = diag.New("store.write.too_large", "lineage %q: one commit would add %d MiB, and the limit is %d", l.name, len(d.data)>>20, MaxData>>20).
 				WithClass(diag.TooLarge).WithHint("append in smaller batches")
 		}

@@ -56,6 +56,7 @@ func (l *Lineage) Append(batch Batch, now time.Time) ([]Appended, error) {
 			refused = cmp.Or(fault, backpressure(l.effects[admitted:], batch.Full))
 		}
 		if refused != nil {
+			l.Guard(refused)
 			if l.rollBack(); unborn {
 				l.reset()
 			}
@@ -77,12 +78,16 @@ func backpressure(admitted []*Effect, full []string) *diag.Error {
 }
 
 func (l *Lineage) observe(o Observation, actor string) (Appended, *diag.Error) {
+	if refused := l.checkSecrets(o); refused != nil {
+		return Appended{}, refused
+	}
 	r := l.observation(o, actor)
 	if first, refused := l.repeats(r); o.marks == nil && (first.Duplicate || refused != nil) {
 		return first, refused
 	}
 	mapped, err := l.mapRecord(r)
 	if err != nil {
+		l.stamp(r) // the error may quote the payload
 		return Appended{}, diag.From(err)
 	}
 	if !mapped.Taken && len(o.Payload) > maxUnmappedPayload {
@@ -95,6 +100,7 @@ func (l *Lineage) observe(o Observation, actor string) (Appended, *diag.Error) {
 func (l *Lineage) observation(o Observation, actor string) *record.Record {
 	r := l.record(o.Kind)
 	r.ID, r.Source, r.Actor, r.Payload, r.Marks = o.ID, o.Source, actor, o.Payload, o.marks
+	r.Fields = o.Fields
 	return r
 }
 

@@ -27,8 +27,7 @@ func (l *Lineage) Start(id string, session int, gates Gates, now time.Time) (eff
 		l.commit(l.transition(record.KindStopped, e, s), app.Mapped{})
 		return effect.Call{}, false
 	}
-	if gate := gates(e.request.Tool, e.request.Resource, l.tenant); gate.Code != "" {
-		l.commit(l.transition(record.KindBlocked, e, gated(s, gate.Code, gate.Detail, "")), app.Mapped{})
+	if !l.passes(e, gates) {
 		return effect.Call{}, false
 	}
 	s = become(s, record.InFlight, "", "")
@@ -39,11 +38,24 @@ func (l *Lineage) Start(id string, session int, gates Gates, now time.Time) (eff
 	r := l.transition(record.KindStarted, e, s)
 	r.Transition.Attempt = s.Attempts
 	l.commit(r, app.Mapped{})
-	call := effect.Call{Effect: id, Attempt: s.Attempts, Lineage: l.name, Tenant: l.tenant, Request: *e.request}
+	call := effect.Call{Effect: id, Attempt: s.Attempts, Lineage: l.name, Tenant: l.tenant, Request: *e.request, Handle: s.Handle}
+	if e.request.Safety.Window > 0 && s.Unsettled > 0 && !s.Granted {
+		call.SendBy = record.Moment(e.windowEnd(s))
+	}
+	call.Mapped, call.Class = e.asked == nil, l.class
 	if e.asked != nil {
 		call.Actor = e.asked.actor
 	}
 	return call, true
+}
+
+// passes blocks an effect whose gate is shut, and reports whether it is open.
+func (l *Lineage) passes(e *Effect, gates Gates) bool {
+	gate := gates(e.request.Tool, e.request.Resource, l.tenant)
+	if gate.Code != "" {
+		l.commit(l.transition(record.KindBlocked, e, gated(e.status, gate.Code, gate.Detail, "")), app.Mapped{})
+	}
+	return gate.Code == ""
 }
 
 // ready returns the effect if nothing in the lineage keeps it from starting now.
@@ -67,6 +79,7 @@ func (l *Lineage) Finish(id string, attempt int, result effect.Result, now time.
 		return
 	}
 	l.advance(now)
+	l.Classify(result.Class)
 	switch current := e.status.State == record.InFlight && e.status.Attempts == attempt; {
 	case current && result.Pending:
 		l.shift(id, record.KindPending, now, func(s record.Status) (record.Status, bool) {

@@ -84,6 +84,7 @@ func (l *Lineage) ask(t *Target, terms record.Shared, row value.Row, input []byt
 		return nil, err
 	}
 	l.advance(now)
+	l.Classify(t.Signature.Class())
 	r, digest := l.record(record.KindAdmitted), fingerprint("", input)
 	r.Actor, r.Admission = actor, &record.Admission{
 		Effect: id, Terms: terms, Row: row, Request: &request, CausedBy: l.head, Order: l.nextOrder(), Input: digest[:],

@@ -17,6 +17,8 @@ type Delivery struct {
 	Marks []string
 	// Flaw, if set, is why it must be stored without rows.
 	Flaw *diag.Error
+	// Approval, if set, has AppendOnce refuse it unless that row is as it was seen.
+	Approval *app.Approval
 }
 
 // Received is what became of a delivery.
@@ -40,8 +42,11 @@ func (l *Lineage) mark(r *record.Record) {
 
 // Receive records a delivery. One that Append would refuse is quarantined: stored without rows.
 // A repeat of that one is tried again, so that a sender can resend it to a mended app. Receive
-// fails, and records nothing, only if the delivery would add to a full queue.
+// fails, and records nothing, only if the delivery holds a secret or would add to a full queue.
 func (l *Lineage) Receive(d Delivery, full []string, now time.Time) (Received, error) {
+	if refused := l.checkSecrets(d.Observation); refused != nil {
+		return Received{}, refused
+	}
 	var earlier arrival
 	for _, mark := range d.Marks {
 		if a, repeated := l.marked[mark]; repeated && a.quarantined == "" {
@@ -75,6 +80,11 @@ func (l *Lineage) AppendOnce(d Delivery, full []string, now time.Time) (Appended
 	for _, mark := range d.Marks {
 		if a, repeated := l.marked[mark]; repeated {
 			return a.repeat().Appended, nil
+		}
+	}
+	if d.Approval != nil {
+		if err := l.judge(*d.Approval); err != nil {
+			return Appended{}, err
 		}
 	}
 	d.marks = d.Marks

@@ -80,6 +80,7 @@ func (l *Lineage) mapRecord(r *record.Record) (app.Mapped, error) {
 
 // apply changes the state as a record says. It only stages facts: settle runs the rules.
 func (l *Lineage) apply(r *record.Record, mapped app.Mapped) {
+	l.stamp(r)
 	l.head, l.time, l.latest = r.Head, r.Time, max(l.latest, r.Time)
 	l.db.SetTime(l.latest)
 	l.store(r, mapped)

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/tarski/tarski/internal/app"
+	"github.com/tarski/tarski/internal/classify"
 	"github.com/tarski/tarski/internal/record"
 	"github.com/tarski/tarski/internal/rules/check"
 	"github.com/tarski/tarski/internal/rules/engine"
@@ -42,6 +43,9 @@ type Lineage struct {
 	backfill   map[string]bool
 	unmappable map[string]*unmappable
 	run        *Run
+	// inflow has the classified fields of each kind and intent, and taint, unless nil, where they lead.
+	inflow map[string]classify.Fields
+	taint  app.Taint
 
 	// What follows from the facts.
 	holds
@@ -53,12 +57,13 @@ type Lineage struct {
 	watched  []*check.Relation
 
 	// The command in progress.
-	now     time.Time
-	undo    undo
-	written []*record.Record
-	touched []*Effect
-	logs    []Log
-	changes []Change
+	now      time.Time
+	undo     undo
+	written  []*record.Record
+	touched  []*Effect
+	logs     []Log
+	changes  []Change
+	appeared appearances
 }
 
 // position is the part of the state that a plain copy restores.
@@ -68,6 +73,7 @@ type position struct {
 	time, latest int64
 	order        int64
 	activated    string
+	class        classify.Class
 	// activating is true from a change of program until all that it derived has been dealt with.
 	activating bool
 	// cause is the effect that the last record was about, and outside the last head that no effect caused.
@@ -106,6 +112,7 @@ func (l *Lineage) Load(records iter.Seq2[*record.Record, error]) error {
 		return !e.touched
 	})
 	_ = l.settle()
+	l.watchApprovals()
 	l.logs = nil // they were logged when they were first derived
 	for id := range l.waived {
 		if l.current[id] == nil {
@@ -133,6 +140,7 @@ func (l *Lineage) Written() []*record.Record {
 type Log struct {
 	Intent *app.Intent
 	Row    value.Row
+	Masked classify.Columns
 }
 
 // Logs returns those that commands have derived since it was last called.

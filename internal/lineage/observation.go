@@ -12,6 +12,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/tarski/tarski/internal/classify"
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/record"
 	"github.com/tarski/tarski/internal/value"
@@ -31,6 +32,8 @@ type Observation struct {
 	// ID, unless empty, makes a repeat in the same lineage a duplicate.
 	ID     string
 	Source string
+	// Fields are classified by its sender, beside those that mappers classify.
+	Fields classify.Fields
 
 	marks []string
 }

@@ -71,7 +71,7 @@ func (l *Lineage) settle() *diag.Error {
 		}
 		if b := l.program.bindings[c.Relation]; b != nil && b.Log {
 			if c.Added {
-				l.logs = append(l.logs, Log{Intent: b.Intent, Row: c.Row})
+				l.logs = append(l.logs, Log{Intent: b.Intent, Row: c.Row, Masked: l.Masked(c.Relation)})
 			}
 		} else if b != nil {
 			l.derive(b, c.Row, c.Added)

@@ -125,6 +125,7 @@ func (l *Lineage) Signal(o Observation, actor string, now time.Time) (Appended, 
 		return Appended{}, err
 	}
 	l.advance(now)
+	l.Classify(o.Fields.Class())
 	r.Head, r.Time = l.head+1, now.UnixMilli()
 	l.commit(r, app.Mapped{})
 	return Appended{Head: r.Head}, nil

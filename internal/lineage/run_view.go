@@ -28,6 +28,9 @@ type RunView struct {
 	Parent *record.Parent  `json:"parent,omitempty"`
 	// Steps counts its steps and patches so far.
 	Steps int `json:"steps"`
+
+	// Real is set if the view is masked.
+	Real *RunView `json:"-"`
 }
 
 // RunView shows the lineage's run.
@@ -52,5 +55,5 @@ func (l *Lineage) RunView() (RunView, error) {
 	case run.Stall != nil:
 		v.State, v.Error = "stalled", run.Stall
 	}
-	return v, nil
+	return l.maskRun(v), nil
 }

@@ -42,6 +42,9 @@ type EffectView struct {
 	Request json.RawMessage `json:"request,omitempty"`
 	// Notice is what an operator should know about the change that they just made.
 	Notice string `json:"notice,omitempty"`
+
+	// Real is set if the view is masked.
+	Real *EffectView `json:"-"`
 }
 
 // Filter selects effects. An empty field selects all.
@@ -123,7 +126,7 @@ func (l *Lineage) view(e *Effect, s record.Status) EffectView {
 	if e.request != nil {
 		v.Request = value.Portable(e.request.Input)
 	}
-	return v
+	return l.maskEffect(v, s)
 }
 
 func shown(columns []string, row value.Row) json.RawMessage {

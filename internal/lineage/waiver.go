@@ -25,6 +25,9 @@ type HoldView struct {
 	Releases []Held `json:"releases"`
 	// Token names Releases. A waiver gives it back, to show what the operator agreed to.
 	Token string `json:"token"`
+
+	// Real is set if the view is masked.
+	Real *HoldView `json:"-"`
 }
 
 // Held is an intent that is not admitted, or an effect that does not start, because of a hold.
@@ -58,10 +61,10 @@ func (l *Lineage) holdView(h *hold, releases []Held) HoldView {
 		return cmp.Or(cmp.Compare(a.Intent, b.Intent), slices.Compare(a.Values, b.Values), cmp.Compare(a.Effect, b.Effect))
 	})
 	token := sha256.Sum256(fmt.Appendf(nil, "%q", releases))
-	return HoldView{
+	return l.maskHold(HoldView{
 		ID: h.id, Lineage: l.stored, Code: h.code, Detail: h.detail,
 		Releases: append([]Held{}, releases...), Token: hex.EncodeToString(token[:8]),
-	}
+	})
 }
 
 func (l *Lineage) releases() map[*hold][]Held {
@@ -121,6 +124,6 @@ func (l *Lineage) Waive(id, shown string, by Operator, now time.Time) (HoldView,
 		return view, diag.New("hold.changed", "the waiver would release something other than what was shown").
 			WithClass(diag.Conflict).WithHint("look at the hold again, and waive it with its token")
 	}
-	l.commit(by.sign(l.noted(record.KindWaived, record.Note{Hold: id, Detail: view.Code + ": " + view.Detail})), app.Mapped{})
+	l.commit(by.sign(l.noted(record.KindWaived, record.Note{Hold: id, Detail: view.Code + ": " + l.current[id].detail})), app.Mapped{})
 	return view, nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tarski/tarski/internal/app/access"
 	"github.com/tarski/tarski/internal/capability/blob"
+	"github.com/tarski/tarski/internal/classify"
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/effect"
 	"github.com/tarski/tarski/internal/lineage"
@@ -26,6 +27,8 @@ type Call struct {
 	Actor string
 	// Trusted marks a call from the program that opened the node. Its input is well formed, and it may reach internal tools.
 	Trusted bool
+	// Class is what the caller knows of the input and output, beside what the tool declares.
+	Class classify.Class
 }
 
 // Route sends a call through the seam that its tool's declaration gives.
@@ -99,10 +102,14 @@ func (n *Node) InvokeTransient(ctx context.Context, c Call) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if result.Outcome != effect.Done || result.Code != "" {
-		return nil, effect.FailureOf(result.Code, result.Detail, result.Receipt)
+	if result.Outcome == effect.Unknown && !request.Safety.Repeatable {
+		result.Detail += "; the call may have had its effect, and nothing records it"
 	}
-	return t.Output(result.Receipt)
+	if result.Outcome != effect.Done || result.Code != "" {
+		return answered(ctx, t.Signature, result.Class, nil, effect.FailureOf(result.Code, result.Detail, result.Receipt))
+	}
+	output, err := t.Output(result.Receipt)
+	return answered(ctx, t.Signature, result.Class, output, err)
 }
 
 const maxKeyLength = 1024
@@ -125,13 +132,16 @@ func (n *Node) Execute(ctx context.Context, c Call) ([]byte, error) {
 		id     string
 		answer lineage.Answer
 		stuck  *Stuck
+		class  classify.Class
 	)
 	executes := n.Session() != 0
 	err = n.await(ctx, c.Lineage, func(turn *turn) (_ string, err error) {
+		turn.state.Classify(c.Class)
 		id, err = turn.state.Call(t, c.Actor+" "+c.Key, c.Input, c.Actor, n.now())
 		return id, err
 	}, func(h *handle) bool {
 		answer, _ = h.state.Answer(id)
+		class = h.state.Class()
 		if stuck = nil; answer.Stuck || answer.Head == 0 && (!executes || h.state.Detached()) {
 			stuck = stuckAt(h, id)
 		}
@@ -143,11 +153,12 @@ func (n *Node) Execute(ctx context.Context, c Call) ([]byte, error) {
 	case err != nil:
 		return nil, err
 	case stuck != nil:
-		return nil, stuck
+		return nil, stuck.shownTo(ctx)
 	case answer.Failure != nil:
-		return nil, answer.Failure
+		return answered(ctx, t.Signature, class, nil, answer.Failure)
 	}
-	return t.Output(answer.Receipt)
+	output, err := t.Output(answer.Receipt)
+	return answered(ctx, t.Signature, class, output, err)
 }
 
 // Interrupted says that the wait for a call ended early. The call may be on disk, and then goes on.

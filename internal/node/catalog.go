@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/tarski/tarski/internal/app"
+	"github.com/tarski/tarski/internal/capability/claim"
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/effect"
 	"github.com/tarski/tarski/internal/lineage"
@@ -17,6 +18,7 @@ import (
 type catalog struct {
 	program   *lineage.Program
 	registry  *effect.Registry
+	claims    claim.Check
 	targets   map[string]*lineage.Target
 	workflows map[string]*workflow.Definition
 	// queues are the app's, and those of the tools that name no other.
@@ -53,6 +55,7 @@ func (c *catalog) offer(o effect.Offer) error {
 			c.queues[o.Queue.Name] = o.Queue
 		}
 	}
+	o.Output = c.claims.Redeeming(o.Output)
 	c.targets[o.Name] = c.program.Target(&o.Callable)
 	return c.registry.Register(o.Name, o.Declaration, o.Tool)
 }
@@ -81,10 +84,21 @@ func (c *catalog) target(name string, seam effect.Mode) (*lineage.Target, error)
 	if err := c.registry.Allows(name, seam); err != nil {
 		return nil, err
 	}
-	if t := c.targets[name]; t != nil {
+	if t := c.find(name); t != nil {
 		return t, nil
 	}
 	return nil, notCallable(name)
+}
+
+// find returns a tool that was offered, or a member of a family as it is known now, or nil.
+func (c *catalog) find(name string) *lineage.Target {
+	if t := c.targets[name]; t != nil {
+		return t
+	}
+	if member, found := c.registry.Member(name); found {
+		return c.program.Target(&member.Callable)
+	}
+	return nil
 }
 
 func notCallable(name string) error {
@@ -113,20 +127,42 @@ type ToolInfo struct {
 	Egress       []string        `json:"egress,omitempty"`
 	InputSchema  json.RawMessage `json:"input_schema,omitempty"`
 	OutputSchema json.RawMessage `json:"output_schema,omitempty"`
+	// Relayed is true if its output is an MCP server's whole result. SchemaDigest names that server's schemas for it.
+	Relayed      bool   `json:"relayed,omitempty"`
+	SchemaDigest string `json:"schema_digest,omitempty"`
 	// Internal is true of a tool that only workflows and intents reach.
 	Internal bool `json:"internal,omitempty"`
+	// Query is the relation that a query tool reads, and Approves the one whose rows an observe tool approves.
+	Query    string `json:"query,omitempty"`
+	Approves string `json:"approves,omitempty"`
+}
+
+// Tool describes the tool with a name, if there is one.
+func (n *Node) Tool(name string) (ToolInfo, bool) {
+	t := n.catalog.find(name)
+	if t == nil {
+		return ToolInfo{}, false
+	}
+	d, _ := n.tools.Declaration(name) // every target is registered
+	info := ToolInfo{
+		Name: name, Description: t.Description, Mode: cmp.Or(string(d.Mode), "undeclared"), Idempotent: d.Idempotent,
+		Egress: d.Egress, InputSchema: t.InputSchema, OutputSchema: t.OutputSchema, Internal: t.Internal,
+		Relayed: t.Relayed, SchemaDigest: t.SchemaDigest,
+	}
+	if declared := n.program.Tools[name]; declared != nil && declared.Query != nil {
+		info.Query = declared.Query.Relation()
+	} else if declared != nil && declared.Approves != nil {
+		info.Approves = declared.Approves.Name
+	}
+	return info, true
 }
 
 // Tools describes the tools that can be called by name, in order of name.
 func (n *Node) Tools() []ToolInfo {
 	var infos []ToolInfo
-	for _, name := range slices.Sorted(maps.Keys(n.catalog.targets)) {
-		t := n.catalog.targets[name]
-		d, _ := n.tools.Declaration(name) // every target is registered
-		infos = append(infos, ToolInfo{
-			Name: name, Description: t.Description, Mode: cmp.Or(string(d.Mode), "undeclared"), Idempotent: d.Idempotent,
-			Egress: d.Egress, InputSchema: t.InputSchema, OutputSchema: t.OutputSchema, Internal: t.Internal,
-		})
+	for _, name := range slices.Sorted(slices.Values(slices.AppendSeq(n.tools.Members(), maps.Keys(n.catalog.targets)))) {
+		info, _ := n.Tool(name)
+		infos = append(infos, info)
 	}
 	return infos
 }
@@ -135,3 +171,6 @@ func (n *Node) Tools() []ToolInfo {
 func (n *Node) Workflows() []*workflow.Definition {
 	return slices.SortedFunc(maps.Values(n.catalog.workflows), func(a, b *workflow.Definition) int { return cmp.Compare(a.Name, b.Name) })
 }
+
+// Workflow returns the workflow with a name, or nil.
+func (n *Node) Workflow(name string) *workflow.Definition { return n.catalog.workflows[name] }

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tarski/tarski/internal/classify"
 	"github.com/tarski/tarski/internal/record"
 )
 
@@ -12,7 +13,7 @@ import (
 func (t *turn) logDev() {
 	for _, l := range t.logs {
 		attrs := make([]slog.Attr, len(l.Row))
-		for i, v := range l.Row {
+		for i, v := range l.Masked.Mask(l.Row) {
 			attrs[i] = slog.Any(l.Intent.Columns[i], v)
 		}
 		t.node.log.Info(l.Intent.Name, "lineage", t.name, slog.GroupAttrs("row", attrs...))
@@ -28,9 +29,13 @@ func (t *turn) announce(written []*record.Record) {
 		}
 		s := &r.Transition.Status
 		troubled := r.Transition.Outcome != "" || r.Kind == record.KindStopped || r.Kind == record.KindBlocked
-		if troubled && s.Code != "" && t.node.announced.due(s.State.String()+" "+s.Code) {
+		if polling := s.Handle != "" && s.State == record.Queued; troubled && !polling && s.Code != "" && t.node.announced.due(s.State.String()+" "+s.Code) {
+			detail := s.Detail
+			if r.Class != classify.Public {
+				detail = s.MaskedDetail()
+			}
 			t.node.log.Warn("an effect did not go through", "lineage", t.name, "effect", r.Transition.Effect,
-				"state", s.State.String(), "code", s.Code, "detail", s.Detail)
+				"state", s.State.String(), "code", s.Code, "detail", detail)
 		}
 	}
 }

@@ -127,9 +127,9 @@ func (n *Node) Effect(ctx context.Context, name, id string) (Inspection, error) 
 		if r.Effect() != view.ID {
 			continue
 		}
-		inspection.Records = append(inspection.Records, r.Entry())
+		inspection.Records = append(inspection.Records, n.history.Entry(reading(ctx), r))
 		if r.Admission != nil && r.Admission.Request != nil {
-			inspection.Request = value.Portable(r.Admission.Request.Input)
+			inspection.ShowRequest(value.Portable(r.Admission.Request.Input))
 		}
 	}
 	return inspection, nil

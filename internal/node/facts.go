@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/tarski/tarski/internal/app/access"
+	"github.com/tarski/tarski/internal/classify"
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/lineage"
 	"github.com/tarski/tarski/internal/record"
@@ -43,7 +44,8 @@ func (n *Node) Facts(ctx context.Context, q FactsQuery, each func(columns []valu
 		if err != nil {
 			return err
 		}
-		after, err := rowCursor(q.Cursor, relation.Columns)
+		masked := maskedColumns(ctx, l, relation)
+		after, err := n.rowCursor(q.Cursor, relation.Columns, masked)
 		if err != nil {
 			return err
 		}
@@ -51,16 +53,17 @@ func (n *Node) Facts(ctx context.Context, q FactsQuery, each func(columns []valu
 		var last string
 		given := 0
 		for row := range l.Facts(relation).Sorted(relation, after) {
-			if q.Where != nil && !q.Where(row) {
+			shown := masked.Mask(row) // so no filter can tell what a masked column holds
+			if q.Where != nil && !q.Where(shown) {
 				continue
 			}
 			if last != "" {
 				page.Cursor = last
 				break
 			}
-			each(relation.Columns, row)
+			each(relation.Columns, shown)
 			if given++; given == q.Limit {
-				last = base64.RawURLEncoding.EncodeToString(row.AppendKey(nil))
+				last = n.cursorAt(row, masked)
 			}
 		}
 		return nil
@@ -68,12 +71,16 @@ func (n *Node) Facts(ctx context.Context, q FactsQuery, each func(columns []valu
 	return page, err
 }
 
-func rowCursor(cursor string, columns []value.Column) (row value.Row, err error) {
+func (n *Node) rowCursor(cursor string, columns []value.Column, masked classify.Columns) (row value.Row, err error) {
 	if cursor == "" {
 		return nil, nil
 	}
 	key, err := base64.RawURLEncoding.DecodeString(cursor)
-	if err != nil || row.UnmarshalBinary(key) != nil || !slices.EqualFunc(row, columns, func(v value.Value, c value.Column) bool { return v.Type() == c.Type }) {
+	sound := err == nil
+	if masked != nil {
+		key, sound = n.cursors.Open(key, "")
+	}
+	if !sound || row.UnmarshalBinary(key) != nil || !slices.EqualFunc(row, columns, func(v value.Value, c value.Column) bool { return v.Type() == c.Type }) {
 		return nil, badCursor()
 	}
 	return row, nil
@@ -138,12 +145,13 @@ func (n *Node) Log(ctx context.Context, name string, after uint64) iter.Seq2[rec
 			yield(record.Entry{}, err)
 			return
 		}
+		shown := reading(ctx)
 		for r, err := range n.history.Records(ctx, s, after) {
 			if err != nil {
 				yield(record.Entry{}, err)
 				return
 			}
-			if !yield(r.Entry(), nil) {
+			if !yield(n.history.Entry(shown, r), nil) {
 				return
 			}
 		}

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tarski/tarski/internal/classify"
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/record"
 	"github.com/tarski/tarski/internal/rules/check"
@@ -43,6 +44,8 @@ type Event struct {
 	// Added and Removed are sorted.
 	Columns        []value.Column
 	Added, Removed []value.Row
+
+	masked classify.Columns
 }
 
 // FollowQuery asks for a lineage's records, or for one relation's rows and changes.
@@ -65,7 +68,7 @@ var (
 // caller stops, or else ends with an error: ctx's, CodeSlow, or that the node has closed.
 func (n *Node) Follow(ctx context.Context, q FollowQuery) iter.Seq2[Event, error] {
 	return func(yield func(Event, error) bool) {
-		f := &follower{node: n, FollowQuery: q, yield: yield}
+		f := &follower{node: n, FollowQuery: q, yield: yield, reveals: Reveals(ctx)}
 		if err := f.run(ctx); !errors.Is(err, errLeft) {
 			yield(Event{}, err)
 		}
@@ -80,9 +83,10 @@ type follower struct {
 	// relation is nil for records.
 	relation *check.Relation
 	// head is that of the last event, and stamp what its ID had after that.
-	head  uint64
-	stamp string
-	live  bool
+	head    uint64
+	stamp   string
+	live    bool
+	reveals bool
 }
 
 func (f *follower) run(ctx context.Context) error {
@@ -178,7 +182,7 @@ func (f *follower) subscribe(ctx context.Context, s *subscription) (head uint64,
 		}
 		if facts := h.state.Watch(f.relation); f.head != head || f.stamp != f.currentStamp() {
 			rows := slices.AppendSeq(make([]value.Row, 0, facts.Len(f.relation)), facts.Rows(f.relation))
-			snapshot = &Event{Kind: SnapshotEvent, Head: head, Columns: f.relation.Columns, Added: rows}
+			snapshot = &Event{Kind: SnapshotEvent, Head: head, Columns: f.relation.Columns, Added: rows, masked: h.state.Masked(f.relation)}
 		}
 		return nil
 	})
@@ -251,6 +255,7 @@ func (f *follower) deliver(s *subscription) error {
 // emit is the one way by which an event reaches the subscriber.
 func (f *follower) emit(e Event) error {
 	if e.Kind != QuietEvent {
+		e = e.shownTo(f.reveals)
 		f.head, f.stamp = e.Head, f.currentStamp()
 		if e.ID = strconv.FormatUint(e.Head, 10); f.stamp != "" {
 			e.ID += "-" + f.stamp

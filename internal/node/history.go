@@ -31,7 +31,7 @@ func consult[T any](ctx context.Context, n *Node, name string, ask func(context.
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(n.stopping, cancel)()
-	return ask(ctx)
+	return ask(reading(ctx))
 }
 
 // Why explains a fact, or the effect that an effect or attempt id names. For an id, an empty name
@@ -127,7 +127,7 @@ func (n *Node) Export(ctx context.Context, name string) (func(io.Writer) error, 
 	if err := cmp.Or(authorise(ctx, access.Read, name), lineage.CheckName(name)); err != nil {
 		return nil, err
 	}
-	return consult(ctx, n, name, func(context.Context) (func(io.Writer) error, error) { return n.history.Export(ctx, name) })
+	return consult(ctx, n, name, func(context.Context) (func(io.Writer) error, error) { return n.history.Export(reading(ctx), name) })
 }
 
 // Fork copies a lineage, through a head and all that it caused or whole for 0, to a new name.
@@ -150,7 +150,7 @@ func (n *Node) Import(ctx context.Context, name string, file io.Reader) (history
 	if err := authoriseStore(ctx, access.Operate); err != nil {
 		return history.Listed{}, err
 	}
-	c, err := history.Import(ctx, file) // a slow sender must not hold up Close
+	c, err := history.Import(reading(ctx), file, n.history.Key) // a slow sender must not hold up Close
 	if err != nil {
 		return history.Listed{}, err
 	}

@@ -95,7 +95,7 @@ func TestLargeRecordsSurviveARestartAForkAndAnExport(t *testing.T) {
 
 	other := newWorld(t, chat)
 	other.must(other.open())
-	imported, err := history.Import(t.Context(), &file)
+	imported, err := history.Import(t.Context(), &file, nil)
 	w.must(err)
 	_, err = history.New(other.store, lineage.Prepare(other.App())).Create(t.Context(), "copy", imported)
 	w.must(err)

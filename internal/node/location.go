@@ -10,6 +10,7 @@ import (
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/journal/memory"
 	"github.com/tarski/tarski/internal/journal/sqlite"
+	"github.com/tarski/tarski/internal/seal"
 )
 
 // InMemory, as a Location's Store, keeps nothing. Open returns no *sqlite.Store for it.
@@ -63,7 +64,7 @@ func (l Location) Open(ctx context.Context, c Config, wait time.Duration) (*Node
 	if err != nil {
 		return nil, nil, err
 	}
-	c.Store = store
+	c.Store, c.Key.File = store, seal.FileOf(l.StorePath())
 	n, err := Open(ctx, c)
 	return n, store, err
 }

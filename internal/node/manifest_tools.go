@@ -7,7 +7,9 @@ import (
 	"slices"
 
 	"github.com/tarski/tarski/internal/app"
+	"github.com/tarski/tarski/internal/app/access"
 	"github.com/tarski/tarski/internal/app/query"
+	"github.com/tarski/tarski/internal/classify"
 	"github.com/tarski/tarski/internal/effect"
 	"github.com/tarski/tarski/internal/history"
 	"github.com/tarski/tarski/internal/lineage"
@@ -23,7 +25,8 @@ func (n *Node) manifestTools(capabilities map[string]effect.Tool) (offers []effe
 		case t.Query != nil:
 			offer.Tool = t.Query.Tool(n.readPage)
 		case t.Observe != "":
-			offer.Tool = n.observer(t.Observe)
+			offer.Tool = n.observer(t)
+			n.classifyObserver(t, &offer.Callable)
 		default:
 			offer.Tool = t.Through(capabilities[t.Capability])
 		}
@@ -39,17 +42,20 @@ func (n *Node) readPage(ctx context.Context, p query.Page, each func(value.Row))
 }
 
 // observer marks its observation with the call's id, so a repeated attempt finds it and adds none.
-func (n *Node) observer(kind string) effect.Handler {
-	return func(_ context.Context, call effect.Call) effect.Result {
-		d := lineage.Delivery{
-			Observation: lineage.Observation{Kind: kind, Payload: call.Request.Input, ID: call.Effect},
-			Actor:       app.Observer(call.Actor), Marks: []string{call.Effect},
+func (n *Node) observer(tool *app.Tool) effect.Handler {
+	return func(ctx context.Context, call effect.Call) effect.Result {
+		payload, approval, err := tool.Observed(call.Request.Input)
+		if err != nil {
+			return resultOf(err)
 		}
-		var recorded lineage.Appended
-		err := n.write(call.Lineage, func(t *turn) (err error) {
-			recorded, err = t.state.AppendOnce(d, n.fullQueues(), n.now())
-			return err
-		})
+		d := lineage.Delivery{
+			Observation: lineage.Observation{Kind: tool.Observe, Payload: payload, ID: call.Effect},
+			Actor:       app.Observer(call.Actor), Marks: []string{call.Effect}, Approval: approval,
+		}
+		if call.Actor == "" || call.Actor == access.Local.Name { // the lineage's own code may have put anything in it
+			d.Fields = classify.Whole(call.Class)
+		}
+		recorded, err := n.appendOnce(ctx, call.Lineage, d)
 		if err != nil {
 			return resultOf(err)
 		}
@@ -75,7 +81,9 @@ func (n *Node) link() error {
 		return err
 	}
 	n.program = lineage.Prepare(linked)
+	key := n.history.Key
 	n.history = history.New(n.store, n.program)
+	n.history.Key = key
 	maps.Copy(n.catalog.queues, linked.Queues)
 	return nil
 }

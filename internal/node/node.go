@@ -14,13 +14,17 @@ import (
 
 	"github.com/tarski/tarski/internal/app"
 	"github.com/tarski/tarski/internal/capability/blob"
+	"github.com/tarski/tarski/internal/capability/claim"
 	"github.com/tarski/tarski/internal/capability/credential"
 	"github.com/tarski/tarski/internal/capability/httpfetch"
+	"github.com/tarski/tarski/internal/classify"
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/effect"
 	"github.com/tarski/tarski/internal/history"
 	"github.com/tarski/tarski/internal/journal"
 	"github.com/tarski/tarski/internal/lineage"
+	"github.com/tarski/tarski/internal/queue"
+	"github.com/tarski/tarski/internal/seal"
 	"github.com/tarski/tarski/internal/workflow"
 )
 
@@ -35,12 +39,17 @@ type Config struct {
 	Now func() time.Time
 	// Logger is told what needs an operator. It defaults to slog.Default.
 	Logger *slog.Logger
+	// Key is where the key for sensitive values is.
+	Key seal.Source
 
 	// Register has the user's code, which adds itself to the fields after it.
 	Register   []Definition
 	Tools      []effect.Offer
 	Workflows  []*workflow.Definition
 	Middleware []effect.Middleware
+	Claims     claim.Options
+	// Signals, if set, gives the classified fields of a signal by its name.
+	Signals func(name string) classify.Fields
 	// Closers are called when the node has closed.
 	Closers []func()
 }
@@ -58,8 +67,11 @@ type Node struct {
 	committer       *journal.Committer
 	tools           *effect.Registry
 	catalog         *catalog
+	remotes         remotes
 	blobs           blob.Store
 	hookSecrets     *credential.Source
+	signals         func(name string) classify.Fields
+	cursors         seal.Cipher
 	closers         []func()
 	now             func() time.Time
 	log             *slog.Logger
@@ -106,7 +118,11 @@ func Open(ctx context.Context, c Config) (*Node, error) {
 		c.HTTP.Now = n.now
 	}
 	n.hookSecrets = hookSecrets(c)
-	n.history = history.New(c.Store, n.program)
+	n.history, n.cursors = history.New(c.Store, n.program), seal.Ephemeral()
+	if n.history.Key, err = seal.Open(ctx, c.Store, c.Key); err != nil {
+		n.committer.Close()
+		return nil, errors.Join(err, c.Store.Close())
+	}
 	n.stopping, n.stop = context.WithCancel(context.Background())
 	n.close, n.closed = sync.OnceValue(n.drain), make(chan struct{})
 	n.workers.jobs = make(chan func())
@@ -126,8 +142,10 @@ func (n *Node) App() *app.App { return n.program.App }
 func (n *Node) Close() error { return n.close() }
 
 func (n *Node) drain() error {
-	n.stop()
-	n.dispatcher.enable(false)
+	n.dispatcher.with(func(*queue.Scheduler) {
+		n.stop()
+		n.dispatcher.enabled = false
+	})
 	n.loop.Wait()
 	n.dispatcher.awaitQuiet()
 	close(n.closed)

@@ -131,6 +131,9 @@ func (n *Node) recordControl(ctx context.Context, name string, change QueueChang
 // fill gives the scheduler of a node that has not started every open item, so that it can describe them.
 func (n *Node) fill(ctx context.Context) error {
 	return n.filled.do(func() error {
+		if _, err := n.resumePacing(ctx); err != nil {
+			return err
+		}
 		return n.visit(ctx, journal.Query{Only: journal.Active}, nil, func(name string) error { return n.read(name, nil) })
 	})
 }
@@ -176,6 +179,7 @@ func (n *Node) Waiting(ctx context.Context, name string, limit int) (items []que
 	}
 	if err == nil {
 		n.dispatcher.with(func(s *queue.Scheduler) { items = s.Inspect(name, n.now(), limit) })
+		err = n.maskPartitions(ctx, items)
 	}
 	return items, err
 }

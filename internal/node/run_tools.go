@@ -50,9 +50,9 @@ func (n *Node) startChild(_ context.Context, call effect.Call) effect.Result {
 	}
 	result := effect.Result{Outcome: effect.Unknown, Pending: true}
 	err := n.write(name, func(t *turn) error {
-		err := t.state.StartRun(members[0].Str, []byte(members[1].Raw), &record.Parent{Lineage: call.Lineage, Effect: call.Effect}, "", n.now())
+		err := n.beginRun(t.state, Start{Workflow: members[0].Str, Input: []byte(members[1].Raw), Class: call.Class}, &record.Parent{Lineage: call.Lineage, Effect: call.Effect})
 		if t.drive(); err == nil && t.state.Run().Finished.Head != 0 {
-			result = ending(t.state.Run())
+			result = ending(t.state)
 		}
 		return err
 	})
@@ -62,18 +62,21 @@ func (n *Node) startChild(_ context.Context, call effect.Call) effect.Result {
 	return result
 }
 
-func ending(run *lineage.Run) effect.Result {
-	if run.Failure != nil {
-		return run.Failure.Result()
+func ending(l *lineage.Lineage) (result effect.Result) {
+	if run := l.Run(); run.Failure != nil {
+		result = run.Failure.Result()
+	} else {
+		result = effect.Returned(run.Finished.Data)
 	}
-	return effect.Returned(run.Finished.Data)
+	result.Class = l.Class()
+	return result
 }
 
 func (n *Node) reportToParent(_ context.Context, call effect.Call) effect.Result {
 	var parent record.Parent
 	var result effect.Result
 	err := n.read(call.Lineage, func(h *handle) error {
-		parent, result = *h.state.Run().Parent, ending(h.state.Run())
+		parent, result = *h.state.Run().Parent, ending(h.state)
 		return nil
 	})
 	if err == nil {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tarski/tarski/internal/app"
 	"github.com/tarski/tarski/internal/app/access"
+	"github.com/tarski/tarski/internal/classify"
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/effect"
 	"github.com/tarski/tarski/internal/journal"
@@ -44,6 +45,8 @@ type Start struct {
 	Actor string
 	// Trusted marks input that is known to be well formed.
 	Trusted bool
+	// Class is what the caller knows of the input, beside what the workflow declares.
+	Class classify.Class
 }
 
 func (n *Node) checkStart(ctx context.Context, s *Start) error {
@@ -61,6 +64,9 @@ func (n *Node) checkStart(ctx context.Context, s *Start) error {
 	if err == nil && !s.Trusted {
 		s.Input, err = vet(s.Input, definition.CheckInput)
 	}
+	if err == nil {
+		err = definition.Secrets.CheckSecrets(s.Input)
+	}
 	return err
 }
 
@@ -70,7 +76,7 @@ func (n *Node) StartRun(ctx context.Context, s Start) (view lineage.RunView, err
 		return view, err
 	}
 	return n.changeRun(ctx, s.Lineage, func(l *lineage.Lineage) error {
-		return l.StartRun(s.Workflow, s.Input, nil, s.Actor, n.now())
+		return n.beginRun(l, s, nil)
 	})
 }
 
@@ -81,7 +87,7 @@ func (n *Node) RunToEnd(ctx context.Context, s Start) ([]byte, error) {
 		return nil, err
 	}
 	return n.awaitRun(ctx, s.Lineage, false, func(l *lineage.Lineage) error {
-		return l.StartRun(s.Workflow, s.Input, nil, s.Actor, n.now())
+		return n.beginRun(l, s, nil)
 	})
 }
 
@@ -103,9 +109,10 @@ func (n *Node) AwaitRun(ctx context.Context, name, workflow string) ([]byte, err
 
 func (n *Node) awaitRun(ctx context.Context, name string, patient bool, first func(*lineage.Lineage) error) (output []byte, err error) {
 	var ending error
+	var class classify.Class
 	err = n.await(ctx, name, func(t *turn) (string, error) { return "", first(t.state) }, func(h *handle) bool {
 		run := h.state.Run()
-		output, ending = run.Finished.Data, nil
+		output, ending, class = run.Finished.Data, nil, h.state.Class()
 		switch {
 		case run.Failure != nil:
 			ending = run.Failure
@@ -116,9 +123,10 @@ func (n *Node) awaitRun(ctx context.Context, name string, patient bool, first fu
 		case patient:
 		case run.Stall != nil:
 			ending = diag.New(run.Stall.Code, "the run %q has stalled: %s", name, run.Stall.Message).WithClass(diag.Conflict)
+			diag.From(ending).Classified = class != classify.Public
 		default:
 			if step := h.state.StuckStep(); step != nil {
-				ending = stuckAt(h, step.ID())
+				ending = stuckAt(h, step.ID()).shownTo(ctx)
 			}
 		}
 		return ending != nil
@@ -126,7 +134,7 @@ func (n *Node) awaitRun(ctx context.Context, name string, patient bool, first fu
 	if err != nil {
 		return nil, err
 	}
-	return output, ending
+	return answered(ctx, nil, class, output, ending)
 }
 
 // Signal sends a run a signal: an observation whose kind is the signal's name.
@@ -138,6 +146,12 @@ func (n *Node) Signal(ctx context.Context, name string, signal lineage.Observati
 		return result, diag.New("workflow.signal.invalid", "a signal's name is up to 128 letters, digits, _ . and -, and its id up to %d bytes", maxKeyLength)
 	}
 	if signal.Payload, err = vet(signal.Payload, nil); err != nil {
+		return result, err
+	}
+	if n.signals != nil {
+		signal.Fields = signal.Fields.With(n.signals(signal.Kind))
+	}
+	if err := signal.Fields.CheckSecrets(signal.Payload); err != nil {
 		return result, err
 	}
 	_, err = n.changeRun(ctx, name, func(l *lineage.Lineage) (err error) {

@@ -116,10 +116,14 @@ func (h *handle) unsettleSubscribers() {
 
 // publish posts what the turn wrote.
 func (t *turn) publish(written []*record.Record) {
-	if len(t.subscriptions) == 0 || len(written) == 0 {
+	if len(written) == 0 {
 		return
 	}
-	parcels := t.packChanges(t.state.Changes())
+	changes := t.state.Changes() // approvals have some watched even with no subscriber
+	if len(t.subscriptions) == 0 {
+		return
+	}
+	parcels := t.packChanges(changes)
 	if t.subscriptions[nil] != nil {
 		parcels[nil] = t.packRecords(written)
 	}
@@ -133,6 +137,10 @@ func (t *turn) packRecords(written []*record.Record) *parcel {
 	for i, r := range written {
 		entry := r.Entry()
 		entry.Payload = bytes.Clone(entry.Payload) // it may be the appender's own buffer
+		if entry.Real != nil {
+			entry.Real.Payload = bytes.Clone(entry.Real.Payload)
+			p.size += len(entry.Real.Payload)
+		}
 		p.events[i] = Event{Kind: RecordEvent, Head: r.Head, Record: &entry}
 		p.size += eventSize + len(entry.Payload) + len(entry.ID) + len(entry.Source) + len(entry.Reason) + len(entry.Detail)
 	}
@@ -148,7 +156,7 @@ func (t *turn) packChanges(changes []lineage.Change) map[*check.Relation]*parcel
 			parcels[c.Relation] = p
 		}
 		if len(p.events) == 0 || p.events[len(p.events)-1].Head != c.Head {
-			p.events, p.size = append(p.events, Event{Kind: ChangeEvent, Head: c.Head, Columns: c.Relation.Columns}), p.size+eventSize
+			p.events, p.size = append(p.events, Event{Kind: ChangeEvent, Head: c.Head, Columns: c.Relation.Columns, masked: t.state.Masked(c.Relation)}), p.size+eventSize
 		}
 		if e := &p.events[len(p.events)-1]; c.Added {
 			e.Added = append(e.Added, c.Row)

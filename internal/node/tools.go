@@ -5,8 +5,11 @@ import (
 	"slices"
 
 	"github.com/tarski/tarski/internal/capability/blob"
+	"github.com/tarski/tarski/internal/capability/claim"
 	"github.com/tarski/tarski/internal/capability/httpfetch"
 	"github.com/tarski/tarski/internal/capability/llm"
+	"github.com/tarski/tarski/internal/capability/mcptool"
+	"github.com/tarski/tarski/internal/capability/sandbox"
 	"github.com/tarski/tarski/internal/capability/state"
 	"github.com/tarski/tarski/internal/capability/timer"
 	"github.com/tarski/tarski/internal/chunk"
@@ -20,21 +23,25 @@ func (n *Node) registerTools(c Config) error {
 			return err
 		}
 	}
-	n.tools = effect.NewRegistry(c.Middleware...)
+	n.blobs, n.signals = chunk.NewBlobs(c.Store), c.Signals
+	claims, scripts := claim.Check{Options: c.Claims, Blobs: n.blobs}, sandbox.NewPool()
+	n.tools = effect.NewRegistry(slices.Insert(c.Middleware, 0, claims.Middleware)...)
 	n.catalog = newCatalog(n.program, n.tools)
-	n.blobs = chunk.NewBlobs(c.Store)
+	n.catalog.claims = claims
 	c.HTTP.Blobs, c.HTTP.Reserved = n.blobs, c.App.Secrets
 	fetch := httpfetch.New(c.App.HTTP, c.HTTP)
-	n.closers = append(c.Closers, fetch.Close)
+	n.closers = append(c.Closers, fetch.Close, scripts.Close)
 	err := errors.Join(
 		n.tools.Register(httpfetch.Name, effect.Declaration{}, fetch),
 		n.tools.Register(llm.Name, effect.Declaration{}, llm.Tool{HTTP: fetch}),
 	)
+	remote := n.remoteTools(c, fetch)
 	declared := n.manifestTools(map[string]effect.Tool{
+		mcptool.Name:   n.remotes.servers,
 		httpfetch.Name: fetch, llm.Name: llm.Tool{HTTP: fetch}, blob.PutName: blob.Tool{Store: n.blobs}, blob.GetName: blob.Tool{Store: n.blobs},
-		timer.Name: timer.Offer().Tool,
+		timer.Name: timer.Offer().Tool, sandbox.Name: scripts,
 	})
-	for _, o := range slices.Concat(n.runTools(), blob.Offers(n.blobs), state.Offers(c.Store), declared, c.Tools) {
+	for _, o := range slices.Concat(n.runTools(), []effect.Offer{scripts.Offer()}, blob.Offers(n.blobs), state.Offers(c.Store, n.history.Key), remote, declared, c.Tools) {
 		err = errors.Join(err, n.catalog.offer(o))
 	}
 	for _, w := range c.Workflows {

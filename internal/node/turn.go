@@ -2,9 +2,9 @@ package node
 
 import (
 	"bytes"
+	"context"
 	"sync"
 
-	"github.com/tarski/tarski/internal/effect"
 	"github.com/tarski/tarski/internal/history"
 	"github.com/tarski/tarski/internal/journal"
 	"github.com/tarski/tarski/internal/lineage"
@@ -19,9 +19,9 @@ type turn struct {
 	*handle
 
 	// work is what the queue has yet to be told, and freed the slots that it has yet to get back.
-	work  []lineage.Work
-	freed []string
-	calls []effect.Call
+	work   []lineage.Work
+	freed  []slot
+	starts []start
 	// asked has the subjects whose waiters are to be asked even if nothing was written about them.
 	asked []string
 	logs  []lineage.Log
@@ -43,6 +43,7 @@ func (t *turn) take(run command) (refusal error) {
 	t.drive()
 	if run != nil {
 		refusal = run(t)
+		t.state.Guard(refusal)
 	}
 	t.consultQueue()
 	written := t.state.Written()
@@ -51,8 +52,8 @@ func (t *turn) take(run command) (refusal error) {
 	t.publish(written)
 	t.rest()
 	t.logs = t.state.Logs()
-	for _, call := range t.calls {
-		t.node.launch(t.handle, call, t.draft)
+	for _, s := range t.starts {
+		t.node.launch(t.handle, s, t.draft)
 	}
 	return refusal
 }
@@ -87,13 +88,13 @@ func (t *turn) follow(d queue.Directive) {
 				if t.running == nil {
 					t.running = map[string]bool{}
 				}
-				t.running[d.Effect], t.calls = true, append(t.calls, call)
+				t.running[d.Effect], t.starts = true, append(t.starts, start{call, d.Paced})
 				return
 			}
 		}
-		t.freed = append(t.freed, d.Effect)
+		t.freed = append(t.freed, slot{effect: d.Effect, unused: true})
 	case queue.Deny:
-		t.state.Deny(d.Effect, now)
+		t.state.Deny(d.Effect, n.tools.Gate, now)
 	case queue.Saturate:
 		t.state.Saturate(d.Effect, now)
 	case queue.Room:
@@ -115,8 +116,13 @@ func (t *turn) submit(written []*record.Record) {
 		t.draft = t.log.Latest()
 		return
 	}
+	sealed, err := t.node.history.Seal(context.Background(), written...)
+	if err != nil {
+		t.draft = t.log.Refuse(err)
+		return
+	}
 	data := buffers.Get().(*bytes.Buffer)
-	chunks := history.Encode(data, written...)
+	chunks := history.Encode(data, sealed...)
 	s := t.state.Summary()
 	t.draft = t.log.Append(data.Bytes(), t.state.Head(), journal.Status{
 		Wake: s.Wake, Open: s.Open, Active: s.Active, Attention: s.Attention, Program: s.Program, Time: s.Time, Detached: s.Detached,

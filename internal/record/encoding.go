@@ -69,6 +69,7 @@ func (a *Admission) fits(rows ...value.Row) bool {
 func (r *Record) wellFormed() error {
 	a, t := r.Admission, r.Transition
 	switch {
+	case r.Sealed != nil && a == nil && t == nil && r.Run == nil && r.Payload == nil: // the real record is checked when it is opened
 	case a != nil && (a.Terms.shared == nil || !a.fits(a.Row) || !a.fits(a.Rivals...)):
 		return errors.New("the admission does not fit its terms")
 	case a != nil && (t != nil || a.Request == nil && a.Status.State != Failed):

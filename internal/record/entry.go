@@ -24,9 +24,12 @@ type Entry struct {
 	State  string `json:"state,omitempty"`
 	Code   string `json:"code,omitempty"`
 	Detail string `json:"detail,omitempty"`
+
+	// Real is set if the entry is masked.
+	Real *Entry `json:"-"`
 }
 
-// Entry shows the record. One that is not an observation gets a payload that describes it.
+// Entry shows the record, masked. One that is not an observation gets a payload that describes it.
 func (r *Record) Entry() Entry {
 	e := Entry{
 		Head: r.Head, Kind: r.Kind, Time: Moment(r.Time), ID: r.ID, Source: r.Source, Actor: r.Actor,
@@ -41,7 +44,7 @@ func (r *Record) Entry() Entry {
 	if r.Note != nil && r.Note.Detail != "" {
 		e.Detail = r.Note.Detail
 	}
-	return e
+	return r.mask(e)
 }
 
 func (e *Entry) show(s Status) { e.State, e.Code, e.Detail = s.State.String(), s.Code, s.Detail }

@@ -4,6 +4,7 @@
 package record
 
 import (
+	"github.com/tarski/tarski/internal/classify"
 	"github.com/tarski/tarski/internal/effect"
 	"github.com/tarski/tarski/internal/value"
 )
@@ -61,6 +62,13 @@ type Record struct {
 
 	// Marks are what a repeat is known by, if the observation came from its kind's owner.
 	Marks []string `cbor:"14,keyasint,omitempty"`
+
+	// Class is the strictest of any value that the lineage had held by then. Fields are the classified
+	// places in Payload, or among the columns of an admission.
+	Class  classify.Class  `cbor:"20,keyasint,omitempty"`
+	Fields classify.Fields `cbor:"21,keyasint,omitempty"`
+	// Sealed makes this a stand-in, which only a frame holds: it is the real record, encrypted.
+	Sealed []byte `cbor:"22,keyasint,omitempty"`
 }
 
 // Note is the subject of a runtime.* record, or what another record has to add.

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tarski/tarski/internal/classify"
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/effect"
 	"github.com/tarski/tarski/internal/lineage"
@@ -64,6 +65,7 @@ func (f *Flow) play(yield func(struct{}) bool) {
 	if err != nil {
 		f.Stall(err)
 	}
+	f.Classify(definition.Class)
 	f.output, f.failure = definition.Run(f, f.in.run.Started.Data)
 	if recorded := f.recorded(); recorded != nil {
 		f.diverge(recorded, "the function returns")
@@ -125,6 +127,9 @@ func (f *Flow) Now() time.Time { return record.Moment(f.seen.Time) }
 
 // Declared returns the typed failures of a tool or workflow, as registered.
 func (f *Flow) Declared(name string) []error { return f.in.host.Declared(name) }
+
+// Classify says that what the function asks for next holds a value of a class.
+func (f *Flow) Classify(c classify.Class) { f.in.lineage.Classify(c) }
 
 // Shield runs do with the run's cancellation kept from its steps and waits.
 func (f *Flow) Shield(do func()) {

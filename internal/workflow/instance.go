@@ -11,6 +11,7 @@ import (
 	"iter"
 	"time"
 
+	"github.com/tarski/tarski/internal/classify"
 	"github.com/tarski/tarski/internal/effect"
 	"github.com/tarski/tarski/internal/lineage"
 )
@@ -21,6 +22,10 @@ type Definition struct {
 	InputSchema, OutputSchema json.RawMessage
 	// Errors are its typed failures.
 	Errors []error
+	// Class is the strictest in its input, output and errors.
+	Class classify.Class
+	// Secrets are the fields of its input that hold only references.
+	Secrets classify.Fields
 	// CheckInput fails unless Run can read the input.
 	CheckInput func(input []byte) error
 	// Run must ask for the same steps in the same order whenever it is given the same answers.

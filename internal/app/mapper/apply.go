@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tarski/tarski/internal/classify"
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/rules/check"
 	"github.com/tarski/tarski/internal/value"
@@ -29,6 +30,7 @@ type mapper struct {
 	each    *path
 	columns []column
 	script  *script
+	fields  classify.Fields
 }
 
 // target is a relation that a mapper fills.

@@ -58,6 +58,7 @@ func Read(entries []*manifest.Key, scope Scope) (*Set, []Feed, diag.List) {
 	for _, entry := range entries {
 		m := r.mapper(entry)
 		r.gateModel(m, entry)
+		r.readClassified(m, entry)
 		r.set.byKind[m.kind] = append(r.set.byKind[m.kind], m)
 	}
 	return r.set, r.feeds, r.problems

@@ -46,7 +46,8 @@ type Mapped struct {
 type Set struct {
 	byKind map[string][]*mapper
 	// filled has the first target of each relation, which later ones must agree with.
-	filled map[*check.Relation]*target
+	filled     map[*check.Relation]*target
+	classifies bool
 }
 
 // Map applies every mapper of the observation's kind, or none. The error is a *diag.Error with no

@@ -10,6 +10,7 @@ import (
 
 	"github.com/fxamacker/cbor/v2"
 
+	"github.com/tarski/tarski/internal/classify"
 	"github.com/tarski/tarski/internal/diag"
 )
 
@@ -17,6 +18,12 @@ import (
 type Store interface {
 	Get(ctx context.Context, key string) ([]byte, error)
 	Put(ctx context.Context, key string, value []byte) error
+}
+
+// Sealer encrypts a sensitive value for one key of the store.
+type Sealer interface {
+	Seal(ctx context.Context, plain []byte, place string) ([]byte, error)
+	Open(sealed []byte, place string) ([]byte, error)
 }
 
 // Conflict is the failure of a write whose key is not at the version that it named.
@@ -41,6 +48,8 @@ type entry struct {
 	// Writer is the effect that made this version.
 	Writer string `cbor:"2,keyasint,omitempty"`
 	Value  []byte `cbor:"3,keyasint,omitempty"`
+	// Class is that of the lineage that saved Value, which is stored encrypted if it is sensitive.
+	Class classify.Class `cbor:"4,keyasint,omitempty"`
 }
 
 // A tenant has no colon, so no two entries share a key.
@@ -51,9 +60,10 @@ func writerKey(effect string) string { return "state-writer:" + effect }
 
 // keeper makes writes to one key one at a time, which suffices because one process has the store.
 type keeper struct {
-	store Store
-	seed  maphash.Seed
-	locks [256]sync.Mutex
+	store  Store
+	sealer Sealer
+	seed   maphash.Seed
+	locks  [256]sync.Mutex
 }
 
 func (k *keeper) get(ctx context.Context, key string) (e entry, err error) {
@@ -61,10 +71,18 @@ func (k *keeper) get(ctx context.Context, key string) (e entry, err error) {
 	if err == nil && stored != nil && cbor.Unmarshal(stored, &e) != nil {
 		err = diag.New("store.corrupt", "%q cannot be read", key).WithClass(diag.Failed)
 	}
+	if err == nil && e.Class == classify.Sensitive && e.Value != nil {
+		e.Value, err = k.sealer.Open(e.Value, key)
+	}
 	return e, err
 }
 
-func (k *keeper) put(ctx context.Context, key string, e entry) error {
+func (k *keeper) put(ctx context.Context, key string, e entry) (err error) {
+	if e.Class == classify.Sensitive && e.Value != nil {
+		if e.Value, err = k.sealer.Seal(ctx, e.Value, key); err != nil {
+			return err
+		}
+	}
 	stored, err := cbor.Marshal(e)
 	if err != nil {
 		return err
@@ -95,5 +113,5 @@ func (k *keeper) write(ctx context.Context, tenant, effect string, in input) (ui
 			return 0, err
 		}
 	}
-	return last.Version + 1, k.put(ctx, key, entry{Version: last.Version + 1, Writer: effect, Value: in.value})
+	return last.Version + 1, k.put(ctx, key, entry{Version: last.Version + 1, Writer: effect, Value: in.value, Class: in.class})
 }

@@ -38,7 +38,7 @@ func steadyStore() *shakyStore {
 
 // attempt uses fresh tools each time, as after a restart. It returns the output, or else the code.
 func attempt(store state.Store, tool, tenant, id, input string) string {
-	for _, o := range state.Offers(store) {
+	for _, o := range state.Offers(store, nil) {
 		if o.Name != tool {
 			continue
 		}

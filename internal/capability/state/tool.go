@@ -12,6 +12,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/tarski/tarski/internal/classify"
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/effect"
 	"github.com/tarski/tarski/internal/value"
@@ -43,8 +44,8 @@ var (
 
 // Offers returns the three tools. A write off the record would move the store while the log
 // learned nothing, so both are pinned. A load is as legitimate outside a run as in one.
-func Offers(store Store) []effect.Offer {
-	k, queue := &keeper{store: store, seed: maphash.MakeSeed()}, effect.DefaultQueue("state")
+func Offers(store Store, sealer Sealer) []effect.Offer {
+	k, queue := &keeper{store: store, sealer: sealer, seed: maphash.MakeSeed()}, effect.DefaultQueue("state")
 	offer := func(name, description string, d effect.Declaration, out effect.Shape, attempt effect.Handler) effect.Offer {
 		return effect.Offer{Declaration: d, Tool: attempt, Callable: effect.Callable{
 			Name: name, BuiltIn: true, Description: description, InputSchema: inputs[name].Schema(), OutputSchema: out.Schema(),
@@ -70,6 +71,7 @@ type input struct {
 	ifVersion *uint64
 	// value is nil except in a save.
 	value []byte
+	class classify.Class
 }
 
 func readInput(request effect.Request) (in input, err error) {
@@ -108,7 +110,9 @@ func (k *keeper) load(ctx context.Context, call effect.Call) effect.Result {
 	case e.Value == nil:
 		return effect.Returned(fmt.Appendf(nil, `{"found":false,"version":%d}`, e.Version))
 	}
-	return effect.Returned(fmt.Appendf(nil, `{"found":true,"version":%d,"value":%s}`, e.Version, e.Value))
+	result := effect.Returned(fmt.Appendf(nil, `{"found":true,"version":%d,"value":%s}`, e.Version, e.Value))
+	result.Class = e.Class
+	return result
 }
 
 func (k *keeper) change(ctx context.Context, call effect.Call) effect.Result {
@@ -116,6 +120,7 @@ func (k *keeper) change(ctx context.Context, call effect.Call) effect.Result {
 	if err != nil {
 		return effect.Unanswered(err)
 	}
+	in.class = call.Class
 	version, err := k.write(ctx, call.Tenant, call.Effect, in)
 	if conflict, ok := errors.AsType[*Conflict](err); ok {
 		data, _ := json.Marshal(conflict) // it has only a string and numbers

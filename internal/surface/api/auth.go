@@ -16,12 +16,21 @@ import (
 // beside admin, ignored from any other principal, and grants nothing.
 const UserHeader = "Tarski-User"
 
+// RevealHeader, set to true, asks for classified values in place of masks.
+const RevealHeader = "Tarski-Reveal"
+
 // identify has the rest of the call, and all that it asks of the node, run as the request's principal.
 func (c *call) identify() error {
 	p, err := c.authenticate()
-	if err == nil {
-		c.principal, c.r = p.Name, c.r.WithContext(node.As(c.ctx(), p))
+	if err != nil {
+		return err
 	}
+	ctx := node.As(c.ctx(), p)
+	if strings.EqualFold(c.r.Header.Get(RevealHeader), "true") {
+		ctx, err = node.Reveal(ctx)
+		c.reveals = err == nil
+	}
+	c.principal, c.r = p.Name, c.r.WithContext(ctx)
 	return err
 }
 

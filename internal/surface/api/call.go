@@ -27,6 +27,9 @@ const (
 
 // call is one authorised request.
 type call struct {
+	// reveals is true if the principal has asked for classified values, and may have them.
+	reveals bool
+
 	node        *node.Node
 	w           http.ResponseWriter
 	r           *http.Request

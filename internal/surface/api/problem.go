@@ -37,6 +37,7 @@ type Notice struct {
 
 // NoticeOf returns the wire form of e.
 func NoticeOf(e *diag.Error) Notice {
+	e = e.Masked()
 	return Notice{Code: e.Code, Detail: e.Message, Position: e.Pos, Excerpt: e.Excerpt, Hint: e.Hint}
 }
 
@@ -86,6 +87,9 @@ func (p Problem) Err() *diag.Error {
 
 func (c *call) fail(err error) {
 	p := problemOf(err)
+	if e := diag.From(err); c.reveals {
+		p.Detail, p.Excerpt, p.Hint = e.Message, e.Excerpt, e.Hint
+	}
 	switch p.Status {
 	case http.StatusUnauthorized:
 		c.w.Header().Set("WWW-Authenticate", "Bearer")

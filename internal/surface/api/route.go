@@ -5,6 +5,7 @@ import (
 	"reflect"
 
 	"github.com/tarski/tarski/internal/app/access"
+	"github.com/tarski/tarski/internal/classify"
 )
 
 // route is one method on one path, with what the OpenAPI document says of it.
@@ -31,9 +32,17 @@ func get[Out any](path, summary string, answer func(*call) (Out, error), query .
 			if err != nil {
 				return err
 			}
+			if c.reveals {
+				out = revealed(out)
+			}
 			return c.answer(out)
 		},
 	}
+}
+
+func revealed[Out any](out Out) Out {
+	classify.Reveal(&out)
+	return out
 }
 
 // post makes a route that takes a JSON object and answers with JSON. No body stands for {}.

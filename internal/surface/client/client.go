@@ -45,6 +45,8 @@ type Client struct {
 	Met func(digest string)
 	// User is recorded with operators' actions.
 	User string
+	// Reveal asks for classified values.
+	Reveal bool
 	// Key, unless empty, is sent as the idempotency key.
 	Key string
 
@@ -156,18 +158,34 @@ func (c *Client) follow(ctx context.Context, gone []string, send func() (io.Read
 }
 
 func (c *Client) send(ctx context.Context, method, path, contentType string, body io.Reader) (io.ReadCloser, error) {
+	header := http.Header{}
+	if method != http.MethodGet {
+		header.Set("Content-Type", contentType)
+	}
+	response, err := c.roundTrip(ctx, method, path, header, body)
+	if err != nil {
+		return nil, err
+	}
+	if response.StatusCode != http.StatusOK {
+		return nil, c.problem(response)
+	}
+	return response.Body, nil
+}
+
+func (c *Client) roundTrip(ctx context.Context, method, path string, header http.Header, body io.Reader) (*http.Response, error) {
 	base, transport := c.transport()
 	request, err := http.NewRequestWithContext(ctx, method, base+path, body)
 	if err != nil {
 		return nil, err
 	}
+	request.Header = header.Clone()
 	request.Header.Set("Authorization", "Bearer "+c.target.Token)
 	request.Header.Set(api.UserHeader, url.PathEscape(c.User))
+	if c.Reveal {
+		request.Header.Set(api.RevealHeader, "true")
+	}
 	if c.Key != "" {
 		request.Header.Set(api.KeyHeader, c.Key)
-	}
-	if method != http.MethodGet {
-		request.Header.Set("Content-Type", contentType)
 	}
 	withheld := withholdBody(request)
 	// A bare transport follows no redirect, so the token goes nowhere else.
@@ -179,15 +197,17 @@ func (c *Client) send(ctx context.Context, method, path, contentType string, bod
 		c.met = true
 		c.Met(digest)
 	}
-	if response.StatusCode == http.StatusOK {
-		return response.Body, nil
-	}
+	return response, nil
+}
+
+func (c *Client) problem(response *http.Response) error {
 	defer response.Body.Close()
 	var problem api.Problem
 	if json.NewDecoder(io.LimitReader(response.Body, 1<<20)).Decode(&problem) != nil || problem.Code == "" {
-		return nil, diag.New("server.unexpected", "%s answered with status %d, and not as Tarski does", base, response.StatusCode).WithClass(diag.Failed)
+		base, _ := c.transport()
+		return diag.New("server.unexpected", "%s answered with status %d, and not as Tarski does", base, response.StatusCode).WithClass(diag.Failed)
 	}
-	return nil, &problem
+	return &problem
 }
 
 func (c *Client) transport() (base string, transport http.RoundTripper) {
