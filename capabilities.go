@@ -2,6 +2,7 @@ package tarski
 
 import (
 	"encoding/json"
+	"slices"
 
 	"github.com/tarski/tarski/internal/app"
 	"github.com/tarski/tarski/internal/capability/blob"
@@ -70,6 +71,6 @@ func (c BlobContent) MarshalJSON() ([]byte, error) {
 func (c *BlobContent) UnmarshalJSON(data []byte) error {
 	var either blobJSON
 	err := json.Unmarshal(data, &either)
-	*c = append(either.Bytes, either.Text...)
+	*c = slices.Concat(either.Bytes, []byte(either.Text))
 	return err
 }

@@ -220,13 +220,29 @@ func TestACapabilityToolsInputFillsItsPlaceholders(t *testing.T) {
 	d.expect(200, "tools/wait/call", "", `{"input":{"after":"0s"}}`, "output", "{}")
 
 	const lost = `{"input":{"id":"lost","items":[],"price":1}}`
+	if detail := d.expect(424, "tools/order/invoke-transient", "", lost).Get("detail").Str; !strings.Contains(detail, "may have had its effect") {
+		t.Error(detail)
+	}
 	requests.Store(0)
 	parked := d.expect(409, "tools/order/call", "", lost, "[code,pending,state]", `["effect.reconcile_required",true,"reconcile_required"]`)
 	key := parked.Get("idempotency_key").Str
 	d.expect(409, "tools/order/call", key, lost, "effect", parked.Get("effect").Raw)
-	d.expect(200, "reconcile/"+parked.Get("attempt_id").Str+"/resolve", "", `{"outcome":"succeeded","result":{"status":201}}`)
-	if d.expect(200, "tools/order/call", key, lost, "output", `{"status":201}`); requests.Load() != 1 {
+	d.expect(200, "reconcile/"+parked.Get("attempt_id").Str+"/resolve", "", `{"outcome":"succeeded","result":{"id":7}}`)
+	if d.expect(200, "tools/order/call", key, lost, "output", `{"status":200,"headers":{},"body":"{\"id\":7}","json":{"id":7}}`); requests.Load() != 1 {
 		t.Errorf("the shop had %d requests", requests.Load())
+	}
+}
+
+func TestAQueuePartitionsAToolsCallsByTheirInput(t *testing.T) {
+	dir, _ := deskApp(t)
+	orders := tarski.NewWorkflow("orders", func(f *tarski.Flow, id string) (any, error) {
+		return tarski.ToolNamed[map[string]any, any]("order").Execute(f, "order", map[string]any{"id": id, "items": 1, "price": 1})
+	})
+	d := deskOf(t, tarskitest.Open(t, tarski.Config{App: dir, Register: []tarski.Definition{orders}}).Runtime)
+	d.expect(200, "work-queues/orders", "", `{"paused":true}`)
+	d.expect(200, "workflows/orders/start", "", `{"lineage":"r","input":"o-17"}`)
+	if waiting := d.expect(200, "waiting?queue=orders", "", ""); !strings.Contains(waiting.Get("waiting.0.partition").Str, "o-17") {
+		t.Error(waiting)
 	}
 }
 
