@@ -1,0 +1,91 @@
+package mcp
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/tarski/tarski/internal/diag"
+	"github.com/tarski/tarski/internal/effect"
+	"github.com/tarski/tarski/internal/lineage"
+	"github.com/tarski/tarski/internal/node"
+	"github.com/tarski/tarski/internal/workflow"
+)
+
+// call leaves every decision to the node, which also records a denial. The app's names come before ours.
+func (s service) call(ctx context.Context, name string, raw []byte) (sdk.Result, error) {
+	t, known := s.node.Tool(name)
+	if !known {
+		if w := s.node.Workflow(name); w != nil {
+			return s.run(ctx, w, raw), nil
+		}
+		if b := findBuiltIn(name); b != nil {
+			return s.ask(ctx, b, raw), nil
+		}
+	}
+	shape := toolShape(t)
+	a, err := shape.split(raw)
+	if err != nil {
+		return failureOf(err).result(), nil
+	}
+	o := optionsOf(ctx)
+	c := node.Call{Tool: name, Lineage: cmp.Or(a.lineage, o.Lineage), Input: a.input, Actor: node.Caller(ctx).Name}
+	if shape.keyed {
+		var stop func()
+		ctx, stop = context.WithTimeout(ctx, o.Wait)
+		defer stop()
+		c.Key = cmp.Or(a.key, rand.Text())
+	}
+	output, err := s.node.Route(ctx, c)
+	if err == nil && t.Relayed {
+		return relayed(shape, output), nil
+	}
+	if err == nil {
+		return success(shape, output), nil
+	}
+	f := failureOf(err)
+	if _, cut := errors.AsType[*node.Interrupted](err); cut {
+		f = failure{Code: "tool.call.pending", Detail: "the call has no result yet, and goes on", Pending: true}
+	}
+	if f.Code == "tool.unknown" && (!known || t.Internal) {
+		return nil, protocolError(jsonrpc.CodeInvalidParams, err)
+	}
+	return f.resumable(c.Lineage, c.Key).result(), nil
+}
+
+// run starts a workflow, or finds its run, and waits for as long as a client can be expected to.
+func (s service) run(ctx context.Context, w *workflow.Definition, raw []byte) *sdk.CallToolResult {
+	shape := workflowShape(w)
+	a, err := shape.split(raw)
+	if err != nil {
+		return failureOf(err).result()
+	}
+	o := optionsOf(ctx)
+	start := node.Start{Workflow: w.Name, Lineage: a.lineage, Input: a.input, Actor: node.Caller(ctx).Name}
+	if start.Lineage == "" {
+		digest := sha256.Sum256(fmt.Appendf(nil, "%q %q %q", start.Actor, w.Name, cmp.Or(a.key, rand.Text())))
+		start.Lineage = fmt.Sprintf("%s:run-%x", lineage.Tenant(o.Lineage), digest[:16])
+	}
+	if _, err := s.node.StartRun(ctx, start); err != nil {
+		return failureOf(err).result()
+	}
+	ctx, stop := context.WithTimeout(ctx, o.Wait)
+	defer stop()
+	output, err := s.node.RunToEnd(ctx, start)
+	if err == nil {
+		return success(shape, output)
+	}
+	f := failureOf(err)
+	if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
+		f = failureOf(diag.New("workflow.running", "the run has started, and has not ended: it is working, or waits for a timer or a signal"))
+	}
+	_, ended := errors.AsType[*effect.Failure](err)
+	f.Pending = !ended
+	return f.resumable(start.Lineage, "").result()
+}
