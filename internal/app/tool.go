@@ -7,6 +7,7 @@ import (
 	"github.com/tarski/tarski/internal/app/manifest"
 	"github.com/tarski/tarski/internal/app/query"
 	"github.com/tarski/tarski/internal/effect"
+	"github.com/tarski/tarski/internal/rules/check"
 )
 
 // Tool is a tool that the manifest declares. Exactly one of Query, Observe and Capability says
@@ -17,7 +18,9 @@ type Tool struct {
 
 	Query *query.Query
 	// Observe is the kind of the observation that a call records.
-	Observe    string
+	Observe string
+	// Approves, if set, has the row that each call must name, as an Approval.
+	Approves   *check.Relation
 	Capability string
 }
 
@@ -36,9 +39,7 @@ func (l *loader) readTools(root *manifest.Key) {
 			entry.Invalid("a tool's name is up to 128 letters, digits, _ . and -")
 		}
 		t := &Tool{Callable: effect.Callable{Name: entry.Name, Description: entry.Get("description").Text(), Retry: effect.DefaultRetry(), Output: effect.OutputMember}}
-		if mode := entry.Get("mode").Choice("undeclared", string(effect.Journaled), string(effect.Ambient)); mode != "undeclared" {
-			t.Mode = effect.Mode(mode)
-		}
+		t.Mode = readMode(entry)
 		l.Tools[entry.Name] = t
 		sorts := slices.DeleteFunc([]string{"query", "observe", "capability"}, func(sort string) bool { return !entry.Get(sort).Set() })
 		if len(sorts) != 1 {
@@ -92,17 +93,22 @@ func (t *Tool) local(safety effect.Safety, check func(effect.Input) error) {
 	}
 }
 
-func (l *loader) readQueryTool(entry *manifest.Key, t *Tool) {
-	key := entry.Get("query")
+// namedRelation returns the relation that a key names, or nil.
+func (l *loader) namedRelation(key *manifest.Key) *check.Relation {
 	name := key.Word("")
 	relation := l.Program.Relation(name)
+	if relation == nil && !key.Failed() && !slices.Contains(l.broken, name) {
+		key.Errorf("rules.relation.unknown", "no relation %q", name).Suggest(name, l.Program.Names())
+	}
+	return relation
+}
+
+func (l *loader) readQueryTool(entry *manifest.Key, t *Tool) {
+	relation := l.namedRelation(entry.Get("query"))
 	if relation == nil {
-		if !key.Failed() && !slices.Contains(l.broken, name) {
-			key.Errorf("rules.relation.unknown", "no relation %q", name).Suggest(name, l.Program.Names())
-		}
 		return
 	}
-	t.Query = query.New(name, relation.Columns)
+	t.Query = query.New(relation.Name, relation.Columns)
 	t.InputSchema, t.OutputSchema = t.Query.Input.Schema(), t.Query.Output.Schema()
 	t.local(effect.Safety{Read: true, Repeatable: true}, func(in effect.Input) error {
 		_, err := t.Query.Page(in.JSON)

@@ -21,13 +21,24 @@ func (l *loader) readObserveTool(entry *manifest.Key, t *Tool) {
 	if schema != nil {
 		t.InputSchema = json.RawMessage(l.Files.source(file.Path()).Text)
 	}
+	if key := entry.Get("approves"); key.Set() {
+		if t.Approves = l.namedRelation(key); schema != nil {
+			file.Invalid("a tool that approves takes a row, a head and a reason, and so has no schema of its own")
+		} else if t.Approves != nil {
+			t.InputSchema = approvalShape(t.Approves).Schema()
+		}
+	}
 	t.local(effect.Safety{Repeatable: true}, func(in effect.Input) error {
 		if schema != nil {
 			if err := schema.Validate(in.JSON); err != nil {
 				return diag.New(effect.CodeInput, "%s", diag.From(err).Message)
 			}
 		}
-		_, err := a.Map(Observation{Kind: t.Observe, Payload: in.JSON, Head: 1, Time: in.Time, ID: in.Effect, Actor: Observer(in.Actor), Lineage: in.Lineage, Tenant: in.Tenant})
+		payload, _, err := t.Observed(in.JSON)
+		if err != nil {
+			return err
+		}
+		_, err = a.Map(Observation{Kind: t.Observe, Payload: payload, Head: 1, Time: in.Time, ID: in.Effect, Actor: Observer(in.Actor), Lineage: in.Lineage, Tenant: in.Tenant})
 		return err
 	})
 }

@@ -15,6 +15,8 @@ type Program struct {
 
 	bindings   map[*check.Relation]*binding
 	invariants map[*check.Relation]*app.Invariant
+	// approved has the relations whose rows a tool approves.
+	approved []*check.Relation
 }
 
 // binding is an intent with the terms that its admissions freeze.
@@ -35,6 +37,11 @@ func Prepare(a *app.App) *Program {
 			terms.Retry = *intent.Retry
 		}
 		p.bindings[intent.Relation] = &binding{Intent: intent, terms: record.Share(terms)}
+	}
+	for _, t := range a.Tools {
+		if t.Approves != nil {
+			p.approved = append(p.approved, t.Approves)
+		}
 	}
 	for _, invariant := range a.Invariants {
 		p.invariants[invariant.Relation] = invariant
@@ -74,7 +81,7 @@ func (p *Program) bindingOf(a *record.Admission) (*binding, error) {
 	}
 	if !same {
 		return nil, b.Relation.Errorf("program.intent.changed", "%s has admissions, such as %s, so its columns and identity_keys cannot change",
-			b.Name, a.Row.Fact(b.Name)).
+			b.Name, a.Effect).
 			WithHint("put it back and give the new shape a new name, such as %s_v2; what that derives from old history is blocked until you unblock it", b.Name)
 	}
 	return b, nil

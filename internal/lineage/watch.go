@@ -23,8 +23,11 @@ func (l *Lineage) Watch(relation *check.Relation) *engine.DB {
 	return db
 }
 
-// Unwatch undoes Watch.
+// Unwatch undoes Watch, except for a relation that approvals depend on.
 func (l *Lineage) Unwatch(relation *check.Relation) {
+	if slices.Contains(l.program.approved, relation) {
+		return
+	}
 	l.watched = slices.DeleteFunc(l.watched, func(r *check.Relation) bool { return r == relation })
 	l.db.Unwatch(relation)
 }
@@ -32,6 +35,7 @@ func (l *Lineage) Unwatch(relation *check.Relation) {
 // Changes returns, in order of head, what commands have changed in the watched relations since it
 // was last called. Like Written, they may be shown only once they are stored.
 func (l *Lineage) Changes() []Change {
+	l.noteAppearances()
 	changes := l.changes
 	l.changes = nil
 	return changes

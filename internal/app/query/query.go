@@ -63,6 +63,9 @@ func New(relation string, columns []value.Column) *Query {
 	return q
 }
 
+// Relation names what is read.
+func (q *Query) Relation() string { return q.relation }
+
 // Page reads a call's input. The page has no lineage yet.
 func (q *Query) Page(input []byte) (Page, error) {
 	members, err := q.Input.Members(input)

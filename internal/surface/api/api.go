@@ -32,6 +32,7 @@ func routes() []route {
 		blobRoutes(),
 		toolRoutes(),
 		workflowRoutes(),
+		a2uiRoutes(),
 		sessionRoutes(),
 		documentRoutes(),
 	)
@@ -56,6 +57,8 @@ func Handler(n *node.Node, token string) http.Handler {
 	}
 	// A webhook proves its own sender, who may add any query.
 	h.mux.Handle("POST "+webhook.Prefix, webhook.Handler(n, func(w http.ResponseWriter, r *http.Request, err error) { (&call{w: w, r: r}).fail(err) }))
+	agents := mcpRoute(n)
+	h.mux.Handle(agents.path, h.serving(agents))
 	h.mux.Handle("/", h.serving(route{need: anyone, serve: h.unrouted}))
 	return h
 }
