@@ -102,3 +102,19 @@ func TestOnlyASensitiveValueNeedsAKey(t *testing.T) {
 		t.Fatalf("got %+v, %v", appended, err)
 	}
 }
+
+func TestAGoToolReadsRealValuesWhoeverCallsIt(t *testing.T) {
+	var rt *tarski.Runtime
+	check := tarski.NewTool("check", func(ctx context.Context, _ struct{}) (bool, error) {
+		rows, err := rt.Facts(ctx, "main", "card")
+		return len(rows) == 1 && rows[0]["number"] == "4111", err
+	}, tarski.Declaration{Mode: tarski.Ambient})
+	rt = open(t, tarski.Config{Register: []tarski.Definition{check}, App: appOf(t, map[string]string{
+		"ontology/a.dh": "relation card(number: text)",
+		"tarski.toml":   `mappers = [{ kind = "card", relation = "card", columns = { number = "n" }, internal = ["n"] }]`,
+	})})
+	_, err := rt.Append(t.Context(), "main", tarski.Observation{Kind: "card", Payload: map[string]string{"n": "4111"}})
+	if got := askAPI(t, rt, "/v1/tools/check/call", "{}"); err != nil || !strings.Contains(got, "true") {
+		t.Fatalf("got %s, %v", got, err)
+	}
+}

@@ -113,7 +113,7 @@ func handler[In, Out any](name string, d Declaration, run func(context.Context, 
 		if err != nil {
 			return effect.Result{Outcome: effect.Refused, Code: "tool.input.invalid", Detail: err.Error()}
 		}
-		ctx = context.WithValue(ctx, attemptKey{}, &call)
+		ctx = context.WithValue(node.InProcess(ctx), attemptKey{}, &call)
 		if d.Timeout > 0 {
 			var cancel context.CancelFunc
 			ctx, cancel = context.WithTimeout(ctx, d.Timeout)

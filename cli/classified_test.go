@@ -63,6 +63,24 @@ request = { method = "POST", path = "/$id", json = { ssn = "$ssn" } }
 [capabilities.intents."intent.trace"]
 capability = "log.dev"
 
+[capabilities.intents."intent.fax"]
+capability = "http.fetch"
+resource = "registry"
+request = { method = "POST", path = "/refuses", json = { ssn = "$ssn" } }
+
+[webhooks.lab]
+verify = "bearer"
+secret_ref = "LAB_TOKEN"
+kind = "result"
+lineage = "lab"
+
+[[mappers]]
+kind = "result"
+relation = "note"
+columns = { who = "who", text = "text" }
+sensitive = ["text"]
+secret = ["token"]
+
 [resources.http.registry]
 base_url = "%s"
 tls = "allow_http"
@@ -91,9 +109,11 @@ relation everyone(count: int, all: text)
 relation waiting(id: text)
 relation intent.enrol(id: text, ssn: text)
 relation intent.trace(line: text)
+relation intent.fax(ssn: text)
 
 rule intent.enrol(id, upper) :- patient(id, ssn), upper = concat("ssn ", ssn).
 rule intent.trace(concat("saw ", ssn)) :- patient(_, ssn).
+rule intent.fax(ssn) :- patient("ada", ssn), not enrolled("ada", _).
 rule everyone(n, all) :- n = count : { patient(_, _) }, all = list s : { patient(_, s) }.
 rule waiting(id) :- patient(id, ssn), ssn != "", not enrolled(id, _).
 invariant no_minors(ssn) never intent.enrol("minor", ssn).
@@ -153,6 +173,8 @@ func openClinic(t *testing.T) clinic {
 		body, _ := io.ReadAll(r.Body)
 		if w.Header().Set("Echo", string(body)); r.URL.Path == "/parks" {
 			body = bytes.Replace(body, []byte(`"ssn"`), []byte(`"other"`), 1)
+		} else if r.URL.Path == "/refuses" {
+			w.WriteHeader(http.StatusBadRequest)
 		}
 		_, _ = w.Write(body)
 	}))
@@ -166,6 +188,7 @@ func openClinic(t *testing.T) clinic {
 	t.Setenv("CLERK_TOKEN", "the-clerk")
 	t.Setenv("TARSKI_TOKEN", "the-admin")
 	t.Setenv("TARSKI_KEY", "")
+	t.Setenv("LAB_TOKEN", "the-lab")
 	c.rt, err = tarski.Open(t.Context(), tarski.Config{
 		App: c.dir, Listen: "127.0.0.1:0", Logger: slog.New(slog.NewTextHandler(log, nil)),
 		Register: []tarski.Definition{findPerson, repeatText, keepText, intake, recall},
@@ -184,6 +207,7 @@ func openClinic(t *testing.T) clinic {
 	}{"ada", canary}})
 	c.must(err)
 	c.command(0, "tools", "call", "admit", `{"id":"eve","person":{"ssn":"`+canary+`"}}`, "--lineage", "desk")
+	wantText(t, c.request("the-lab", "/hooks/lab", `{"text":"`+canary+`"}`, false), "quarantined")
 	c.must(intake.Start(t.Context(), c.rt, "ward:1", struct{}{}))
 	c.command(0, "workflows", "signal", "ward:1", "consent", `{"ssn":"`+canary+`"}`)
 	kept, err := intake.Result(t.Context(), c.rt, "ward:1")
@@ -267,6 +291,8 @@ func TestASensitiveValueIsInNoFileAndOnNoSurfaceUnlessRevealed(t *testing.T) {
 	c := openClinic(t)
 	var parked struct{ Effect string }
 	c.must(json.NewDecoder(strings.NewReader(c.command(0, "reconcile", "inspect", "--json"))).Decode(&parked))
+	var failed struct{ ID string }
+	c.must(json.NewDecoder(strings.NewReader(c.command(0, "effects", "list", "--state", "failed", "--json"))).Decode(&failed))
 	unmappable := filepath.Join(t.TempDir(), "bad.jsonl")
 	c.must(os.WriteFile(unmappable, []byte(`{"kind":"patient","payload":{"person":{"ssn":"`+canary+`"}}}`), 0o600))
 	c.command(0, "lineage", "fork", "main", "copy")
@@ -275,6 +301,7 @@ func TestASensitiveValueIsInNoFileAndOnNoSurfaceUnlessRevealed(t *testing.T) {
 	// Each of these shows the canary when it is revealed, so each could leak it.
 	for _, line := range []string{
 		"0 log", "0 log --lineage notes", "0 log --lineage ward:1", "0 log --lineage ward:2", "0 log --lineage desk", "0 log --lineage copy",
+		"0 log --lineage lab", "0 holds list --lineage lab", "2 effects retry " + failed.ID,
 		"0 facts patient", "0 facts patient --at 3", "0 facts enrolled", "0 facts everyone", "0 facts intent.enrol", "0 facts effect.of.enrol",
 		"0 facts note --lineage notes", "0 facts note --lineage desk", "0 facts invariant.no_minors", "0 effects list", "0 effects inspect " + parked.Effect, "0 reconcile inspect",
 		"0 work-queue inspect", "0 holds list", "0 why everyone(_,_)", "0 why waiting(_)", "0 why " + parked.Effect, "0 why intent.enrol(_,_)",
@@ -293,6 +320,7 @@ func TestASensitiveValueIsInNoFileAndOnNoSurfaceUnlessRevealed(t *testing.T) {
 	for path, body := range map[string]string{
 		"/v1/lineages/main/export": "", "/v1/lineages/main/facts/patient?limit=1": "", "/v1/lineages/main/events": "",
 		"/v1/lineages/main/events?relation=patient": "", "/v1/runs": "", "/v1/effects": "", "/v1/holds": "", "/v1/reconcile": "",
+		"/v1/effects/retry":               `{"state":"failed"}`,
 		"/v1/tools/find/invoke-transient": `{"input":"ada"}`, "/v1/tools/patients/invoke-transient": `{"input":{"limit":1}}`,
 		"/v1/tools/state.load/invoke-transient": `{"lineage":"ward:3","input":{"key":"last"}}`,
 		"/v1/workflows/recall/start":            `{"lineage":"ward:2","wait":true}`,
@@ -356,6 +384,7 @@ func TestALiteralOnASecretPathIsRefusedAndNotStored(t *testing.T) {
 	payload := func(token string) string { return `{"id":"zoe","person":{"ssn":"1"},"token":"` + token + `"}` }
 	wantText(t, c.request("the-admin", "/v1/lineages/fresh/observations", `{"kind":"patient","payload":`+payload("sk_live_1")+`}`, false), "secret.literal")
 	wantText(t, c.command(2, "tools", "call", "admit", payload("sk_live_1"), "--lineage", "fresh"), "secret.literal")
+	wantText(t, c.request("the-lab", "/hooks/lab", payload("sk_live_1"), false), "secret.literal")
 	if list := c.command(0, "lineage", "list"); strings.Contains(list, "fresh") {
 		t.Errorf("something was stored: %s", list)
 	}

@@ -88,7 +88,7 @@ func (l *Lineage) Guard(err error) {
 	if l.class == classify.Public {
 		return
 	}
-	if e, ok := errors.AsType[*diag.Error](err); ok && e.Class == diag.Invalid && e.Code != classify.CodeLiteral {
+	if e, ok := errors.AsType[*diag.Error](err); ok && (e.Class == diag.Invalid || e.Class == diag.Conflict) && e.Code != classify.CodeLiteral {
 		e.Classified = true
 	}
 }

@@ -35,6 +35,14 @@ func Reveals(ctx context.Context) bool {
 	return Caller(ctx) == access.Local || ctx.Value(revealKey{}) != nil
 }
 
+// InProcess returns the context for the program's own code, which is never given a mask for a value.
+func InProcess(ctx context.Context) context.Context {
+	if Reveals(ctx) {
+		return ctx
+	}
+	return context.WithValue(ctx, revealKey{}, true)
+}
+
 // reading returns the context in which history answers the caller.
 func reading(ctx context.Context) context.Context {
 	if Reveals(ctx) {

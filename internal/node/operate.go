@@ -121,7 +121,10 @@ func (n *Node) changeAll(ctx context.Context, s Selection, apply change) (Change
 		return true, n.write(name, func(t *turn) error {
 			for _, e := range slices.Collect(t.state.Effects(filter, t.isRunning)) {
 				if view, err := apply(t.state, cmp.Or(e.AttemptID, e.ID)); err != nil {
-					changes.Skipped = append(changes.Skipped, Skipped{Effect: e.ID, Code: diag.Code(err), Detail: diag.From(err).Message})
+					if !Reveals(ctx) {
+						t.state.Guard(err)
+					}
+					changes.Skipped = append(changes.Skipped, Skipped{Effect: e.ID, Code: diag.Code(err), Detail: diag.From(err).Masked().Message})
 				} else {
 					changes.Effects = append(changes.Effects, view)
 				}
