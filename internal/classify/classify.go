@@ -33,7 +33,7 @@ const (
 	MaskedJSON = `"` + Masked + `"`
 )
 
-// Any, as a step, stands for every member or element.
+// Any is the step that stands for every member or element.
 const Any = "*"
 
 // Field is a classified place in JSON. It is stored, so its field numbers never change.

@@ -20,7 +20,7 @@ func reveal(v reflect.Value) {
 			reveal(v.Index(i))
 		}
 	case reflect.Struct:
-		if view, ok := v.Addr().Interface().(Revealer); ok {
+		if view, ok := reflect.TypeAssert[Revealer](v.Addr()); ok {
 			view.Reveal()
 		}
 		for i := range v.NumField() {

@@ -116,8 +116,8 @@ func (w *walk) fields(t reflect.Type) Fields {
 	case reflect.Slice, reflect.Array, reflect.Map:
 		fields = w.fields(t.Elem()).Under(Any)
 	case reflect.Struct:
-		for i := range t.NumField() {
-			fields = fields.With(w.member(t, t.Field(i)))
+		for f := range t.Fields() {
+			fields = fields.With(w.member(t, f))
 		}
 	}
 	return laidOut(t, fields)

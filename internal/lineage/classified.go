@@ -75,7 +75,7 @@ func (l *Lineage) Taint() app.Taint {
 		return nil
 	}
 	if l.taint == nil {
-		l.taint = l.program.App.Taint(l.inflow)
+		l.taint = l.program.Taint(l.inflow)
 	}
 	return l.taint
 }
