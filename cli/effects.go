@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strconv"
@@ -16,10 +17,7 @@ import (
 func effectsCommand(e *env) *cobra.Command {
 	return group("effects", "List, inspect, cancel, unblock and retry effects",
 		listEffectsCommand(e),
-		&cobra.Command{
-			Use: "inspect ID", Short: "Show an effect, its frozen request and every record about it", Args: takes(1, 1),
-			RunE: func(cmd *cobra.Command, args []string) error { return e.inspectEffect(cmd.Context(), args[0]) },
-		},
+		inspectEffectsCommand(e),
 		actionCommand(e, lineage.Cancel, "Stop effects that are not in flight"),
 		actionCommand(e, lineage.Unblock, "Queue effects that are blocked"),
 		actionCommand(e, lineage.Retry, "Grant failed effects one more attempt"),
@@ -30,24 +28,51 @@ func listEffectsCommand(e *env) *cobra.Command {
 	cmd := &cobra.Command{Use: "list", Short: "List effects, of all lineages unless one is named", Args: takes(0, 0)}
 	filter := addFilter(cmd).withState()
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		query, err := filter.query(e)
+		effects := effectListing(e)
+		left, err := e.eachEffect(cmd.Context(), filter, effects.add)
 		if err != nil {
 			return err
 		}
-		effects := effectListing(e)
-		var left []node.Unreadable
-		for more := true; more; more = query["cursor"] != "" {
-			var page node.EffectsPage
-			if err := e.api.Get(cmd.Context(), client.Path("effects"), query, &page); err != nil {
-				return err
-			}
-			if err := effects.add(page.Effects...); err != nil {
-				return err
-			}
-			left, query["cursor"] = append(left, page.Unreadable...), page.Cursor
-		}
 		effects.end("no effects")
 		return unreadable(left)
+	}
+	return cmd
+}
+
+// eachEffect gives the selected effects to use, a page at a time, and returns the lineages left out.
+func (e *env) eachEffect(ctx context.Context, f *filter, use func(...lineage.EffectView) error) (left []node.Unreadable, err error) {
+	query, err := f.query(e)
+	for more := err == nil; more; more = err == nil && query["cursor"] != "" {
+		var page node.EffectsPage
+		if err = e.api.Get(ctx, client.Path("effects"), query, &page); err == nil {
+			err = use(page.Effects...)
+		}
+		left, query["cursor"] = append(left, page.Unreadable...), page.Cursor
+	}
+	return left, err
+}
+
+func inspectEffectsCommand(e *env) *cobra.Command {
+	cmd := &cobra.Command{Use: "inspect [ID...]", Short: "Show effects with their frozen requests and records, by id or by filter"}
+	filter := addFilter(cmd).withState().withAll()
+	cmd.RunE = func(cmd *cobra.Command, ids []string) error {
+		var left []node.Unreadable
+		_, err := filter.selection(e, ids)
+		if err == nil && len(ids) == 0 {
+			left, err = e.eachEffect(cmd.Context(), filter, func(page ...lineage.EffectView) error {
+				for _, v := range page {
+					ids = append(ids, v.ID)
+				}
+				return nil
+			})
+		}
+		for i := 0; i < len(ids) && err == nil; i++ {
+			if i > 0 && !e.json {
+				e.printf("")
+			}
+			err = e.inspectEffect(cmd.Context(), ids[i])
+		}
+		return cmp.Or(err, unreadable(left))
 	}
 	return cmd
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strconv"
 
 	"github.com/spf13/cobra"
@@ -21,17 +22,10 @@ func queueCommand(e *env) *cobra.Command {
 		}
 		return e.printQueues(answer.Queues...)
 	}}
-	cmd := group("work-queue", "Inspect and steer work queues", list, inspectQueueCommand(e),
+	return group("work-queue", "Inspect and steer work queues, which span lineages", list, inspectQueueCommand(e),
 		pauseCommand(e, "pause", "Start nothing more from a queue, until it is resumed", true),
 		pauseCommand(e, "resume", "Let a paused queue go on", false),
 		setQueueCommand(e))
-	cmd.PersistentPreRunE = func(cmd *cobra.Command, args []string) error {
-		if e.lineage != "" {
-			return usage(cmd, "a work queue spans lineages, so --lineage does not apply")
-		}
-		return refuseEmpty(cmd, args)
-	}
-	return cmd
 }
 
 func (e *env) printQueues(queues ...queue.Status) error {
@@ -65,6 +59,8 @@ func inspectQueueCommand(e *env) *cobra.Command {
 		if err := e.api.Get(cmd.Context(), client.Path("waiting"), query, &answer); err != nil {
 			return err
 		}
+		cut := uint(len(answer.Waiting)) == *limit
+		answer.Waiting = slices.DeleteFunc(answer.Waiting, func(w queue.Waiting) bool { return e.lineage != "" && w.Lineage != e.lineage })
 		if e.json {
 			return e.printInspectedQueues(answer)
 		}
@@ -75,7 +71,7 @@ func inspectQueueCommand(e *env) *cobra.Command {
 		err := newListing(e, "QUEUE EFFECT LINEAGE PARTITION WAITS_FOR SINCE UNTIL DETAIL", func(w queue.Waiting) []string {
 			return []string{w.Queue, w.Effect, w.Lineage, brief(w.Partition), w.WaitsFor, moment(w.Since), moment(w.Until), w.Detail}
 		}).all(answer.Waiting, "")
-		if uint(len(answer.Waiting)) == *limit {
+		if cut {
 			e.remark("these are the oldest %d; --limit shows more", *limit)
 		}
 		return err

@@ -83,6 +83,9 @@ func catchSignals(ctx context.Context) context.Context {
 	ctx, stop := context.WithCancel(ctx)
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	if !signal.Ignored(syscall.SIGHUP) { // under nohup it stays ignored
+		signal.Notify(signals, syscall.SIGHUP)
+	}
 	// Ctrl-C also ends whatever reads our output, which must not cut the attempts short.
 	signal.Ignore(syscall.SIGPIPE)
 	go func() {

@@ -2,6 +2,7 @@ package lineage
 
 import (
 	"encoding/json"
+	"math"
 	"strings"
 	"time"
 
@@ -123,8 +124,8 @@ func (l *Lineage) keyNotice(e *Effect) string {
 	switch end := e.windowEnd(e.status); {
 	case max(l.now.UnixMilli(), e.status.NotBefore) >= end:
 		return "the idempotency key has expired by the time of the attempt, so " + risk
-	case e.status.Code == CodeKeyExpired:
-		return "the idempotency key has expired if the attempt starts after " + record.Moment(end).Format(time.RFC3339) + ", and then " + risk
+	case end != math.MaxInt64:
+		return "the idempotency key will have expired after " + record.Moment(end).Format(time.RFC3339) + "; if it is not sent by then, " + risk
 	}
 	return ""
 }

@@ -208,6 +208,8 @@ func (e *Effect) afterLateAnswer(attempt int, result effect.Result) record.Statu
 			s.Awaited = append(s.Awaited, s.Attempts)
 		}
 		return e.afterSuccess(s, result)
+	case result.Accepted != nil && last && s.State == record.Parked:
+		s.Handle, s.Within = result.Accepted.Handle, result.Accepted.Within // so a retry polls, and sends nothing
 	case refused && !resolved && s.Handle == "": // else the next poll learns the same
 		s.Unsettled = max(s.Unsettled-1, 0)
 		if last && s.Code == CodeCancelled {

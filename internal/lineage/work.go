@@ -131,9 +131,9 @@ func (l *Lineage) Ungate(id string, wait GateWait, now time.Time) {
 	})
 }
 
-// Deny stops an effect that would take its tenant over a quota.
-func (l *Lineage) Deny(id string, now time.Time) {
-	if e := l.ready(id, now); e != nil {
+// Deny stops an effect that would take its tenant over a quota. One that could not have been sent is blocked instead.
+func (l *Lineage) Deny(id string, gates Gates, now time.Time) {
+	if e := l.ready(id, now); e != nil && l.passes(e, gates) {
 		denied := stopped(e.status, CodeOverQuota, "the tenant's http_egress quota was used up")
 		l.commit(l.transition(record.KindStopped, e, denied), app.Mapped{})
 	}

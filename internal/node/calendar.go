@@ -20,8 +20,8 @@ type calendar struct {
 	*app.Schedule
 
 	// Guarded by the dispatcher's lock.
-	next    time.Time
-	turning bool
+	next, reached time.Time
+	turning       bool
 
 	// opened is the last calendar time that has been given its ticks, and through the last that
 	// every lineage has had, which is stored. ticks is in order of due.
@@ -37,21 +37,35 @@ type tick struct {
 
 func (c *calendar) key() string { return "schedule/" + c.Name }
 
-// loadCalendars starts a schedule that is new to the store at the present, with nothing to catch up.
+// progress is stored under a calendar's key.
+type progress struct {
+	Calendar string    `json:"calendar"`
+	Through  time.Time `json:"through"`
+}
+
+func (n *Node) advanceCalendar(ctx context.Context, c *calendar, through time.Time) error {
+	c.through = through
+	return n.put(ctx, c.key(), progress{Calendar: c.Calendar, Through: through})
+}
+
+// setBack is how far the clock must go back for a schedule to go back with it.
+const setBack = time.Minute
+
+// loadCalendars starts a schedule at the present, with nothing to catch up, if it is new or its times have changed.
 func (n *Node) loadCalendars(ctx context.Context) error {
 	var calendars []*calendar
 	for _, s := range n.program.Schedules {
 		c := &calendar{Schedule: s}
-		if err := n.get(ctx, c.key(), &c.through); err != nil {
+		var stored progress
+		if err := n.get(ctx, c.key(), &stored); err != nil {
 			return err
 		}
-		if c.through.IsZero() {
-			c.through = n.now().Round(0)
-			if err := n.put(ctx, c.key(), c.through); err != nil {
+		if c.through = stored.Through; stored.Calendar != s.Calendar {
+			if err := n.advanceCalendar(ctx, c, n.now().Round(0)); err != nil {
 				return err
 			}
 		}
-		c.opened, c.next = c.through, s.Next(c.through)
+		c.opened, c.next, c.reached = c.through, s.Next(c.through), c.through
 		calendars = append(calendars, c)
 	}
 	n.dispatcher.with(func(*queue.Scheduler) { n.calendars = calendars })
@@ -61,7 +75,9 @@ func (n *Node) loadCalendars(ctx context.Context) error {
 func (n *Node) turnCalendars() {
 	n.dispatcher.with(func(*queue.Scheduler) {
 		for _, c := range n.calendars {
-			if n.dispatcher.enabled && !c.turning && !c.next.IsZero() && !c.next.After(n.now()) {
+			now := n.now()
+			due := !c.next.IsZero() && !c.next.After(now) || c.reached.Sub(now) > setBack
+			if n.dispatcher.enabled && !c.turning && due {
 				c.turning = true
 				n.spawn(func() { n.turnCalendar(c) })
 			}
@@ -86,13 +102,17 @@ func (n *Node) turnCalendar(c *calendar) {
 		}
 	}
 	n.dispatcher.with(func(*queue.Scheduler) {
-		c.next, c.turning = next, false
+		c.next, c.reached, c.turning = next, c.opened, false
 		n.dispatcher.needs(next, !next.IsZero())
 	})
 }
 
 // openTicks gives each lineage a tick for each calendar time that has come.
 func (n *Node) openTicks(c *calendar, now time.Time) error {
+	if c.opened.Sub(now) > setBack {
+		c.opened, c.ticks = now, nil
+		return n.advanceCalendar(n.stopping, c, now)
+	}
 	if next := c.Next(c.opened); next.IsZero() || next.After(now) {
 		return nil
 	}
@@ -178,6 +198,5 @@ func (n *Node) appendTicks(c *calendar, now time.Time) error {
 	if c.Next(c.through).After(through) {
 		return nil // no further calendar time is complete
 	}
-	c.through = through
-	return n.put(n.stopping, c.key(), through)
+	return n.advanceCalendar(n.stopping, c, through)
 }

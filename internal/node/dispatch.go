@@ -46,8 +46,6 @@ func (d *dispatcher) with(use func(*queue.Scheduler)) {
 	use(d.scheduler)
 }
 
-func (d *dispatcher) enable(on bool) { d.with(func(*queue.Scheduler) { d.enabled = on }) }
-
 func (d *dispatcher) kick() {
 	select {
 	case d.kicks <- struct{}{}:
@@ -99,9 +97,15 @@ func (d *dispatcher) awaitQuiet() {
 	}
 }
 
+// slot is one that an effect gives back. It is unused if no attempt was made in it.
+type slot struct {
+	effect string
+	unused bool
+}
+
 // schedule tells the scheduler of a locked lineage's work and freed slots, and returns what it
 // then asks for, in any lineage. The caller must see each directive followed.
-func (n *Node) schedule(h *handle, work []lineage.Work, freed []string) []queue.Directive {
+func (n *Node) schedule(h *handle, work []lineage.Work, freed []slot) []queue.Directive {
 	d := &n.dispatcher
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -126,8 +130,12 @@ func (n *Node) schedule(h *handle, work []lineage.Work, freed []string) []queue.
 			d.gated[*w.Gate][w.Effect] = h.name
 		}
 	}
-	for _, effect := range freed {
-		d.scheduler.Release(effect, now)
+	for _, s := range freed {
+		if s.unused {
+			d.scheduler.Forgo(s.effect, now)
+		} else {
+			d.scheduler.Release(s.effect, now)
+		}
 	}
 	return d.directives(now)
 }

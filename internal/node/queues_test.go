@@ -226,3 +226,55 @@ on_exceeded = "deny"`})
 	w.pass(time.Minute)
 	w.expect("s2", "succeeded 1")
 }
+
+func TestAMissingCredentialUsesNoRateOrQuota(t *testing.T) {
+	t.Parallel()
+	for name, limit := range map[string]string{
+		"rate": "[work_queues.api]\nrate = \"2/m\"\nburst = 2",
+		"pace": "[tenants.main.http_egress]\nrate = \"2/m\"\nburst = 2",
+		"deny": "[tenants.main.http_egress]\nrate = \"2/m\"\non_exceeded = \"deny\"",
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := startWorld(t, jobs{binding: post, resource: `credential_ref = "TOKEN"`, tables: limit})
+			w.observe("main", batch("j", "", 5)...)
+			w.idle()
+			blocked := len(w.effects(node.Selection{Code: "http.credential.unresolved"}))
+			w.locked(func() { w.env["TOKEN"] = "a-token" })
+			w.idle()
+			if sent := len(w.requests()); blocked != 5 || sent != 2 {
+				t.Errorf("%d were blocked, and then %d sent", blocked, sent)
+			}
+		})
+	}
+}
+
+func TestConcurrencyHoldsAtTheProviderThroughRetriesAndARestart(t *testing.T) {
+	t.Parallel()
+	w := startWorld(t, jobs{binding: keyedPost + `retry = { backoff = "fixed", initial_delay = "1s" }`, tables: "[work_queues.api]\nconcurrency = 4"})
+	// Requests are answered only four at a time, so the limit is reached again and again.
+	var open, most, seen int
+	full := make(chan struct{})
+	w.provide(func(rw http.ResponseWriter, r request) {
+		var mine chan struct{}
+		w.locked(func() {
+			open, seen = open+1, seen+1
+			if most, mine = max(most, open), full; seen%4 == 0 {
+				close(full)
+				full = make(chan struct{})
+			}
+		})
+		<-mine
+		w.locked(func() { open-- })
+		if r.nth == 1 {
+			rw.WriteHeader(http.StatusServiceUnavailable)
+		}
+	})
+	w.observe("main", batch("j", "", 40)...)
+	w.idle()
+	w.restart()
+	w.pass(time.Minute)
+	if done := len(w.effects(node.Selection{State: "succeeded"})); done != 40 || most != 4 {
+		t.Errorf("%d succeeded, with at most %d at once", done, most)
+	}
+}

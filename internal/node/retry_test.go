@@ -156,3 +156,33 @@ func TestATenantsNameCannotReachAnotherSecret(t *testing.T) {
 	w.idle()
 	w.expect("a", "blocked http.credential.unresolved 0")
 }
+
+func TestARetryThatIsHeldUpPastTheKeyWindowIsNotSent(t *testing.T) {
+	t.Parallel()
+	w := startWorld(t, jobs{binding: keyedPost, resource: `idempotency_window = "30s"`})
+	w.provide(status(http.StatusBadGateway))
+	w.submit("a")
+	w.idle()
+	w.store.failWith(func(commit int) (bool, error) {
+		if commit == 1 {
+			w.jump(40 * time.Second) // the disk stalls on the second attempt's start
+		}
+		return true, nil
+	})
+	w.pass(2 * time.Second)
+	w.expect("a", "reconcile_required idempotency.key.expired 2")
+	w.expectSent("a")
+}
+
+func TestAnOperatorsRetryIsOneAttempt(t *testing.T) {
+	t.Parallel()
+	w := startWorld(t, jobs{binding: `request = { method = "GET", path = "/$name" }`})
+	w.provide(status(http.StatusNotFound))
+	w.submit("a")
+	w.idle()
+	w.provide(status(http.StatusBadGateway))
+	_, err := w.Operate(t.Context(), "", w.effect("a").ID, lineage.Retry, lineage.Operator{Actor: "test"})
+	w.must(err)
+	w.idle()
+	w.expect("a", "failed retry.exhausted 2")
+}

@@ -33,11 +33,11 @@ func (n *Node) Start(ctx context.Context) (int, error) {
 		return 0, err
 	}
 	n.executing.Store(true)
-	var last lastSession
-	if err := n.get(ctx, sessionKey, &last); err != nil {
+	last, err := n.resumePacing(ctx)
+	if err != nil {
 		return 0, err
 	}
-	if err := n.put(ctx, sessionKey, lastSession{Number: last.Number + 1}); err != nil {
+	if err := n.put(ctx, sessionKey, lastSession{Number: last + 1}); err != nil {
 		return 0, err
 	}
 	// Every queued item must be known before any starts, or FIFO order would not hold.
@@ -48,16 +48,21 @@ func (n *Node) Start(ctx context.Context) (int, error) {
 		return 0, err
 	}
 	_ = n.filled.do(func() error { return nil })
-	n.dispatcher.with(func(s *queue.Scheduler) {
-		if n.session = last.Number + 1; last.Number > 0 {
-			s.Resume(last.Pacing, n.now())
-		}
-	})
-	n.dispatcher.enable(n.stopping.Err() == nil)
+	n.dispatcher.with(func(*queue.Scheduler) { n.session, n.dispatcher.enabled = last+1, n.stopping.Err() == nil })
 	n.spawn(n.activateAll)
 	n.poll(true)
 	n.loop.Go(n.watch)
 	return n.session, nil
+}
+
+// resumePacing has rates go on from where the last session left them, and returns its number.
+func (n *Node) resumePacing(ctx context.Context) (int, error) {
+	var last lastSession
+	err := n.get(ctx, sessionKey, &last)
+	if last.Number > 0 {
+		n.dispatcher.with(func(s *queue.Scheduler) { s.Resume(last.Pacing, n.now()) })
+	}
+	return last.Number, err
 }
 
 // Session returns the number of the session, or 0 if the node executes nothing.

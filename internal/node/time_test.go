@@ -189,3 +189,28 @@ func TestASpreadScheduleReachesEachMatchingLineageOnceAcrossACrash(t *testing.T)
 		t.Errorf("%d were reached", all)
 	}
 }
+
+func TestAScheduleGoesOnAfterTheClockJumpsAheadAndBack(t *testing.T) {
+	t.Parallel()
+	w := startWorld(t, scheduled(`cron = "0 9 * * *"`))
+	w.pass(365 * day)
+	w.pass(-365 * day)
+	w.pass(day)
+	w.restart()
+	w.pass(day)
+	if got := w.polled("main"); len(got) != 3 {
+		t.Errorf("it fired at %v", got)
+	}
+}
+
+func TestAnEditedScheduleHasNothingToCatchUp(t *testing.T) {
+	t.Parallel()
+	w := startWorld(t, scheduled("cron = \"0 0 1 6 *\"\ncatch_up = \"all\""))
+	w.pass(10 * day)
+	w.app = scheduled("cron = \"0 9 * * *\"\ncatch_up = \"all\"")
+	w.restart()
+	w.pass(day)
+	if got := w.polled("main"); len(got) != 1 {
+		t.Errorf("it fired at %v", got)
+	}
+}

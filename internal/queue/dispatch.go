@@ -73,9 +73,11 @@ func (s *Scheduler) start(e *entry) Directive {
 		l.bucket.spend(&s.clock)
 	}
 	s.setRunning(e, true)
-	e.lease = span(e.Policy.Lease)
+	e.lease, e.started = span(e.Policy.Lease), s.clock.now
 	s.grant(e)
 	s.relink(p)
 	s.rotate(p)
-	return e.directive(Start)
+	d := e.directive(Start)
+	e.buckets(func(_ *bucket, waits bool) { d.Paced = d.Paced || waits })
+	return d
 }

@@ -5,10 +5,11 @@ import "time"
 // entry is an item with its place. While it runs, Item may be newer than strand and age.
 type entry struct {
 	Item
-	strand *strand
-	age    node[entry] // in partition.entries
-	wait   node[entry] // in the line for what it waits for, if there is one; running, in Scheduler.leases
-	lease  int64
+	strand  *strand
+	age     node[entry] // in partition.entries
+	wait    node[entry] // in the line for what it waits for, if there is one; running, in Scheduler.leases
+	lease   int64
+	started instant
 
 	standing                 standing
 	door                     door
@@ -36,7 +37,9 @@ func newEntry(effect string) *entry {
 
 func (e *entry) lane() *lane { return e.strand.flow.lane }
 
-func (e *entry) directive(a Action) Directive { return Directive{a, e.Effect, e.Lineage} }
+func (e *entry) directive(a Action) Directive {
+	return Directive{Action: a, Effect: e.Effect, Lineage: e.Lineage}
+}
 
 func (e *entry) due(now time.Time) bool {
 	return e.NotBefore.IsZero() || !now.Round(0).Before(e.NotBefore)

@@ -65,7 +65,7 @@ func (e *entry) obstacle(c *clock) (word, detail string, until time.Time) {
 	case e.Stalled != "":
 		return e.Stalled, "", until
 	case e.Saturated || e.door == refused:
-		return "saturated", fmt.Sprintf("%d queued, and max_queued is %d", q.counts[queued], e.Policy.MaxQueued), until
+		return "saturated", fmt.Sprintf("max_queued is %d", e.Policy.MaxQueued), until
 	case e.ahead() != nil:
 		return "predecessor", "behind " + e.ahead().Effect, until
 	case !e.due(c.latest):

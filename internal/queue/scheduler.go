@@ -62,6 +62,8 @@ func (a Action) String() string {
 type Directive struct {
 	Action          Action
 	Effect, Lineage string
+	// Paced marks a Start that must ask Depart before it is sent.
+	Paced bool
 }
 
 // Scheduler holds every queue of a node. It is not safe for concurrent use. Times should be read

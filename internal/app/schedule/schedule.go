@@ -35,6 +35,8 @@ type Schedule struct {
 	// Lineage is a name, or a glob in which * stands for any text.
 	Lineage string
 	CatchUp CatchUp
+	// Calendar is its cron expression and time zone.
+	Calendar string
 	// Spread is the span over which the lineages' offsets fall.
 	Spread time.Duration
 
@@ -53,6 +55,7 @@ func Read(entry *manifest.Key) *Schedule {
 		calendar: manifest.Parsed(entry.Need("cron"), calendar{}, "0 9 * * MON-FRI", parseCalendar),
 	}
 	s.calendar.zone = manifest.Parsed(entry.Get("timezone"), time.UTC, "Europe/Paris", parseZone)
+	s.Calendar = entry.Get("cron").Text() + " " + s.calendar.zone.String()
 	var err error
 	s.glob, err = regexp.Compile(`(?s)^` + strings.ReplaceAll(regexp.QuoteMeta(s.Lineage), `\*`, `.*`) + `$`)
 	if err != nil || strings.ContainsAny(s.Lineage, "?[]{}") {

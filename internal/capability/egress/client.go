@@ -73,7 +73,7 @@ func (c *Client) Do(ctx context.Context, req *Request) (*Response, *Failure) {
 			return nil, failed
 		}
 	}
-	if ctx.Err() != nil {
+	if ctx.Err() != nil || req.Overdue != nil && req.Overdue() {
 		conn.close()
 		return nil, failure(effect.NotTaken, CodeInterrupted, "the attempt was stopped before it was sent")
 	}

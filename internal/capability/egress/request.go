@@ -20,6 +20,8 @@ type Request struct {
 	Body   string
 	// Repeatable says that losing the request to a stale connection would cost only a retry.
 	Repeatable bool
+	// Overdue, if set, is asked once connected. If it says so, nothing is sent.
+	Overdue func() bool
 }
 
 // Field is a header, with its name in lower case.

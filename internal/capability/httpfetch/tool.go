@@ -111,6 +111,9 @@ func (t *Tool) Exchange(ctx context.Context, call effect.Call, read Reader) effe
 		return effect.Result{Outcome: effect.Refused, Code: codeChanged, Detail: unfit.Message, Rejected: secret.Stamp()}
 	}
 
+	if sendBy := call.SendBy; !sendBy.IsZero() {
+		wire.Overdue = func() bool { return !t.now().Before(sendBy) }
+	}
 	resp, failed := p.client.Do(ctx, &wire)
 	if failed != nil {
 		if denied := p.admits(req.url); denied != nil { // it did when the request was frozen
