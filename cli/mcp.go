@@ -48,7 +48,7 @@ func (e *env) serveMCP(ctx context.Context, settings client.Query) error {
 		return err
 	}
 	err = mcp.Relay(ctx, e.Stdin, e.Stdout, func(ctx context.Context, header http.Header, message []byte) (*http.Response, error) {
-		return (&client.Client{Find: find}).Relay(ctx, mcp.Path, settings, header, message)
+		return (&client.Client{Find: find, Reveal: e.api.Reveal}).Relay(ctx, mcp.Path, settings, header, message)
 	})
 	if e.held != nil {
 		err = errors.Join(err, e.drain())

@@ -12,6 +12,9 @@ import (
 // Taint has the columns that a classified value can reach. It is never changed once made.
 type Taint map[*check.Relation]classify.Columns
 
+// Classifies reports whether any mapper classifies anything.
+func (a *App) Classifies() bool { return a.mappers.Classifies() }
+
 // Classified returns what the mappers classify in a kind. intent is set for receipts.
 func (a *App) Classified(kind, intent string) classify.Fields {
 	if !a.mappers.Classifies() {

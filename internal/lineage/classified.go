@@ -49,12 +49,12 @@ func (l *Lineage) stamp(r *record.Record) {
 	r.Class = l.class
 }
 
-// maskedMembers returns the masked columns of an intent, as the members of an object.
+// maskedMembers returns the masked columns of a relation, as the members of an object.
 func (l *Lineage) maskedMembers(name string) (fields classify.Fields) {
-	if intent := l.program.Intent(name); intent != nil {
-		for i, tainted := range l.Taint()[intent.Relation] {
+	if relation := l.program.Program.Relation(name); relation != nil {
+		for i, tainted := range l.Taint()[relation] {
 			if tainted {
-				fields = append(fields, classify.Field{Path: []string{intent.Columns[i]}, Class: l.class})
+				fields = append(fields, classify.Field{Path: []string{relation.Columns[i].Name}, Class: l.class})
 			}
 		}
 	}

@@ -86,6 +86,7 @@ func (l *Lineage) AppendOnce(d Delivery, full []string, now time.Time) (Appended
 		if err := l.judge(*d.Approval); err != nil {
 			return Appended{}, err
 		}
+		d.Fields = d.Fields.With(l.maskedMembers(d.Approval.Relation).Under("row"))
 	}
 	d.marks = d.Marks
 	results, err := l.Append(Batch{Observations: []Observation{d.Observation}, Actor: d.Actor, Full: full}, now)

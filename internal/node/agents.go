@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/tarski/tarski/internal/app/access"
+	"github.com/tarski/tarski/internal/classify"
 	"github.com/tarski/tarski/internal/diag"
 )
 
@@ -32,4 +33,19 @@ func (n *Node) Relations(ctx context.Context) ([]string, error) {
 		signatures = append(signatures, program.Relation(name).Signature())
 	}
 	return signatures, nil
+}
+
+// Classifies reports whether the app or its code classifies anything, so that any output may be masked.
+func (n *Node) Classifies() bool {
+	for _, t := range n.catalog.targets {
+		if t.Signature.Class() != classify.Public {
+			return true
+		}
+	}
+	for _, w := range n.catalog.workflows {
+		if w.Class != classify.Public {
+			return true
+		}
+	}
+	return n.program.Classifies()
 }

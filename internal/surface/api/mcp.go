@@ -28,7 +28,13 @@ func mcpRoute(n *node.Node) route {
 			if err != nil {
 				return err
 			}
-			c.r = c.r.WithContext(node.As(c.ctx(), p))
+			ctx := node.As(c.ctx(), p)
+			if c.reveals {
+				if ctx, err = node.Reveal(ctx); err != nil {
+					return err
+				}
+			}
+			c.r = c.r.WithContext(ctx)
 		}
 		endpoint.Serve(c.w, c.r, o)
 		return nil

@@ -1,10 +1,14 @@
 package mcp_test
 
 import (
+	"bytes"
 	"fmt"
+	"maps"
 	"net/http"
+	"strings"
 	"sync"
 	"testing"
+	"testing/fstest"
 
 	"github.com/tidwall/gjson"
 )
@@ -76,5 +80,31 @@ func TestAnApprovalIsRepeatedByItsKeyAndCheckedOnEverySurface(t *testing.T) {
 	has(t, again, "code", `"approval.stale"`)
 	for _, bad := range []string{`{"row": {"order": 1, "cents": 10}}`, `{"row": {"order": 1}, "head": 2}`, `{"row": {"order": "one", "cents": 10}, "head": 2}`, `{"row": {"order": "", "cents": 10}, "head": 2}`} {
 		has(t, d.call("approve", bad), "code", `"tool.input.invalid"`)
+	}
+}
+
+func TestAClassifiedValueIsMaskedUnlessRevealedAndStaysSoOnceApproved(t *testing.T) {
+	files := maps.Clone(deskApp)
+	files["tarski.toml"] = &fstest.MapFile{Data: bytes.Replace(files["tarski.toml"].Data, []byte(`key = ["order"]`), []byte(`internal = ["cents"]`), 1)}
+	d := openApp(t, files)
+	d.request(1, 7654321)
+	has(t, d.call("waiting", `{}`), "rows.0.cents", `"[masked]"`)
+	has(t, d.listed("waiting"), "name", `"waiting"`, "outputSchema", "")
+
+	revealed := d
+	revealed.reveal = true
+	has(t, revealed.call("waiting", `{}`), "rows.0.cents", "7654321")
+	has(t, revealed.listed("waiting"), "outputSchema.type", `"object"`)
+	has(t, revealed.with(admin, "?principal=clerk").ask("tools/list", "", ""), "code", `"auth.denied"`)
+	has(t, revealed.approve(1, 7654321, d.head()), "code", "")
+
+	_, log := d.http(http.MethodGet, "/v1/lineages/main/log", nil, "")
+	has(t, log, `records.#(kind=="approved").payload.row`, `{"order":1,"cents":"[masked]"}`)
+	for _, shown := range []gjson.Result{log, d.call("tarski_facts", `{"relation": "requested"}`), d.call("tarski_why", `{"subject": "requested(1, _)"}`),
+		d.call("tarski_effect_status", fmt.Sprintf(`{"id": %s}`, d.call("tarski_facts", `{"relation": "effect.succeeded"}`).Get("rows.0.effect").Raw)),
+	} {
+		if strings.Contains(shown.Raw, "7654321") || !strings.Contains(shown.Raw, "[masked]") {
+			t.Errorf("the value is not masked in %s", shown.Raw)
+		}
 	}
 }

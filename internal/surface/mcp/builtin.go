@@ -79,6 +79,8 @@ func (s service) ask(ctx context.Context, b *builtIn, raw []byte) *sdk.CallToolR
 const (
 	usualRows = 100
 	maxRows   = 1000
+	// maxPageBytes ends a page of wide rows early.
+	maxPageBytes = 8 << 20
 )
 
 type factsQuestion struct {
@@ -100,18 +102,25 @@ func (s service) facts(ctx context.Context, name string, in factsQuestion) (out 
 		out.Relations, err = s.node.Relations(ctx)
 		return out, err
 	}
-	out.Rows = []json.RawMessage{}
+	q := node.FactsQuery{Lineage: cmp.Or(name, optionsOf(ctx).Lineage), Relation: in.Relation, At: in.At, Cursor: in.Cursor, Limit: int(min(cmp.Or(in.Limit, usualRows), maxRows))}
 	var names []string
-	page, err := s.node.Facts(ctx, node.FactsQuery{
-		Lineage: cmp.Or(name, optionsOf(ctx).Lineage), Relation: in.Relation, At: in.At, Cursor: in.Cursor, Limit: int(min(cmp.Or(in.Limit, usualRows), maxRows)),
-	}, func(columns []value.Column, row value.Row) {
-		for _, column := range columns[len(names):] {
-			names = append(names, column.Name)
+	for {
+		rows, size, full := []json.RawMessage{}, 0, false
+		page, err := s.node.Facts(ctx, q, func(columns []value.Column, row value.Row) {
+			if full = size > maxPageBytes; full {
+				return
+			}
+			for _, column := range columns[len(names):] {
+				names = append(names, column.Name)
+			}
+			rows = append(rows, value.AppendObject(nil, names, row))
+			size += len(rows[len(rows)-1])
+		})
+		if err != nil || !full {
+			return factsAnswer{Rows: rows, Cursor: page.Cursor, Head: page.Head}, err
 		}
-		out.Rows = append(out.Rows, value.AppendObject(nil, names, row))
-	})
-	out.Cursor, out.Head = page.Cursor, page.Head
-	return out, err
+		q.Limit = len(rows) // for the cursor that follows them
+	}
 }
 
 type whyQuestion struct {
@@ -155,5 +164,8 @@ type effectQuestion struct {
 
 func (s service) effectStatus(ctx context.Context, name string, in effectQuestion) (lineage.EffectView, error) {
 	inspection, err := s.node.Effect(ctx, name, in.ID)
+	if node.Reveals(ctx) {
+		inspection.Reveal()
+	}
 	return inspection.EffectView, err
 }

@@ -3,11 +3,18 @@ package mcp_test
 import (
 	"context"
 	"fmt"
+	"io"
+	"maps"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"github.com/tarski/tarski"
+	"github.com/tarski/tarski/internal/schema"
+	"github.com/tarski/tarski/internal/surface/client"
+	"github.com/tarski/tarski/internal/surface/mcp"
 )
 
 func TestACallTakesItsToolsSeamInBothRevisions(t *testing.T) {
@@ -80,6 +87,43 @@ func TestAnInputThatCannotShareTheArgumentsGoesUnderInput(t *testing.T) {
 	has(t, d.call("open", `{"n": 9007199254740993, "lineage": "x"}`), "@this", `{"n":9007199254740993}`)
 	has(t, d.listed("nothing"), "outputSchema.type", `"object"`, "outputSchema.required", "")
 	has(t, d.call("nothing", `{}`), "@this", `{}`)
+}
+
+func TestAnEnclosedSchemaKeepsItsReferences(t *testing.T) {
+	files := maps.Clone(deskApp)
+	files["tarski.toml"] = &fstest.MapFile{Data: append(slices.Clip(deskApp["tarski.toml"].Data), "[tools.note]\nobserve = 'noted'\nschema = 'schemas/note.json'\n"...)}
+	files["schemas/note.json"] = &fstest.MapFile{Data: []byte(`{"$ref": "#/$defs/note", "$defs": {"note": {"type": "object", "required": ["text"]}}}`)}
+	listed := openApp(t, files).listed("note").Get("inputSchema").Raw
+	arguments, err := schema.Compile("s.json", map[string][]byte{"s.json": []byte(listed)})
+	must(t, err)
+	must(t, arguments.Validate([]byte(`{"input": {"text": ""}, "lineage": "x"}`)))
+	if arguments.Validate([]byte(`{"input": {}}`)) == nil {
+		t.Errorf("%s takes a note with no text", listed)
+	}
+}
+
+func TestAWaitEndsWhenItsClientHasGone(t *testing.T) {
+	started, ended := make(chan struct{}), make(chan struct{})
+	d := openDesk(t, tarski.NewTool("hang", func(ctx context.Context, _ struct{}) (int, error) {
+		close(started)
+		<-ctx.Done()
+		close(ended)
+		return 0, ctx.Err()
+	}, tarski.Declaration{Mode: tarski.Ambient}))
+	in, feed := io.Pipe()
+	ctx, leave := context.WithCancel(t.Context())
+	go func() {
+		fmt.Fprintln(feed, `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"hang"}}`)
+		<-started
+		leave()
+		feed.Close()
+	}()
+	must(t, mcp.Relay(ctx, in, io.Discard, func(ctx context.Context, header http.Header, message []byte) (*http.Response, error) {
+		return (&client.Client{Find: func(context.Context) (client.Target, error) {
+			return client.Target{Handler: d.rt.Handler(admin), Token: admin}, nil
+		}}).Relay(ctx, mcp.Path, nil, header, message)
+	}))
+	<-ended
 }
 
 func TestAListingPromisesOnlyWhatIsKnown(t *testing.T) {

@@ -107,13 +107,19 @@ type desk struct {
 	rt                  *tarski.Runtime
 	folder, url         string
 	token, query, speak string
+	reveal              bool
 }
 
 func openDesk(t *testing.T, definitions ...tarski.Definition) desk {
 	t.Helper()
+	return openApp(t, deskApp, definitions...)
+}
+
+func openApp(t *testing.T, files fstest.MapFS, definitions ...tarski.Definition) desk {
+	t.Helper()
 	t.Parallel()
 	folder := t.TempDir()
-	must(t, os.CopyFS(folder, deskApp))
+	must(t, os.CopyFS(folder, files))
 	return desk{t: t, folder: folder, token: admin, speak: "2026-07-28"}.open(definitions...)
 }
 
@@ -139,6 +145,7 @@ func (d desk) http(method, path string, header http.Header, body string) (int, g
 	}
 	request.Header = http.Header{"Authorization": {"Bearer " + d.token}, "Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"}}
 	maps.Copy(request.Header, header)
+	request.Header.Set("Tarski-Reveal", fmt.Sprint(d.reveal))
 	request.Host = header.Get("Host")
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {

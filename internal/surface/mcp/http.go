@@ -3,7 +3,6 @@ package mcp
 import (
 	"bytes"
 	"cmp"
-	"context"
 	"encoding/json"
 	"errors"
 	"io"
@@ -37,7 +36,7 @@ func NewEndpoint(n *node.Node) *Endpoint {
 	return &Endpoint{transport: sync.OnceValue(func() http.Handler {
 		server := newServer(n)
 		return sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return server }, &sdk.StreamableHTTPOptions{
-			Stateless: true, JSONResponse: true, PropagateRequestCancellation: true, MaxRequestBodyBytes: -1,
+			Stateless: true, JSONResponse: true, MaxRequestBodyBytes: -1,
 		})
 	})}
 }
@@ -49,7 +48,7 @@ func (e *Endpoint) Serve(w http.ResponseWriter, r *http.Request, o Options) {
 		return
 	}
 	o.Lineage, o.Wait = cmp.Or(o.Lineage, node.DefaultLineage), cmp.Or(o.Wait, DefaultWait)
-	r = r.WithContext(context.WithValue(r.Context(), optionsKey{}, o))
+	r = r.WithContext(withExchange(r.Context(), o))
 	var message []byte
 	if r.Method == http.MethodPost {
 		var err error

@@ -21,15 +21,11 @@ func workflowShape(w *workflow.Definition) shape {
 	return shape{input: w.InputSchema, output: w.OutputSchema, keyed: true}
 }
 
-// tools returns those that the caller may use.
-func (s service) tools(ctx context.Context) []node.ToolInfo {
-	return slices.DeleteFunc(s.node.Tools(), func(t node.ToolInfo) bool { return t.Internal || !node.Caller(ctx).MayUse(access.Tool, t.Name) })
-}
-
 func (s service) list(ctx context.Context) []*sdk.Tool {
 	listed, caller := []*sdk.Tool{}, node.Caller(ctx)
 	inLineage := "The lineage to work in. The default is " + optionsOf(ctx).Lineage + "."
-	tools := s.node.UsableTools(ctx)
+	_ = s.node.Discover(ctx) // what is known is listed in any case
+	tools := s.node.UsableTools(caller)
 	for _, t := range tools {
 		tool := describe(t.Name, t.Description, toolShape(t), inLineage)
 		if t.Query != "" {
@@ -42,6 +38,11 @@ func (s service) list(ctx context.Context) []*sdk.Tool {
 		for _, w := range s.node.Workflows() {
 			description := strings.TrimSpace(w.Description + "\n\nThis starts a durable workflow. One that takes long is answered as pending, and goes on.")
 			listed = append(listed, describe(w.Name, description, workflowShape(w), "The name of the run. The same name and input give the same run. By default one is made from idempotency_key."))
+		}
+	}
+	if !node.Reveals(ctx) && s.node.Classifies() {
+		for _, tool := range listed {
+			tool.OutputSchema = nil // a mask fits no type, and a client would throw the result away
 		}
 	}
 	for _, b := range builtIns {

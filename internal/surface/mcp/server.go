@@ -28,9 +28,24 @@ type Options struct {
 	Wait time.Duration
 }
 
-type optionsKey struct{}
+// exchange is what a message's handler needs of the HTTP request that brought it.
+type exchange struct {
+	Options
+	// ctx ends when the client has gone. In the earlier revision the SDK's own never does.
+	ctx context.Context
+}
 
-func optionsOf(ctx context.Context) Options { return ctx.Value(optionsKey{}).(Options) }
+type exchangeKey struct{}
+
+func withExchange(ctx context.Context, o Options) context.Context {
+	e := &exchange{Options: o}
+	e.ctx = context.WithValue(ctx, exchangeKey{}, e)
+	return e.ctx
+}
+
+func exchangeOf(ctx context.Context) *exchange { return ctx.Value(exchangeKey{}).(*exchange) }
+
+func optionsOf(ctx context.Context) Options { return exchangeOf(ctx).Options }
 
 // service answers from the node at each request, since what is listed depends on who asks, and when.
 type service struct{ node *node.Node }
@@ -58,7 +73,7 @@ func (s service) intercept(next sdk.MethodHandler) sdk.MethodHandler {
 	return func(ctx context.Context, method string, request sdk.Request) (sdk.Result, error) {
 		switch r := request.(type) {
 		case *sdk.CallToolRequest:
-			return s.call(ctx, r.Params.Name, r.Params.Arguments)
+			return s.call(exchangeOf(ctx).ctx, r.Params.Name, r.Params.Arguments)
 		case *sdk.ListToolsRequest:
 			return &sdk.ListToolsResult{Cacheable: private, Tools: s.list(ctx)}, nil
 		case *sdk.ListResourcesRequest:

@@ -34,7 +34,11 @@ type object = map[string]json.RawMessage
 
 // describesObject is true of a schema for an object, or for an object or null.
 func describesObject(schema []byte) bool {
-	types := slices.DeleteFunc(gjson.GetBytes(schema, "type").Array(), func(t gjson.Result) bool { return t.Str == "null" })
+	typ := gjson.GetBytes(schema, "type")
+	if !typ.IsArray() {
+		return typ.Str == "object"
+	}
+	types := slices.DeleteFunc(typ.Array(), func(t gjson.Result) bool { return t.Str == "null" })
 	return len(types) == 1 && types[0].Str == "object"
 }
 

@@ -29,7 +29,7 @@ var viewMeta = sdk.Meta{"ui": map[string]bool{"prefersBorder": true}}
 // views lists one for each query tool.
 func (s service) views(ctx context.Context) []*sdk.Resource {
 	views := []*sdk.Resource{}
-	for _, t := range s.tools(ctx) {
+	for _, t := range s.node.UsableTools(node.Caller(ctx)) {
 		if t.Query != "" {
 			views = append(views, &sdk.Resource{URI: viewPrefix + t.Name, Name: t.Name, Description: "The rows of " + t.Query, MIMEType: viewType, Meta: viewMeta})
 		}
@@ -68,7 +68,7 @@ type viewSettings struct {
 }
 
 func (s service) readView(ctx context.Context, uri string) (sdk.Result, error) {
-	tools := s.tools(ctx)
+	tools := s.node.UsableTools(node.Caller(ctx))
 	i := slices.IndexFunc(tools, func(t node.ToolInfo) bool { return t.Query != "" && viewPrefix+t.Name == uri })
 	if i < 0 {
 		return nil, sdk.ResourceNotFoundError(uri)

@@ -94,12 +94,13 @@ async function choose(row, tr) {
 
 // approve keeps its key, so that pressing again after a lost answer records nothing more.
 async function approve(tool) {
+  if (Object.values(chosen.row).includes("[masked]")) throw new Error("A row with masked values cannot be approved.");
   const row = Object.fromEntries(settings.columns.map(([name, type]) => [name, type === "float" ? Number(chosen.row[name]) : chosen.row[name]]));
   const args = inLineage({ row, head: chosen.head, idempotency_key: chosen.key });
   if ($("reason").value) args.reason = $("reason").value;
   try {
     const { head } = await callTool(tool, args);
-    tell(`${tool}: recorded at head ${head}.`);
+    tell(head ? `${tool}: recorded at head ${head}.` : `${tool}: recorded.`);
   } catch (error) {
     if (error.code !== "approval.stale") throw error;
     tell("Nothing was approved: the row has changed since it was shown. These are the rows now.", true);
