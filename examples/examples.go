@@ -27,7 +27,7 @@ const (
 	Credential = "PAYMENTS_TOKEN"
 )
 
-//go:embed refunds read-back refund-agent feed-sync incident-responder
+//go:embed refunds read-back refund-agent feed-sync incident-responder mcp-gateway
 var apps embed.FS
 
 // Names returns the examples' names, sorted.

@@ -9,8 +9,10 @@ import (
 	"github.com/tarski/tarski/internal/app/access"
 	"github.com/tarski/tarski/internal/app/mapper"
 	"github.com/tarski/tarski/internal/app/schedule"
+	"github.com/tarski/tarski/internal/capability/a2a"
 	"github.com/tarski/tarski/internal/capability/credential"
 	"github.com/tarski/tarski/internal/capability/httpfetch"
+	"github.com/tarski/tarski/internal/capability/mcptool"
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/effect"
 	"github.com/tarski/tarski/internal/rules/check"
@@ -34,6 +36,8 @@ type App struct {
 	Invariants []*Invariant
 
 	HTTP map[string]*httpfetch.Resource
+	MCP  map[string]*mcptool.Resource
+	A2A  map[string]*a2a.Resource
 	// Queues has those declared, and one for each resource that a binding uses without naming a queue.
 	Queues map[string]*effect.QueuePolicy
 	// Quotas is by tenant, with "*" for each other one.

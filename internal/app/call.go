@@ -34,7 +34,9 @@ func (l *loader) bindCall(entry *manifest.Key, intent *Intent) {
 	name := key.Word("")
 	offer, found := l.code.Tools[name]
 	_, direct := usualInputs[name]
-	if t := l.Tools[name]; t == nil {
+	if remote, isRemote := l.remoteOffer(name); isRemote && !found && l.Tools[name] == nil || l.A2A[name] != nil {
+		offer, found = remote, true
+	} else if t := l.Tools[name]; t == nil {
 		intent.Borrowed = true
 	} else if offer, found = (effect.Offer{Callable: t.Callable, Declaration: t.Declaration}), true; t.Capability == llm.Name || t.Capability == timer.Name {
 		// As a tool's output, what a model wrote would get round the gate.

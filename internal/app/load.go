@@ -45,6 +45,7 @@ var sections = []func(l *loader, root *manifest.Key){
 	(*loader).readModels,
 	(*loader).readQueues,
 	(*loader).readQuotas,
+	(*loader).readRemotes,
 	(*loader).readTools,
 	(*loader).readBindings,
 	(*loader).readMappers,
@@ -52,6 +53,7 @@ var sections = []func(l *loader, root *manifest.Key){
 	(*loader).readSchedules,
 	(*loader).readWebhooks,
 	(*loader).readPrincipals,
+	(*loader).readCommandSecrets,
 }
 
 // Load checks an app's files and makes the App. The error is a diag.List of every problem.

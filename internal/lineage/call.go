@@ -1,6 +1,7 @@
 package lineage
 
 import (
+	"sync"
 	"time"
 
 	"github.com/tarski/tarski/internal/app"
@@ -16,7 +17,8 @@ import (
 // Target is a tool made ready for lineages to call.
 type Target struct {
 	*effect.Callable
-	call, step record.Shared
+	// Terms are kept for good once shared, so a name that is only asked about must make none.
+	call, step func() record.Shared
 }
 
 // Target returns the target for a tool.
@@ -27,7 +29,11 @@ func (p *Program) Target(c *effect.Callable) *Target {
 	}
 	step := call
 	step.Columns, step.Keys, step.Asker = []string{"step", "position"}, []int{0, 1}, record.Workflow
-	return &Target{Callable: c, call: record.Share(call), step: record.Share(step)}
+	return &Target{Callable: c, call: shareOnce(call), step: shareOnce(step)}
+}
+
+func shareOnce(t record.Terms) func() record.Shared {
+	return sync.OnceValue(func() record.Shared { return record.Share(t) })
 }
 
 // callPrefix, with its tool's name, stands where a call has no intent.
@@ -62,14 +68,14 @@ func (a asked) note(r *record.Record) *asked {
 // input it gives the same effect again, and with another it is an error.
 func (l *Lineage) Call(t *Target, key string, input []byte, actor string, now time.Time) (string, error) {
 	row := value.Row{value.Text(key)}
-	if e := l.effect(l.effectID(t.call.Intent, row, 0)); e != nil {
+	if e := l.effect(l.effectID(t.call().Intent, row, 0)); e != nil {
 		if !e.HasInput(input) {
 			return "", diag.New("tool.key.conflict", "the idempotency key was used at head %d for another input", e.head).
 				WithClass(diag.Conflict).WithHint("a key names one call for good; give this call a key of its own")
 		}
 		return e.id, nil
 	}
-	e, err := l.ask(t, t.call, row, input, actor, now)
+	e, err := l.ask(t, t.call(), row, input, actor, now)
 	if err != nil {
 		return "", err
 	}

@@ -145,7 +145,7 @@ func (l *Lineage) CancelRun(by Operator, now time.Time) error {
 
 // Step admits the run's next command.
 func (l *Lineage) Step(t *Target, name string, input []byte, now time.Time) (*Effect, error) {
-	return l.ask(t, t.step, value.Row{value.Text(name), value.Int(int64(len(l.run.Commands) + 1))}, input, "", now)
+	return l.ask(t, t.step(), value.Row{value.Text(name), value.Int(int64(len(l.run.Commands) + 1))}, input, "", now)
 }
 
 // Patch records, as the run's next command, that it took the new side of a change to its code.

@@ -41,14 +41,23 @@ func (n *Node) remoteTools(c Config, fetch *httpfetch.Tool) []effect.Offer {
 	return offers
 }
 
-// UsableTools describes the tools that the caller may call, having asked each MCP server for its
-// own. One that is slow to answer is not waited for long.
-func (n *Node) UsableTools(ctx context.Context) []ToolInfo {
-	if n.enter(ctx) == nil {
-		n.remotes.servers.Discover(ctx)
-		n.leave()
+// Discover asks each MCP server for its tools, and does not wait long for one that is slow.
+// It may start commands, so it is not for a caller who can use no tool.
+func (n *Node) Discover(ctx context.Context) error {
+	if p := Caller(ctx); !p.Has(access.Tool) {
+		return p.Check(access.Need{Verb: access.Tool, Subject: mcptool.Name})
 	}
-	return slices.DeleteFunc(n.Tools(), func(t ToolInfo) bool { return t.Internal || !Caller(ctx).MayUse(access.Tool, t.Name) })
+	if err := n.enter(ctx); err != nil {
+		return err
+	}
+	defer n.leave()
+	n.remotes.servers.Discover(ctx)
+	return nil
+}
+
+// UsableTools describes the tools that a principal may call from outside.
+func (n *Node) UsableTools(p *access.Principal) []ToolInfo {
+	return slices.DeleteFunc(n.Tools(), func(t ToolInfo) bool { return t.Internal || !p.MayUse(access.Tool, t.Name) })
 }
 
 // ConnectClient has a lineage's A2UI calls go to the caller, until it closes the client. It writes nothing.

@@ -90,7 +90,7 @@ func (p *Peer) ask(tenant string, at *endpoint, safety effect.Safety, request fu
 	case errors.Is(err, sdk.ErrTaskNotFound) && x.status < http.StatusInternalServerError:
 		return result, failure(effect.Refused, codeForgotten, "%s has no such task", p.Name)
 	case x.failed != nil:
-		p.endpoints.Delete(tenant)
+		p.endpoints.Delete(at.stamp)
 		if said != "" {
 			x.failed.Detail += fmt.Sprintf(": %.500s", said)
 		}

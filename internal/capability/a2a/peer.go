@@ -29,7 +29,7 @@ var (
 type Peer struct {
 	*Resource
 	HTTP *httpfetch.Tool
-	// endpoints has, for each tenant, what its card said, until an exchange fails.
+	// endpoints has, for each credential's stamp, what the card said, until an exchange fails.
 	endpoints sync.Map
 }
 
@@ -38,6 +38,7 @@ type endpoint struct {
 	url    *url.URL
 	rest   bool
 	tenant string
+	stamp  string
 }
 
 // Gate says whether the peer has its credential.
@@ -100,7 +101,8 @@ func (p *Peer) poll(ctx context.Context, call effect.Call) effect.Result {
 
 // locate reads the peer's card. Wherever it points, the resource's egress policy still applies.
 func (p *Peer) locate(ctx context.Context, tenant string) (*endpoint, *effect.Result) {
-	if known, ok := p.endpoints.Load(tenant); ok {
+	stamp := p.Gate(p.Name, tenant).Stamp
+	if known, ok := p.endpoints.Load(stamp); ok {
 		return known.(*endpoint), nil
 	}
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, p.URL+cardPath, nil)
@@ -118,10 +120,10 @@ func (p *Peer) locate(ctx context.Context, tenant string) (*endpoint, *effect.Re
 	}
 	for _, offered := range gjson.Get(x.body, "supportedInterfaces").Array() {
 		binding := sdk.TransportProtocol(offered.Get("protocolBinding").Str)
-		at := &endpoint{rest: binding == sdk.TransportProtocolHTTPJSON, tenant: offered.Get("tenant").Str}
+		at := &endpoint{rest: binding == sdk.TransportProtocolHTTPJSON, tenant: offered.Get("tenant").Str, stamp: stamp}
 		at.url, err = url.Parse(offered.Get("url").Str)
 		if err == nil && (at.rest || binding == sdk.TransportProtocolJSONRPC) && strings.HasPrefix(offered.Get("protocolVersion").Str, "1.") {
-			p.endpoints.Store(tenant, at)
+			p.endpoints.Store(stamp, at)
 			return at, nil
 		}
 	}

@@ -51,7 +51,7 @@ func (p *Peer) standing(task gjson.Result, call effect.Call, fresh bool) effect.
 	switch {
 	case reply.State == completed:
 		return reply.result()
-	case slices.Contains(restingStates, reply.State) && !(fresh && stale(reply, call)):
+	case slices.Contains(restingStates, reply.State) && (!fresh || !stale(reply, call)):
 		return effect.Declined(p.Name, &TaskError{reply})
 	}
 	result := failure(effect.Unknown, "a2a.task.working", "the task %s is %.40s", reply.TaskID, reply.State)

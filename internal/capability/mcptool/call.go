@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -47,7 +48,9 @@ func (r *remote) call(ctx context.Context, call effect.Call, req request) effect
 	if err := t.check(req.Arguments); err != nil {
 		return *failure(effect.Refused, "mcp.schema.mismatch", "the arguments do not fit what %s.%s takes: %s", r.Name, req.Tool, diag.From(err).Message)
 	}
-	result, failed := r.ask(ctx, &tap{tenant: call.Tenant, safety: call.Request.Safety}, func(ctx context.Context) error {
+	header := http.Header{}
+	mirror(header, gjson.ParseBytes(t.input), gjson.ParseBytes(req.Arguments))
+	result, failed := r.ask(ctx, &tap{tenant: call.Tenant, safety: call.Request.Safety, header: header}, func(ctx context.Context) error {
 		_, err := s.CallTool(ctx, &mcp.CallToolParams{Name: req.Tool, Arguments: req.Arguments})
 		return err
 	})

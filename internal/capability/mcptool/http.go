@@ -7,13 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"mime"
 	"net/http"
 	"strings"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
-	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/tidwall/gjson"
 
 	"github.com/tarski/tarski/internal/capability/egress"
@@ -40,7 +40,9 @@ func (p poster) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 	ctx, cancel := context.WithCancel(req.Context())
 	defer cancel()
-	resp, failed := p.client.HTTP.Relay(req.WithContext(ctx), p.HTTP, t.tenant, t.safety)
+	sent := req.Clone(ctx)
+	maps.Copy(sent.Header, t.header)
+	resp, failed := p.client.HTTP.Relay(sent, p.HTTP, t.tenant, t.safety)
 	var answer *jsonrpc.Response
 	if failed == nil {
 		defer resp.Close()
@@ -109,13 +111,11 @@ func (p poster) answer(req *http.Request, resp *httpfetch.Relayed, id jsonrpc.ID
 func refusal(req *http.Request, resp *httpfetch.Relayed) *effect.Result {
 	class := resp.Class
 	body, _ := resp.Text() // the status stands without it
-	problem := gjson.Get(body, "error")
-	if message := problem.Get("message").Str; message != "" {
+	if message := gjson.Get(body, "error.message").Str; message != "" {
 		class.Detail += fmt.Sprintf(": %.500s", message)
 	}
-	// The protocol has a server turn these away unread, for the client to begin again.
-	expired := resp.Status == http.StatusNotFound && req.Header.Get(sessionHeader) != ""
-	if expired || resp.Status == http.StatusBadRequest && problem.Get("code").Int() == mcp.CodeHeaderMismatch {
+	// The protocol has a server turn away a session that has ended, for the client to begin again.
+	if resp.Status == http.StatusNotFound && req.Header.Get(sessionHeader) != "" {
 		class.Outcome = effect.NotTaken
 	}
 	return &class

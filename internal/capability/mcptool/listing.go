@@ -67,7 +67,10 @@ func (t *tool) check(arguments []byte) error {
 func (r *remote) known(tenant string) map[string]*tool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.scope(tenant).tools
+	if sc := r.scopes[r.scopeKey(tenant)]; sc != nil {
+		return sc.tools
+	}
+	return nil
 }
 
 // list asks the server for its tools, on a new session if the one that there was has ended.
@@ -121,7 +124,7 @@ func (r *remote) pages(ctx context.Context, tenant string, s *session) (map[stri
 
 // How long after it began a discovery is still waited for. The first may have a command to start.
 const (
-	firstPatience = 5 * time.Second
+	firstPatience = 3 * time.Second
 	laterPatience = time.Second
 )
 

@@ -49,13 +49,18 @@ func (s *session) close() {
 
 // scope needs the lock.
 func (r *remote) scope(tenant string) *scope {
-	if !r.PerTenant {
-		tenant = ""
+	key := r.scopeKey(tenant)
+	if r.scopes[key] == nil {
+		r.scopes[key] = &scope{}
 	}
-	if r.scopes[tenant] == nil {
-		r.scopes[tenant] = &scope{}
+	return r.scopes[key]
+}
+
+func (r *remote) scopeKey(tenant string) string {
+	if r.PerTenant {
+		return tenant
 	}
-	return r.scopes[tenant]
+	return ""
 }
 
 // connect returns the tenant's session, and whether it was already there. Callers share one handshake.

@@ -4,12 +4,14 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"net/http"
 	"slices"
 	"sync"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/tarski/tarski/internal/capability/egress"
 	"github.com/tarski/tarski/internal/effect"
 )
 
@@ -24,6 +26,8 @@ var asRead = effect.Safety{Read: true, Repeatable: true}
 type tap struct {
 	tenant string
 	safety effect.Safety
+	// header is added to a request over HTTP.
+	header http.Header
 	// handshake allows several requests, of which the last one counts.
 	handshake bool
 
@@ -83,7 +87,7 @@ func (r *remote) ask(ctx context.Context, t *tap, send func(context.Context) err
 		return t.answer.Result, nil
 	case t.failed != nil && t.failed.Outcome == effect.Refused:
 		return nil, t.failed
-	case errors.Is(ctx.Err(), context.DeadlineExceeded):
+	case errors.Is(ctx.Err(), context.DeadlineExceeded), t.failed != nil && t.failed.Code == egress.CodeTimeout:
 		return nil, failure(outcome, codeTimeout, "%s did not answer within %s", r.Name, r.Timeout)
 	case t.failed != nil:
 		return nil, t.failed

@@ -62,6 +62,8 @@ var needs = map[string]access.Verb{
 	"POST /v1/tools/{name}/invoke-transient": access.Tool,
 	"POST /v1/workflows/{name}/start":        access.Start,
 	"POST /v1/runs/{name}/signal":            access.Resume,
+	"GET /v1/lineages/{name}/a2ui":           access.Resume,
+	"POST /v1/lineages/{name}/a2ui":          access.Resume,
 	"POST /v1/runs/{name}/cancel":            access.Cancel,
 }
 

@@ -6,9 +6,7 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"errors"
-	"slices"
 
-	"github.com/tarski/tarski/internal/app/access"
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/effect"
 	"github.com/tarski/tarski/internal/node"
@@ -59,8 +57,8 @@ func toolRoutes() []route {
 	}
 	return []route{
 		get("/v1/tools", "List the tools, with their declarations and schemas", func(c *call) (Tools, error) {
-			hidden := func(t node.ToolInfo) bool { return t.Internal || !node.Caller(c.ctx()).MayUse(access.Tool, t.Name) }
-			return Tools{array(slices.DeleteFunc(c.node.Tools(), hidden))}, nil
+			_ = c.node.Discover(c.ctx()) // what is known is listed in any case
+			return Tools{array(c.node.UsableTools(node.Caller(c.ctx())))}, nil
 		}),
 		post("/v1/tools/{name}/call", "Call a tool on the seam that its declaration gives", through((*node.Node).Route)),
 		post("/v1/tools/{name}/execute", "Call a tool on the journaled seam", through((*node.Node).Execute)),
