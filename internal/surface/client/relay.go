@@ -12,7 +12,7 @@ import (
 // status. The caller must close it.
 func (c *Client) Relay(ctx context.Context, path string, query Query, header http.Header, message []byte) (response *http.Response, err error) {
 	_, err = c.follow(ctx, []string{codeUnreachable}, func() (io.ReadCloser, error) {
-		if response, err = c.roundTrip(ctx, http.MethodPost, path+query.encode(), header, bytes.NewReader(message)); err != nil {
+		if response, err = c.roundTrip(ctx, http.MethodPost, path+query.encode(), header, bytes.NewReader(message)); err != nil { //nolint:bodyclose // the caller closes it
 			return nil, err
 		}
 		if kind := response.Header.Get("Content-Type"); kind != "application/json" && !strings.HasPrefix(kind, "text/event-stream") {

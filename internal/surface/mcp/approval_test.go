@@ -98,6 +98,9 @@ func TestAClassifiedValueIsMaskedUnlessRevealedAndStaysSoOnceApproved(t *testing
 	has(t, revealed.with(admin, "?principal=clerk").ask("tools/list", "", ""), "code", `"auth.denied"`)
 	has(t, revealed.approve(1, 7654321, d.head()), "code", "")
 
+	d.call("charge", `{"id": 1, "idempotency_key": "k"}`)
+	has(t, d.call("charge", `{"id": 2, "idempotency_key": "k"}`), "code", `"tool.key.conflict"`, "detail", `"[masked]"`)
+
 	_, log := d.http(http.MethodGet, "/v1/lineages/main/log", nil, "")
 	has(t, log, `records.#(kind=="approved").payload.row`, `{"order":1,"cents":"[masked]"}`)
 	for _, shown := range []gjson.Result{log, d.call("tarski_facts", `{"relation": "requested"}`), d.call("tarski_why", `{"subject": "requested(1, _)"}`),

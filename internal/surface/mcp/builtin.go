@@ -71,7 +71,7 @@ func (s service) ask(ctx context.Context, b *builtIn, raw []byte) *sdk.CallToolR
 		output, err = b.answer(s, ctx, a)
 	}
 	if err != nil {
-		return failureOf(err).result()
+		return failureOf(ctx, err).result()
 	}
 	return success(b.shape(), output)
 }

@@ -32,7 +32,7 @@ func (s service) call(ctx context.Context, name string, raw []byte) (sdk.Result,
 	shape := toolShape(t)
 	a, err := shape.split(raw)
 	if err != nil {
-		return failureOf(err).result(), nil
+		return failureOf(ctx, err).result(), nil
 	}
 	o := optionsOf(ctx)
 	c := node.Call{Tool: name, Lineage: cmp.Or(a.lineage, o.Lineage), Input: a.input, Actor: node.Caller(ctx).Name}
@@ -49,7 +49,7 @@ func (s service) call(ctx context.Context, name string, raw []byte) (sdk.Result,
 	if err == nil {
 		return success(shape, output), nil
 	}
-	f := failureOf(err)
+	f := failureOf(ctx, err)
 	if _, cut := errors.AsType[*node.Interrupted](err); cut {
 		f = failure{Code: "tool.call.pending", Detail: "the call has no result yet, and goes on", Pending: true}
 	}
@@ -64,7 +64,7 @@ func (s service) run(ctx context.Context, w *workflow.Definition, raw []byte) *s
 	shape := workflowShape(w)
 	a, err := shape.split(raw)
 	if err != nil {
-		return failureOf(err).result()
+		return failureOf(ctx, err).result()
 	}
 	o := optionsOf(ctx)
 	start := node.Start{Workflow: w.Name, Lineage: a.lineage, Input: a.input, Actor: node.Caller(ctx).Name}
@@ -73,7 +73,7 @@ func (s service) run(ctx context.Context, w *workflow.Definition, raw []byte) *s
 		start.Lineage = fmt.Sprintf("%s:run-%x", lineage.Tenant(o.Lineage), digest[:16])
 	}
 	if _, err := s.node.StartRun(ctx, start); err != nil {
-		return failureOf(err).result()
+		return failureOf(ctx, err).result()
 	}
 	ctx, stop := context.WithTimeout(ctx, o.Wait)
 	defer stop()
@@ -81,9 +81,9 @@ func (s service) run(ctx context.Context, w *workflow.Definition, raw []byte) *s
 	if err == nil {
 		return success(shape, output)
 	}
-	f := failureOf(err)
+	f := failureOf(ctx, err)
 	if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
-		f = failureOf(diag.New("workflow.running", "the run has started, and has not ended: it is working, or waits for a timer or a signal"))
+		f = failureOf(ctx, diag.New("workflow.running", "the run has started, and has not ended: it is working, or waits for a timer or a signal"))
 	}
 	_, ended := errors.AsType[*effect.Failure](err)
 	f.Pending = !ended

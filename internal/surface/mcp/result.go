@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -42,8 +43,11 @@ type failure struct {
 	State     string `json:"state,omitempty"`
 }
 
-func failureOf(err error) failure {
-	e := diag.From(err).Masked()
+func failureOf(ctx context.Context, err error) failure {
+	e := diag.From(err)
+	if !node.Reveals(ctx) {
+		e = e.Masked()
+	}
 	f := failure{Code: e.Code, Detail: e.Message, Hint: e.Hint}
 	if typed, ok := errors.AsType[*effect.Failure](err); ok {
 		f.Data = typed.Data

@@ -160,8 +160,8 @@ func (s shape) split(raw []byte) (a arguments, err error) {
 	case err == nil && nested && a.input == nil:
 		err = nestedInput("the argument %q is missing", inputMember)
 	case !nested && len(members) > 0:
-		members[0] = '{'
-		a.input = append(members, '}')
+		members = append(members, '}')
+		members[0], a.input = '{', members
 	}
 	return a, err
 }

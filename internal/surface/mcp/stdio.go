@@ -8,6 +8,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 
@@ -191,5 +192,5 @@ func (r *relay) exchange(ctx context.Context, header http.Header, line []byte) (
 func (r *relay) write(message []byte) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	_, _ = r.out.Write(append(message[:len(message):len(message)], '\n')) // a client that has gone also ends the input
+	_, _ = r.out.Write(append(slices.Clip(message), '\n')) // a client that has gone also ends the input
 }
