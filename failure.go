@@ -51,6 +51,12 @@ func (f *Failure) Unwrap() []error {
 	return []error{f.declared, f.recorded}
 }
 
+// Is matches a sentinel by its code, so one is found even where nothing declares it any more.
+func (f *Failure) Is(target error) bool {
+	_, coded := target.(CodedError)
+	return !coded && target.Error() == f.Code
+}
+
 // PendingError says that a call or step has neither failed nor succeeded, and needs an operator.
 // Once they have acted, the same call or run gives the result.
 type PendingError struct {
@@ -84,7 +90,7 @@ func checkDeclared(name string, declared []error) error {
 			return diag.New("tool.invalid", "each error that %q declares must be non-nil, with a code of its own", name)
 		}
 		codes[codeOf(err)] = true
-		if fields, _ := json.Marshal(err); !t.Implements(reflect.TypeFor[CodedError]()) && string(fields) != "{}" && t.Comparable() && t.Kind() == reflect.Pointer {
+		if fields, _ := json.Marshal(err); !t.Implements(reflect.TypeFor[CodedError]()) && fields != nil && fields[0] == '{' && len(fields) > 2 {
 			return diag.New("tool.invalid", "%q declares a %T, which has fields, so it needs the method ErrorCode() string", name, err)
 		}
 	}
@@ -95,14 +101,17 @@ func checkDeclared(name string, declared []error) error {
 func asDeclared(source string, declared []error, err error) *effect.Failure {
 	for _, d := range declared {
 		failure := &effect.Failure{Code: codeOf(d), Message: err.Error(), Source: source}
-		if errors.Is(err, d) {
-			return failure
-		}
 		if _, coded := d.(CodedError); !coded { //nolint:errorlint // as in codeOf
+			if errors.Is(err, d) {
+				return failure
+			}
 			continue
 		}
 		found := reflect.New(reflect.TypeOf(d))
 		if errors.As(err, found.Interface()) && codeOf(found.Elem().Interface().(error)) == failure.Code {
+			if found.Elem().Comparable() && found.Elem().Equal(reflect.ValueOf(d)) {
+				return failure // it is the declared value itself
+			}
 			failure.Data, _ = json.Marshal(found.Interface()) // without its fields, it replays as the declared value
 			if checkSecrets(d, failure.Data) != nil {
 				failure.Data, failure.Message = nil, failure.Code

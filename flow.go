@@ -49,8 +49,8 @@ func (f *Flow) First(first Awaitable, others ...Awaitable) int {
 	return f.flow.First(futures...)
 }
 
-// Patched changes a workflow under its runs: it is false in those that went past this place
-// before the change, and true in all others.
+// Patched changes a workflow under its runs: it is false in those that took a step beyond this
+// place before the change, and true in all others.
 func (f *Flow) Patched(name string) bool { return f.flow.Patched(name) }
 
 // Shield runs do with its steps and waits kept from the run's cancellation, to undo earlier steps.
@@ -118,5 +118,6 @@ func (fu *Future[T]) Get() (v T, err error) {
 	return v, nil
 }
 
-// Cancel stops a timer or a step that has not been sent, and asks a child to stop. Get tells what came of it.
+// Cancel stops a timer or a step that has not been sent, and asks a child to stop. Get tells what
+// came of it, and the run does not finish before that is known.
 func (fu *Future[T]) Cancel() { fu.future.Cancel() }

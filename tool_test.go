@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -136,10 +137,11 @@ func TestOnlyWhatIsSafeIsTriedAgain(t *testing.T) {
 		fail       func() error
 		attempts   int
 	}{
-		"an undeclared error parks": {false, func() error { return errors.New("reset") }, 1},
-		"a panic parks":             {false, func() error { panic("oops") }, 1},
-		"not taken is retried":      {false, func() error { return tarski.NotTaken(errors.New("busy")) }, 3},
-		"idempotent is retried":     {true, func() error { return errors.New("reset") }, 3},
+		"an undeclared error parks":  {false, func() error { return errors.New("reset") }, 1},
+		"a panic parks":              {false, func() error { panic("oops") }, 1},
+		"ending its goroutine parks": {false, func() error { runtime.Goexit(); return nil }, 1},
+		"not taken is retried":       {false, func() error { return tarski.NotTaken(errors.New("busy")) }, 3},
+		"idempotent is retried":      {true, func() error { return errors.New("reset") }, 3},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var keys []string

@@ -124,7 +124,8 @@ func (w *Workflow[In, Out]) Go(f *Flow, step string, in In) *Future[Out] {
 		return &Future[Out]{flow: f, future: f.flow.Failed(err)}
 	}
 	f.flow.Classify(classOf[Out](in))
-	return startStep[Out](f, step, workflow.StartTool, struct {
+	// The child's name is part of the step's, so that replay notices another child in its place.
+	return startStep[Out](f, step+"/"+w.name, workflow.StartTool, struct {
 		Workflow string          `json:"workflow"`
 		Input    json.RawMessage `json:"input"`
 	}{w.name, input}, nil)

@@ -418,3 +418,132 @@ func TestALongRunIsNotReplayedAtEachStep(t *testing.T) {
 		t.Errorf("%d, %v, with the loop's body run %d times", n, err, asked.Load())
 	}
 }
+
+// busy returns a tool whose attempts are never taken, and counts them.
+func busy(attempts *atomic.Int32, before func()) *tarski.Tool[int, int] {
+	return tarski.NewTool("busy", func(context.Context, int) (int, error) {
+		attempts.Add(1)
+		before()
+		return 0, tarski.NotTaken(errors.New("busy"))
+	}, tarski.Declaration{})
+}
+
+func TestCancellingReachesWhatTheFunctionDoesNotWaitFor(t *testing.T) {
+	var tr trace
+	var attempts atomic.Int32
+	tool, retried := tr.tool("echo"), busy(&attempts, func() {})
+	child := tarski.NewWorkflow("child", func(f *tarski.Flow, _ int) (string, error) {
+		if err := f.Sleep("nap", time.Minute); err != nil {
+			return "", err
+		}
+		return tool.Execute(f, "pay", "pay")
+	})
+	parent := tarski.NewWorkflow("parent", func(f *tarski.Flow, itself bool) (string, error) {
+		kid := child.Go(f, "kid", 0)
+		if itself {
+			_, _ = tool.Execute(f, "meanwhile", "meanwhile")
+			kid.Cancel()
+			return "", nil
+		}
+		retried.Go(f, "retried", 0)
+		return proceed.Wait(f, "wait", time.Hour)
+	})
+	// Middleware has no say in how runs reach each other.
+	strict := tarski.Middleware(func(ctx context.Context, a tarski.Attempt, next func(context.Context) *tarski.Result) error {
+		if !strings.HasPrefix(a.Tool, "workflow.") {
+			next(ctx)
+		}
+		return nil
+	})
+	rt := memory(t, tool, retried, child, parent, strict)
+	must(t, parent.Start(t.Context(), rt.Runtime, "outside", false))
+	must(t, parent.Start(t.Context(), rt.Runtime, "itself", true))
+	rt.Advance(0)
+	must(t, rt.Cancel(t.Context(), "outside", ""))
+	rt.Advance(24 * time.Hour)
+	if _, err := parent.Result(t.Context(), rt.Runtime, "outside"); !errors.Is(err, tarski.ErrCancelled) || attempts.Load() != 1 {
+		t.Errorf("%v, after %d attempts", err, attempts.Load())
+	}
+	tr.expect(t, "meanwhile")
+}
+
+func TestAStepCancelledInFlightIsNotRetried(t *testing.T) {
+	var attempts atomic.Int32
+	arrived, release := make(chan struct{}, 32), make(chan struct{})
+	retried := busy(&attempts, func() {
+		arrived <- struct{}{}
+		<-release
+	})
+	flow := tarski.NewWorkflow("w", func(f *tarski.Flow, _ int) (int, error) {
+		step := retried.Go(f, "s", 0)
+		_, _ = proceed.Next(f).Get()
+		step.Cancel()
+		return step.Get()
+	})
+	rt := memory(t, retried, flow)
+	must(t, flow.Start(t.Context(), rt.Runtime, "run", 0))
+	<-arrived
+	must(t, proceed.Send(t.Context(), rt.Runtime, "run", "", ""))
+	close(release)
+	rt.Advance(time.Hour)
+	if _, err := flow.Result(t.Context(), rt.Runtime, "run"); !errors.Is(err, tarski.ErrCancelled) || attempts.Load() != 1 {
+		t.Errorf("%v, after %d attempts", err, attempts.Load())
+	}
+}
+
+func TestAPanicTakesNoDeferredStepAndACancelEndsTheStalledRun(t *testing.T) {
+	var tr trace
+	tool, store := tr.tool("echo"), newDeploys(t)
+	with := func(items []string) *tarski.Workflow[int, string] {
+		return tarski.NewWorkflow("w", func(f *tarski.Flow, _ int) (string, error) {
+			defer func() { _, _ = tool.Execute(f, "release", "release") }()
+			return tool.Execute(f, "ship", items[0])
+		})
+	}
+	rt := store.of(tool, with(nil))
+	for _, run := range []string{"mended", "abandoned"} {
+		if _, err := with(nil).Run(t.Context(), rt, run, 0); tarski.ErrorCode(err) != "workflow.panicked" {
+			t.Fatalf("%s: %v", run, err)
+		}
+	}
+	if _, err := tool.Call(t.Context(), rt, "mended", "", "call"); err != nil {
+		t.Errorf("a stalled run held the rest of its lineage: %v", err)
+	}
+	must(t, rt.Cancel(t.Context(), "abandoned", ""))
+	if _, err := with(nil).Result(t.Context(), rt, "abandoned"); !errors.Is(err, tarski.ErrCancelled) {
+		t.Errorf("the cancelled run: %v", err)
+	}
+	must(t, store.of(tool, with([]string{"ship"})).Idle(t.Context()))
+	tr.expect(t, "call ship release")
+}
+
+func TestASignalAfterTheDeadlineLosesThoughTheTimerHasNotFired(t *testing.T) {
+	var late atomic.Int64
+	flow := tarski.NewWorkflow("w", func(f *tarski.Flow, _ int) (string, error) { return proceed.Wait(f, "deadline", time.Hour) })
+	rt := open(t, tarski.Config{Store: tarski.InMemory, Register: []tarski.Definition{flow}, Now: func() time.Time {
+		return tarskitest.Start.Add(time.Duration(late.Load()))
+	}})
+	must(t, flow.Start(t.Context(), rt, "run", 0))
+	late.Store(int64(time.Hour))
+	refused := proceed.Send(t.Context(), rt, "run", "", "late")
+	if _, err := flow.Result(t.Context(), rt, "run"); !errors.Is(err, tarski.ErrTimeout) || tarski.ErrorCode(refused) != "workflow.run.finished" {
+		t.Errorf("the run: %v; the signal: %v", err, refused)
+	}
+}
+
+func TestAnotherChildInAStepsPlaceStallsTheRun(t *testing.T) {
+	child := func(name string) *tarski.Workflow[int, int] {
+		return tarski.NewWorkflow(name, func(_ *tarski.Flow, n int) (int, error) { return n, nil })
+	}
+	parent := func(name string) *tarski.Workflow[int, string] {
+		return tarski.NewWorkflow("parent", func(f *tarski.Flow, _ int) (string, error) {
+			_, _ = child(name).Execute(f, "kid", 0)
+			return proceed.Next(f).Get()
+		})
+	}
+	store := newDeploys(t)
+	must(t, parent("a").Start(t.Context(), store.of(child("a"), parent("a")), "run", 0))
+	if _, err := parent("b").Run(t.Context(), store.of(child("b"), parent("b")), "run", 0); tarski.ErrorCode(err) != "workflow.diverged" {
+		t.Errorf("got %v", err)
+	}
+}

@@ -15,6 +15,9 @@ type Handler func(ctx context.Context, call Call) Result
 // Attempt makes a Handler a Tool.
 func (h Handler) Attempt(ctx context.Context, call Call) Result { return h(ctx, call) }
 
+// Bare is a Handler that middleware does not wrap: the runtime's own, whose refusal nobody could make good.
+type Bare struct{ Handler }
+
 // Middleware wraps every attempt, on both seams.
 type Middleware func(next Handler) Handler
 
@@ -52,6 +55,9 @@ func (r *Registry) Register(name string, d Declaration, tool Tool) error {
 func (r *Registry) wrap(d Declaration, tool Tool) *registered {
 	t := &registered{Declaration: d, handler: tool.Attempt}
 	t.gated, _ = tool.(Gated)
+	if _, bare := tool.(Bare); bare {
+		return t
+	}
 	for _, wrap := range slices.Backward(r.middleware) {
 		t.handler = wrap(t.handler)
 	}

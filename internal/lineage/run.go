@@ -19,6 +19,8 @@ type Run struct {
 	Started, Cancelled, Finished Event
 	// Failure is why it finished without an output, and Stall why it cannot go on under the present code.
 	Failure, Stall *effect.Failure
+	// Stalled is the head at which it last stalled.
+	Stalled uint64
 	// Commands are what its function has asked for, in order.
 	Commands []Command
 	// Signals are in order of arrival, by name.
@@ -47,9 +49,6 @@ func (l *Lineage) Run() *Run { return l.run }
 // Name returns the name that the log was written under.
 func (l *Lineage) Name() string { return l.name }
 
-// Detached reports whether the lineage is a fork or import, in which nothing runs.
-func (l *Lineage) Detached() bool { return l.detached }
-
 func (l *Lineage) foldRun(r *record.Record) {
 	event := Event{Head: r.Head, Time: r.Time, Data: r.Run.Data}
 	if r.Kind == record.KindRunStarted {
@@ -68,7 +67,8 @@ func (l *Lineage) foldRun(r *record.Record) {
 		id := l.holdID("workflow")
 		l.lift(id)
 		if run.Stall = r.Run.Failure; run.Stall != nil {
-			l.raise(&hold{id: id, code: run.Stall.Code, detail: run.Stall.Message, scope: holdsLineage})
+			run.Stalled = r.Head
+			l.raise(&hold{id: id, code: run.Stall.Code, detail: run.Stall.Message, scope: holdsNothing})
 		}
 	}
 }
@@ -131,9 +131,9 @@ func (l *Lineage) Signal(o Observation, actor string, now time.Time) (Appended, 
 	return Appended{Head: r.Head}, nil
 }
 
-// CancelRun asks the run to stop. Its function decides how it ends.
+// CancelRun asks the run to stop. Its function decides how it ends, unless it has stalled.
 func (l *Lineage) CancelRun(by Operator, now time.Time) error {
-	if l.run != nil && l.run.Cancelled.Head != 0 {
+	if l.run != nil && l.run.Cancelled.Head != 0 && l.run.Stall == nil {
 		return nil
 	}
 	err := l.unfinished()
@@ -153,7 +153,7 @@ func (l *Lineage) Patch(name string, now time.Time) {
 	l.commitRun(record.KindRunPatched, record.Run{Name: name}, Operator{}, now)
 }
 
-// StallRun holds the lineage because the present code cannot go on with it, or with nil ends that hold.
+// StallRun holds the run's steps because the present code cannot go on with it, or with nil ends that hold.
 func (l *Lineage) StallRun(why *effect.Failure, now time.Time) {
 	switch was := l.run.Stall; {
 	case why == nil && was != nil:

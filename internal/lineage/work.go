@@ -103,7 +103,11 @@ func (l *Lineage) stall(e *Effect) string {
 	case e.identity.firstOpen() != e:
 		return "earlier_generation"
 	}
-	if held := l.holdOn(e.identity.binding, e.row); held != nil {
+	held := l.holdOn(e.identity.binding, e.row)
+	if e.terms.Asker == record.Workflow && l.run.Stall != nil {
+		held = l.current[l.holdID("workflow")]
+	}
+	if held != nil {
 		put(&held.effects, e.id, e)
 		return "held"
 	}

@@ -22,7 +22,9 @@ func (n *Node) launch(h *handle, s start, commit *journal.Draft) {
 	n.resident.hold(h.name)
 	n.spawn(func() {
 		defer n.resident.release(h)
-		n.finish(h, s.Call, n.attempt(s, commit))
+		result := effect.Result{Outcome: effect.Unknown, Code: "tool.panic", Detail: "the tool ended its goroutine"}
+		defer func() { n.finish(h, s.Call, result) }()
+		result = n.attempt(s, commit)
 	})
 }
 

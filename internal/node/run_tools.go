@@ -25,11 +25,11 @@ func (n *Node) runTools() []effect.Offer {
 				Retry:  effect.RetryPolicy{InitialDelay: 100 * time.Millisecond, MaxDelay: time.Minute, Jitter: true},
 				Freeze: effect.Passing(name, effect.Safety{Repeatable: true}),
 			},
-			Declaration: effect.Declaration{Mode: effect.Journaled, Idempotent: true}, Tool: attempt,
+			Declaration: effect.Declaration{Mode: effect.Journaled, Idempotent: true}, Tool: effect.Bare{Handler: attempt},
 		}
 	}
 	plain := between(workflow.PlainTool, n.runClosure)
-	plain.Declaration, plain.Retry = effect.Declaration{}, effect.DefaultRetry()
+	plain.Declaration, plain.Retry, plain.Tool = effect.Declaration{}, effect.DefaultRetry(), effect.Handler(n.runClosure)
 	plain.Freeze = func(in effect.Input) (effect.Request, error) {
 		return effect.Passing(plain.Name, effect.Safety{Repeatable: gjson.GetBytes(in.JSON, "idempotent").Bool()})(in)
 	}

@@ -179,6 +179,11 @@ func (n *Node) changeRun(ctx context.Context, name string, change func(*lineage.
 	}
 	defer n.leave()
 	err = n.write(name, func(t *turn) (err error) {
+		// A deadline that passed while nothing ran comes before what arrives now.
+		if t.state.Run() != nil {
+			t.state.Wake(n.now())
+			t.drive()
+		}
 		if err = change(t.state); err == nil {
 			t.drive()
 			view, err = t.state.RunView()

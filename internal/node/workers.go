@@ -24,8 +24,10 @@ func (n *Node) spawn(job func()) {
 func (n *Node) work(job func()) {
 	w := &n.workers
 	for job != nil {
-		job()
-		n.dispatcher.done()
+		func() {
+			defer n.dispatcher.done() // a tool may end its goroutine
+			job()
+		}()
 		if job = nil; w.idle.Add(1) <= maxIdleWorkers {
 			select {
 			case job = <-w.jobs:

@@ -3,7 +3,9 @@ package workflow
 import (
 	"errors"
 	"fmt"
+	"runtime"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"time"
 
@@ -41,9 +43,9 @@ type Flow struct {
 	seen     lineage.Event
 	shielded int
 	refused  int
-	// steps are those that cancelling the run cancels.
-	steps   []*Future
-	waiting []*Future
+	// steps are those that cancelling the run cancels, and unwanted those that are being cancelled.
+	steps, unwanted []*Future
+	waiting         []*Future
 
 	output         []byte
 	failure, stall *effect.Failure
@@ -70,7 +72,37 @@ func (f *Flow) play(yield func(struct{}) bool) {
 	if recorded := f.recorded(); recorded != nil {
 		f.diverge(recorded, "the function returns")
 	}
+	// Once the run has finished, nothing would stop these.
+	for _, step := range slices.Clone(f.dropSteps()) {
+		f.First(step)
+	}
 }
+
+// dropSteps returns the unwanted steps, which are all but the shielded ones if the run has been cancelled.
+func (f *Flow) dropSteps() []*Future {
+	if f.in.run.Cancelled.Head != 0 {
+		f.unwanted, f.steps = append(f.unwanted, f.steps...), nil
+	}
+	return f.unwanted
+}
+
+// panicking reports whether the caller is a deferred call that a panic is running. The run is about
+// to stall, and what such a call recorded would keep the mended code from going on.
+func (f *Flow) panicking() bool {
+	f.check()
+	var callers [32]uintptr
+	return slices.Contains(callers[:runtime.Callers(3, callers[:])], inPanic)
+}
+
+// inPanic is the place from which a panic calls deferred functions.
+var inPanic = func() (pc uintptr) {
+	defer func() {
+		var caller [1]uintptr
+		runtime.Callers(2, caller[:])
+		pc, _ = caller[0], recover()
+	}()
+	panic(unwind{})
+}()
 
 // origin returns the place in a stack trace that panicked.
 func origin(stack []byte) string {
@@ -153,7 +185,9 @@ func (f *Flow) Patched(name string) bool {
 // Step asks for a call to a tool. body is the closure of a plain step, else nil. Nothing is
 // recorded for a step that fails at once: on the wrong seam, with bad input, or after a cancel.
 func (f *Flow) Step(name, tool string, input []byte, body effect.Handler) *Future {
-	f.check()
+	if f.panicking() {
+		return f.Failed(&effect.Failure{Code: "workflow.panicked", Message: "no step is taken during a panic"})
+	}
 	if cancel := f.in.run.Cancelled.Head; cancel != 0 && cancel <= f.seen.Head && f.shielded == 0 {
 		f.noteRefusal()
 		return f.Failed(cancelled())

@@ -1,8 +1,6 @@
 package workflow
 
 import (
-	"strconv"
-
 	"github.com/tarski/tarski/internal/lineage"
 )
 
@@ -122,18 +120,9 @@ func (fu *Future) Get() ([]byte, error) {
 	return output, nil
 }
 
-// Cancel stops a step that is not in flight, and asks a child that it has started to stop.
+// Cancel has a step stopped as soon as it is not in flight, and a child that it starts asked to stop.
 func (fu *Future) Cancel() {
-	// If the log goes on past this place, it was done when the function first came by.
-	if fu.flow.recorded() == nil && fu.effect != nil {
-		fu.cancel()
-	}
-}
-
-func (fu *Future) cancel() {
-	in := fu.flow.in
-	in.lineage.Withdraw(fu.effect, in.now)
-	if fu.effect.Answer().Pending && fu.target.Name == StartTool {
-		in.notify(CancelTool, fu.effect.ID(), strconv.Quote(fu.effect.ID()))
+	if f := fu.flow; fu.effect != nil && !f.panicking() {
+		f.unwanted = append(f.unwanted, fu)
 	}
 }

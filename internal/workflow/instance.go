@@ -9,6 +9,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"iter"
+	"slices"
+	"strconv"
 	"time"
 
 	"github.com/tarski/tarski/internal/classify"
@@ -54,28 +56,30 @@ type Instance struct {
 	flow   *Flow
 	resume func() (struct{}, bool)
 	stop   func()
-	// halted is true once the function has finished or stalled. The same code would do so again.
-	halted bool
 	// closures are the bodies of the plain steps that are open, by effect id.
 	closures map[string]effect.Handler
 }
 
 // New returns the instance for the run in a lineage.
 func New(host Host, l *lineage.Lineage) *Instance {
-	return &Instance{host: host, lineage: l, run: l.Run(), halted: l.Run().Finished.Head != 0}
+	return &Instance{host: host, lineage: l, run: l.Run()}
 }
 
 // Drive runs the function until it waits for something that the lineage does not have yet.
 func (in *Instance) Drive(now time.Time) {
 	in.now = now
-	for !in.halted && in.run.Driven != in.lineage.Head() {
-		if in.flow == nil || in.flow.first(in.flow.waiting) >= 0 {
+	for in.run.Finished.Head == 0 && in.run.Driven != in.lineage.Head() {
+		if in.flow == nil || in.flow.stall == nil && in.flow.first(in.flow.waiting) >= 0 {
 			in.proceed()
 		}
 		in.run.Driven = in.lineage.Head()
-		if !in.halted {
+		switch {
+		case in.run.Finished.Head != 0:
+		case in.flow.stall == nil:
 			in.lineage.StallRun(nil, now)
 			in.passOnCancel()
+		case in.run.Cancelled.Head > in.run.Stalled:
+			in.abandon()
 		}
 	}
 }
@@ -88,30 +92,46 @@ func (in *Instance) proceed() {
 	if _, waiting := in.resume(); waiting {
 		return
 	}
-	in.resume, in.stop, in.halted = nil, nil, true
+	in.resume, in.stop = nil, nil
 	f := in.flow
-	if in.lineage.StallRun(f.stall, in.now); f.stall != nil {
-		return
+	if in.lineage.StallRun(f.stall, in.now); f.stall == nil {
+		in.finish(f.output, f.failure)
 	}
-	in.lineage.FinishRun(f.output, f.failure, in.now)
+}
+
+// abandon ends a run that was cancelled while it had stalled, so its function has no say.
+func (in *Instance) abandon() {
+	for _, c := range in.run.Commands {
+		if c.Effect != nil {
+			in.withdraw(c.Effect, c.Tool)
+		}
+	}
+	in.lineage.StallRun(nil, in.now)
+	in.finish(nil, cancelled())
+}
+
+func (in *Instance) finish(output []byte, failure *effect.Failure) {
+	in.lineage.FinishRun(output, failure, in.now)
 	if in.run.Parent != nil {
 		in.notify(ReportTool, "result", "null")
 	}
 }
 
-// passOnCancel cancels the steps of a run that has been cancelled, and the children that they started.
+// passOnCancel stops the steps that are no longer wanted. One in flight cannot be stopped, so
+// this is tried at every head until it has settled.
 func (in *Instance) passOnCancel() {
-	if in.run.Cancelled.Head == 0 {
-		return
+	in.flow.unwanted = slices.DeleteFunc(in.flow.dropSteps(), func(step *Future) bool {
+		in.withdraw(step.effect, step.target.Name)
+		return step.effect.Answer().Head != 0
+	})
+}
+
+// withdraw cancels a step, or the child that it has started.
+func (in *Instance) withdraw(step *lineage.Effect, tool string) {
+	in.lineage.Withdraw(step, in.now)
+	if step.Answer().Pending && tool == StartTool {
+		in.notify(CancelTool, step.ID(), strconv.Quote(step.ID()))
 	}
-	open := in.flow.steps[:0]
-	for _, step := range in.flow.steps {
-		step.cancel()
-		if step.effect.Answer().Head == 0 {
-			open = append(open, step)
-		}
-	}
-	in.flow.steps = open
 }
 
 // notify admits an effect of the runtime's own, which is no step. The key makes it happen once.
