@@ -34,6 +34,8 @@ type Appended struct {
 	Duplicate bool
 	// Unmapped is true if no mapper takes its kind. It is stored all the same.
 	Unmapped bool
+	// Detached is true if the lineage is a fork or an import, so that nothing it causes is sent.
+	Detached bool
 }
 
 // Append records an observation in the named lineage, which it starts if need be. It returns once

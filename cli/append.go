@@ -17,6 +17,8 @@ import (
 	"github.com/tarski/tarski/internal/surface/client"
 )
 
+const neverDispatches = "is a fork or an import, and never dispatches"
+
 func appendCommand(e *env) *cobra.Command {
 	return &cobra.Command{
 		Use: "append FILE|-", Short: "Record observations, all or none", Args: takes(1, 1),
@@ -109,6 +111,9 @@ func (e *env) printAppended(answer api.Appended) {
 	}
 	if repeats > 0 {
 		line += "; skipped " + count(repeats, "duplicate")
+	}
+	if answer.Detached {
+		line += "; it " + neverDispatches
 	}
 	e.printf("%s", line)
 }

@@ -38,8 +38,15 @@ func (e *env) reportBroken(err error) error {
 	if !several {
 		problems = diag.List{diag.From(err)}
 	}
+	var warnings diag.List
+	if broken, ok := errors.AsType[*app.LoadError](err); ok {
+		warnings = broken.Warnings
+	}
 	if e.json {
-		return errors.Join(e.printJSON(checkReport{Errors: notices(problems), Warnings: notices(nil)}), exitBadInput)
+		return errors.Join(e.printJSON(checkReport{Errors: notices(problems), Warnings: notices(warnings)}), exitBadInput)
+	}
+	for _, warning := range warnings {
+		e.warn(warning)
 	}
 	e.report(problems)
 	e.remark("the app does not load: %s", count(len(problems), "error"))

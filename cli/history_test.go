@@ -214,3 +214,19 @@ func TestVerifyCommand(t *testing.T) {
 		t.Error("verify made a store")
 	}
 }
+
+func TestRunAndAppendSayThatAForkNeverDispatches(t *testing.T) {
+	s := newShop(t)
+	const order = `{"kind":"order.placed","payload":{"order":"a","cents":5}}`
+	s.want(t, 0, order, "run", "-")
+	export := filepath.Join(t.TempDir(), "main.export")
+	s.want(t, 0, "", "lineage", "export", "main", export)
+	// The first session of another store has the number of the one that sent it.
+	s = newShop(t)
+	s.want(t, 0, "", "lineage", "import", export, "copy")
+	for _, command := range [][]string{{"run"}, {"append", "-"}} {
+		if out := s.want(t, 0, order, append(command, "--lineage", "copy")...); !strings.Contains(out, "never dispatches") || strings.Contains(out, "succeeded") {
+			t.Error(out)
+		}
+	}
+}

@@ -23,6 +23,7 @@ var changeWords = map[history.ChangeKind][2]string{
 	history.HoldEnded:       {"hold", "would end"},
 	history.IntentAdmitted:  {"intent", "would be admitted"},
 	history.IntentHeld:      {"intent", "would be held, and blocked once the hold ends"},
+	history.IntentDisplaced: {"intent", "would make way for those admitted, and be blocked if derived again"},
 	history.EffectConflict:  {"effect", "would be in conflict with what is now derived"},
 	history.EffectCancelled: {"effect", "would be stopped by control.cancel"},
 	history.EffectResolved:  {"effect", "would be settled by control.resolve"},

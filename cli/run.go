@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tarski/tarski/internal/diag"
+	"github.com/tarski/tarski/internal/history"
 	"github.com/tarski/tarski/internal/node"
 	"github.com/tarski/tarski/internal/surface/api"
 	"github.com/tarski/tarski/internal/surface/client"
@@ -71,6 +72,11 @@ func (e *env) work(ctx context.Context, wait string, s *runSummary) error {
 	if slices.ContainsFunc(s.Unreadable, func(u node.Unreadable) bool { return u.Lineage == s.Lineage }) {
 		return nil
 	}
+	var listing history.Listing
+	if err := e.api.Get(ctx, client.Path("lineages"), client.Query{"prefix": s.Lineage, "limit": "1"}, &listing); err != nil {
+		return err
+	}
+	s.Detached = slices.ContainsFunc(listing.Lineages, func(l history.Listed) bool { return l.Name == s.Lineage && l.Detached })
 	return e.api.Get(ctx, client.Path("effect-counts"), client.Query{"lineage": s.Lineage, "session": strconv.Itoa(s.Session.Session)}, &s.Effects)
 }
 

@@ -22,6 +22,8 @@ type runSummary struct {
 	Lineage    string `json:"lineage"`
 	Appended   int    `json:"appended"`
 	Duplicates int    `json:"duplicates"`
+	// Detached is true if the lineage is a fork or an import.
+	Detached bool `json:"detached,omitempty"`
 	// Effects counts, by state, those of the lineage that this session attempted.
 	Effects map[string]int `json:"effects"`
 	// Later counts the queued effects of all lineages.
@@ -55,6 +57,9 @@ func (e *env) printSummary(ctx context.Context, s runSummary) {
 		whose = " (the server's)"
 	}
 	e.printf("session %d%s, lineage %s: %s", s.Session.Session, whose, s.Lineage, cmp.Or(strings.Join(did, ", "), "no attempts"))
+	if s.Detached {
+		e.printf("lineage %s %s", s.Lineage, neverDispatches)
+	}
 
 	session, settled := strconv.Itoa(s.Session.Session), true
 	for _, left := range []struct {

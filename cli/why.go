@@ -12,7 +12,7 @@ import (
 
 func whyCommand(e *env) *cobra.Command {
 	return explainCommand(e, "subject", &cobra.Command{
-		Use: "why FACT|EFFECT-ID", Short: "Prove a fact or an effect, down to the observations",
+		Use: "why FACT|EFFECT-ID|HOLD-ID", Short: "Prove a fact, an effect or a hold, down to the observations",
 		Long:    "Prove a fact, in which _ stands for any value, or an effect as things stood when it was admitted.",
 		Example: `  tarski why 'intent.refund("o-1", _, _)'`,
 	})

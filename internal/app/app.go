@@ -89,6 +89,9 @@ func (a *App) Map(o Observation) (Mapped, error) {
 	return a.mappers.Map(o)
 }
 
+// Origins returns the mappers through which receipts fill a relation.
+func (a *App) Origins(r *check.Relation) []mapper.Origin { return a.mappers.Origins(r) }
+
 // Kinds returns, sorted, the kinds that mappers take.
 func (a *App) Kinds() []string { return a.mappers.Kinds() }
 

@@ -13,6 +13,9 @@ type Invariant struct {
 	Name string
 	// Relation has a row for each violation, and a column for each variable.
 	Relation *check.Relation
+	// Matches has a row for each match of the body, which starts with its violation. It is in the
+	// Plan, and not in the Program.
+	Matches *check.Relation
 	// Covers gives, for each intent that has all the variables by name and type, its column for
 	// each of them. It is empty if there are no variables: then the whole lineage is covered.
 	Covers map[*Intent][]int

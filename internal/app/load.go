@@ -56,7 +56,13 @@ var sections = []func(l *loader, root *manifest.Key){
 	(*loader).readCommandSecrets,
 }
 
-// Load checks an app's files and makes the App. The error is a diag.List of every problem.
+// LoadError is every problem of an app that does not load. It wraps its Errors.
+type LoadError struct{ Errors, Warnings diag.List }
+
+func (e *LoadError) Error() string   { return e.Errors.Error() }
+func (e *LoadError) Unwrap() []error { return []error{e.Errors} }
+
+// Load checks an app's files and makes the App. The error is a *LoadError.
 func Load(files Files) (*App, error) { return Link(files, Code{}) }
 
 // Link is Load for a binary that has this code.
@@ -67,6 +73,7 @@ func Link(files Files, code Code) (*App, error) {
 	l.declareIntents()
 	l.coverInvariants()
 	l.checkGate()
+	l.checkReleases()
 	if len(l.manifests) > 0 {
 		root := l.manifests[0].Root
 		l.ID = root.Get("app_id").Word(defaultID)
@@ -77,17 +84,19 @@ func Link(files Files, code Code) (*App, error) {
 	for _, file := range l.manifests {
 		l.problems = append(l.problems, file.Problems()...)
 	}
-	if err := l.problems.Err(); err != nil {
-		return nil, err
+	if l.problems.Err() != nil {
+		return nil, &LoadError{Errors: l.problems, Warnings: l.Warnings}
 	}
 	watch := []*check.Relation{l.Builtins.Cancel, l.Builtins.Resolve}
 	for _, intent := range l.Intents {
 		watch = append(watch, intent.Relation)
 	}
-	for _, invariant := range l.Invariants {
-		watch = append(watch, invariant.Relation)
+	evaluated, matches := l.Program.WithMatches()
+	for i, invariant := range l.Invariants {
+		invariant.Matches = matches[i]
+		watch = append(watch, invariant.Relation, invariant.Matches)
 	}
-	l.Plan = engine.Compile(l.Program, watch)
+	l.Plan = engine.Compile(evaluated, watch)
 	return l.App, nil
 }
 

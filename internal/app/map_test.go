@@ -98,7 +98,12 @@ func TestMapping(t *testing.T) {
 		}},
 		{"each over scalars", "n: int", "each = '$'\ncolumns = { n = '.' }", map[string]string{`[1, 2]`: "r(1) r(2)", `[1,null]`: missing}},
 		{"where with each", "n: int", "each = 'l'\nwhere = { open = true }\ncolumns = { n = 'n' }", map[string]string{
-			`{"open":true,"l":[{"n":1,"open":false}]}`: "r(1)", `{"l":[{"n":1}]}`: "", `{"l":[{"n":1,"open":true}]}`: missing,
+			`{"open":true,"l":[{"n":1,"open":false}]}`: "", `{"l":[{"n":1}]}`: "", `{"l":[{"n":1,"open":true},{"open":false},{"n":3}]}`: "r(1)",
+			`{"open":true,"l":[{"n":1},{"n":2}]}`: "r(1) r(2)", `{"open":false,"l":[{"n":1}]}`: "", `{"open":false}`: "", `{}`: missing,
+			`{"open":false,"l":[{"n":1,"open":true}]}`: "r(1)", `{"l":[{"open":true,"open":false}]}`: duplicate,
+		}},
+		{"where on the payload with each", "n: int", "each = 'l'\nwhere = { '$.open' = true, '$index' = 1 }\ncolumns = { n = 'n' }", map[string]string{
+			`{"open":true,"l":[{"n":1},{"n":2,"open":false}]}`: "r(2)", `{"l":[{"n":1},{"n":2,"open":true}]}`: "",
 		}},
 		{"payload_limit", "", "payload_limit = '10B'\nwhere = { a = 1 }", map[string]string{`{"a":1}   `: "r()", `{"a":1}    `: tooLarge, `{"a":2}    `: ""}},
 		{"default limit", "", "", map[string]string{`"` + strings.Repeat("x", 1<<20) + `"`: tooLarge}},
@@ -152,6 +157,7 @@ func TestKeysSayWhichRowsGo(t *testing.T) {
 }
 
 func TestReceipts(t *testing.T) {
+	const listed = "each = 'response.json.l'\ncolumns = { s = 's' }\nwhere = "
 	otherIntent := answered(`{"id":"x"}`)
 	otherIntent.Intent = "intent.other"
 	const id, feed, body = `columns = { s = "response.json.id" }`, "each = 'response.json.items'\nkey = []\ncolumns = { s = '.' }", `columns = { s = "response.body" }`
@@ -174,6 +180,13 @@ func TestReceipts(t *testing.T) {
 		{id + "\npayload_limit = 10", answered(`{"id":"x"}`), `r("x")`},
 		{id + "\npayload_limit = 9", answered(`{"id":"x"}`), tooLarge},
 		{feed, answered(`{"items":["a"]}`), `r("a")`},
+		{listed + "{ state = 'x' }", answered(`{"l":[{"s":"a","state":"x"},{"s":"b"}]}`), `r("a")`},
+		{listed + "{ outcome = 'won' }", answered(`{"l":[{"s":"a","outcome":"won"},{"s":"b"}]}`), `r("a")`},
+		{listed + "{ outcome = 'won' }", receipt("refused", `{"status":402,"body":"no"}`), ""},
+		{listed + "{ outcome = 'refused' }", answered(`{"l":[{"s":"a","outcome":"refused"}]}`), ""},
+		{listed + "{ 'response.status' = 402 }", receipt("refused", `{"status":402,"body":"{\"l\":[{\"s\":\"a\"}]}"}`), `r("a")`},
+		{listed + "{ 'response.json.ok' = true }", answered(`{"ok":false}`), ""},
+		{listed + "{ intent = 'intent.other' }", answered("<html>"), ""},
 		{feed, answered("<html>Sign in</html>"), wrongType},
 		{feed, answered(`{"error":"sign in"}`), missing},
 		{feed, answered(""), missing},

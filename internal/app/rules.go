@@ -86,6 +86,7 @@ func (l *loader) checkRules() {
 	}
 	program, problems := check.Check(files, host)
 	l.Program, l.problems = program, append(l.problems, problems...)
+	l.Warnings = append(l.Warnings, program.Warnings...)
 	for _, b := range builtins {
 		*b.field = program.Relation(b.name)
 	}

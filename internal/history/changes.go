@@ -2,6 +2,7 @@ package history
 
 import (
 	"cmp"
+	"iter"
 	"maps"
 	"slices"
 
@@ -21,7 +22,9 @@ const (
 	// IntentAdmitted is in the change's State, under its Code.
 	IntentAdmitted ChangeKind = "intent.admitted"
 	// IntentHeld is derived, and is admitted blocked once its hold ends.
-	IntentHeld      ChangeKind = "intent.held"
+	IntentHeld ChangeKind = "intent.held"
+	// IntentDisplaced stops being derived when others are admitted, and is admitted blocked if it comes back.
+	IntentDisplaced ChangeKind = "intent.displaced"
 	EffectConflict  ChangeKind = "effect.conflict"
 	EffectCancelled ChangeKind = "effect.cancelled"
 	EffectResolved  ChangeKind = "effect.resolved"
@@ -35,7 +38,7 @@ const (
 )
 
 var changeOrder = []ChangeKind{
-	FactGained, FactLost, HoldBegun, HoldEnded, IntentAdmitted, IntentHeld,
+	FactGained, FactLost, HoldBegun, HoldEnded, IntentAdmitted, IntentHeld, IntentDisplaced,
 	EffectConflict, EffectCancelled, EffectResolved, EffectOrphaned, EffectHeld, EffectReleased,
 }
 
@@ -102,15 +105,20 @@ func (c comparison) run(open []lineage.EffectView) {
 	for _, r := range c.after.Written() {
 		c.written(r)
 	}
-	held := map[string][]value.Row{}
-	for intent, row := range c.after.Unadmitted() {
-		held[intent] = append(held[intent], row)
-	}
-	for _, intent := range slices.Sorted(maps.Keys(held)) {
-		c.rows(IntentHeld, intent, held[intent])
-	}
+	c.intents(IntentHeld, c.after.Unadmitted())
+	c.intents(IntentDisplaced, c.after.Displaced())
 	for _, e := range open {
 		c.effect(e)
+	}
+}
+
+func (c comparison) intents(kind ChangeKind, rows iter.Seq2[string, value.Row]) {
+	byIntent := map[string][]value.Row{}
+	for intent, row := range rows {
+		byIntent[intent] = append(byIntent[intent], row)
+	}
+	for _, intent := range slices.Sorted(maps.Keys(byIntent)) {
+		c.rows(kind, intent, byIntent[intent])
 	}
 }
 

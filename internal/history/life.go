@@ -51,7 +51,7 @@ func (h *History) WhyEffect(ctx context.Context, name, id string, at uint64) (*E
 		return nil, err
 	}
 	e.Effect, e.Life, e.Intents = effect, life.sorted(), nil
-	return e, nil
+	return e, h.proveControls(ctx, s, e)
 }
 
 // lives gathers the records about some effects, and the waivers of holds that covered them while they were open.

@@ -97,12 +97,14 @@ func maskNode(l *lineage.Lineage, n *explain.Node) {
 
 func maskRefutation(r *explain.Refutation) {
 	r.Fact = r.Relation + "(" + classify.Masked + ")"
+	r.Note = classify.Text(r.Note)
 	if r.Example != "" {
 		r.Example = r.Fact
 	}
 	for i := range r.Rules {
 		f := &r.Rules[i]
 		f.Given, f.Values, f.Blocker, f.Error = nil, classify.Text(f.Values), classify.Text(f.Blocker), classify.Text(f.Error)
+		f.Members = nil
 		if f.Because != nil {
 			maskRefutation(f.Because)
 		}

@@ -35,9 +35,10 @@ func (e *Explanation) String() string {
 	} else {
 		out.line(0, "at head %d of lineage %s:", e.Head, e.Lineage)
 	}
-	for _, proof := range e.Proofs {
-		out.WriteString("\n" + (&explain.Proof{Nodes: proof.Nodes}).String())
+	if e.Hold != nil {
+		out.line(0, "%s is for %s: %s", e.Hold.ID, e.Hold.Code, e.Hold.Detail)
 	}
+	e.drawProofs(&out)
 	if e.WhyNot != nil {
 		out.WriteString("\n" + e.WhyNot.String())
 	}
@@ -51,11 +52,22 @@ func (e *Explanation) String() string {
 	}
 	drawEvents(&out, "operators acted on effects above:", e.Operators)
 	drawEvents(&out, "what became of it:", e.Life)
+	for _, control := range e.Controls {
+		out.WriteByte('\n')
+		out.line(0, "the rules acted at head %d, because", control.Head+1)
+		control.drawProofs(&out)
+	}
 	if e.Detached && (e.Effect != "" || len(e.Intents) > 0) {
 		out.WriteByte('\n')
 		out.line(0, "lineage %s is a fork or an import, so it sends nothing", e.Lineage)
 	}
 	return out.String()
+}
+
+func (e *Explanation) drawProofs(out *page) {
+	for _, proof := range e.Proofs {
+		out.WriteString("\n" + (&explain.Proof{Nodes: proof.Nodes}).String())
+	}
 }
 
 func (e *Explanation) drawStanding(out *page, s lineage.Standing) {

@@ -4,9 +4,11 @@ import (
 	"context"
 	"slices"
 
+	"github.com/tarski/tarski/internal/classify"
 	"github.com/tarski/tarski/internal/journal"
 	"github.com/tarski/tarski/internal/lineage"
 	"github.com/tarski/tarski/internal/record"
+	"github.com/tarski/tarski/internal/rules/check"
 	"github.com/tarski/tarski/internal/rules/explain"
 	"github.com/tarski/tarski/internal/value"
 )
@@ -36,6 +38,10 @@ type Explanation struct {
 	// waivers that let it through.
 	Effect string  `json:"effect,omitempty"`
 	Life   []Event `json:"life,omitempty"`
+	// Controls proves the control.* facts that settled those effects, each just before it acted.
+	Controls []*Explanation `json:"controls,omitempty"`
+	// Hold is set if one was asked about. Only a violation has a Fact and a proof.
+	Hold *lineage.Holding `json:"hold,omitempty"`
 }
 
 // Why proves the first rows that match a fact, or says why there are none. With at 0 that is at the
@@ -49,7 +55,38 @@ func (h *History) Why(ctx context.Context, name, fact string, at uint64) (*Expla
 	if err != nil {
 		return nil, err
 	}
-	return h.prove(ctx, s, p, head, pattern, true)
+	e, err := h.prove(ctx, s, p, head, pattern, true)
+	if err != nil {
+		return nil, err
+	}
+	return e, h.proveControls(ctx, s, e)
+}
+
+// WhyHold says what a hold is for, and proves it if it is a violation. at is as for Why.
+func (h *History) WhyHold(ctx context.Context, name, id string, at uint64) (*Explanation, error) {
+	s, p, head, err := h.moment(ctx, name, at)
+	if err != nil {
+		return nil, err
+	}
+	l := lineage.New(p, name)
+	if err := l.Load(Through(h.Records(ctx, s, 0), head)); err != nil {
+		return nil, err
+	}
+	hold, invariant, violation, err := l.Cause(id)
+	if err != nil {
+		return nil, err
+	}
+	if masks(ctx, l) {
+		hold.Detail = classify.Masked
+	}
+	e := &Explanation{Lineage: name, Head: head, Program: p.Digest, Detached: l.Detached(), Holds: true}
+	if invariant != nil {
+		if e, err = h.prove(ctx, s, p, head, explain.Exactly(invariant, violation), false); err != nil {
+			return nil, err
+		}
+	}
+	e.Hold = &hold
+	return e, h.proveControls(ctx, s, e)
 }
 
 // WhyNot is Why without proofs: of an intent that does hold, it says only what keeps it from being sent.
@@ -62,7 +99,8 @@ func (h *History) WhyNot(ctx context.Context, name, fact string, at uint64) (*Ex
 	if err != nil {
 		return nil, err
 	}
-	l := lineage.New(p, s.Name)
+	l, gone := lineage.New(p, s.Name), removals{}
+	l.Trace = gone.trace
 	if err := l.Load(Through(h.Records(ctx, s, 0), head)); err != nil {
 		return nil, err
 	}
@@ -77,6 +115,7 @@ func (h *History) WhyNot(ctx context.Context, name, fact string, at uint64) (*Ex
 	if e.WhyNot == nil {
 		e.WhyNot = explain.WhyNot(l.Facts(pattern.Relation), pattern)
 	}
+	gone.annotate(l, e.WhyNot)
 	e.mask(ctx, l, pattern, rows)
 	return e, nil
 }
@@ -121,8 +160,11 @@ func examine(l *lineage.Lineage, name string, pattern explain.Pattern, preferred
 
 // prove proves a pattern, which is guessed if the caller chose its values.
 func (h *History) prove(ctx context.Context, s journal.Summary, p *lineage.Program, head uint64, pattern explain.Pattern, guessed bool) (*Explanation, error) {
-	l, origins := lineage.New(p, s.Name), origins{}
-	l.Trace = origins.trace
+	l, origins, gone := lineage.New(p, s.Name), origins{}, removals{}
+	l.Trace = func(r *record.Record, relation *check.Relation, row value.Row, added bool) {
+		origins.trace(r, relation, row, added)
+		gone.trace(r, relation, row, added)
+	}
 	if err := l.Load(Through(h.Records(ctx, s, 0), head)); err != nil {
 		return nil, err
 	}
@@ -137,6 +179,7 @@ func (h *History) prove(ctx context.Context, s journal.Summary, p *lineage.Progr
 		}
 		e.Proofs = append(e.Proofs, Proof{Nodes: proof.Nodes})
 	}
+	gone.annotate(l, e.WhyNot)
 	err := h.annotate(ctx, e, origins, Through(h.Records(ctx, s, 0), head))
 	e.mask(ctx, l, pattern, rows)
 	return e, err

@@ -47,8 +47,13 @@ func (l *Lineage) propose(id *identity, row value.Row) {
 // head, so a row is caused by the head that ends its last hold, whichever one it was left with.
 func (l *Lineage) sift() {
 	for _, d := range l.proposed {
-		if l.derived(d) && (!l.wants(d.identity, d.row) || !l.detain(d)) {
+		switch {
+		case !l.derived(d):
+		case !l.wants(d.identity, d.row):
 			l.pending.add(d)
+		case !l.detain(d):
+			l.pending.add(d)
+			l.suspect(d.identity)
 		}
 	}
 	l.proposed = nil
@@ -121,7 +126,7 @@ func (l *Lineage) admission(d *derivation, depth int) *record.Record {
 		a.Rivals = slices.DeleteFunc(slices.SortedFunc(slices.Values(wanted), value.CompareRows), func(row value.Row) bool { return slices.Equal(row, d.row) })
 		a.Status = blocked(record.Status{Conflict: true}, CodeConflict,
 			fmt.Sprintf("%s was derived together with %s; unblocking sends the first", d.row.Fact(b.Name), a.Rivals[0].Fact(b.Name)))
-	} else if l.isBackfill(d) {
+	} else if l.backfill[id.id] {
 		a.Status = blocked(a.Status, CodeBackfill, "a change of program derived this from earlier history")
 	}
 	request, err := b.Binder.Freeze(effect.Args{Effect: a.Effect, Lineage: l.name, Tenant: l.tenant, Row: d.row, Time: r.Time})
@@ -135,27 +140,3 @@ func (l *Lineage) admission(d *derivation, depth int) *record.Record {
 }
 
 func (l *Lineage) nextOrder() int64 { return max(l.now.UnixNano(), l.order+1) }
-
-// isBackfill reports whether a change of program is behind a derivation: at its own head, from
-// behind a hold, or through an admission that is itself backfill.
-func (l *Lineage) isBackfill(d *derivation) bool {
-	return l.activating || l.backfill[d.identity.id] || d.by != nil && d.by.head == d.head && d.by.status.Code == CodeBackfill
-}
-
-// nextBackfill records which of a new program's intents a hold kept from being admitted, so that
-// they too are blocked when it ends. It returns nil if there are none.
-func (l *Lineage) nextBackfill() *record.Record {
-	var ids []string
-	for _, held := range l.current {
-		for _, d := range held.derivations {
-			if len(d.identity.wanted()) > 0 {
-				ids = append(ids, d.identity.id)
-			}
-		}
-	}
-	if ids == nil {
-		return nil
-	}
-	slices.Sort(ids)
-	return l.noted(record.KindBackfill, record.Note{Effects: slices.Compact(ids)})
-}

@@ -116,9 +116,9 @@ func TestRepeatedIDs(t *testing.T) {
 	with := func(payload string) lineage.Observation {
 		return lineage.Observation{Kind: "ask", ID: "x", Payload: []byte(payload)}
 	}
-	r.same(must(r.try(with(`{"order":"a","cents":1}`), with(`{ "cents":1, "order":"\u0061" }`))), "[{2 false false} {2 true false}]")
+	r.same(must(r.try(with(`{"order":"a","cents":1}`), with(`{ "cents":1, "order":"\u0061" }`))), "[{2 false false false} {2 true false false}]")
 	r.restart()
-	r.same(must(r.try(with(`{"order":"a","cents":1}`), lineage.Observation{Kind: "other", Payload: []byte("1")})), "[{2 true false} {4 false true}]")
+	r.same(must(r.try(with(`{"order":"a","cents":1}`), lineage.Observation{Kind: "other", Payload: []byte("1")})), "[{2 true false false} {4 false true false}]")
 	r.fails(second(r.try(ask("b", 1), with(`{"order":"a","cents":2}`))), "observation.id.conflict")
 	r.fails(second(r.try(with(`{`))), "observation.invalid")
 	r.fails(second(r.try(lineage.Observation{Kind: "effect.result", Payload: []byte("{}")})), "observation.kind.reserved")

@@ -17,6 +17,8 @@ type Appended struct {
 	Duplicate bool   `json:"duplicate"`
 	// Unmapped is true if no mapper takes its kind. It is stored all the same.
 	Unmapped bool `json:"unmapped,omitempty"`
+	// Detached is true if the lineage is a fork or an import, so that nothing it causes is sent.
+	Detached bool `json:"detached,omitempty"`
 }
 
 // Refusal says which observation kept a batch from being stored.

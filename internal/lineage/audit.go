@@ -63,7 +63,7 @@ func IsReaction(r *record.Record) bool {
 	case record.KindConflict, record.KindBackfill, record.KindRunaway, record.KindLapsed:
 		return true
 	}
-	return r.Admission != nil && r.Admission.Terms.Asker == record.Rules || r.Transition != nil && r.Source == ruleSource
+	return r.Admission != nil && r.Admission.Terms.Asker == record.Rules || r.Transition != nil && r.Source == RuleSource
 }
 
 func (a *Audit) sameAdmission(want, got *record.Admission) bool {

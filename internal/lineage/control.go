@@ -5,8 +5,8 @@ import (
 	"github.com/tarski/tarski/internal/value"
 )
 
-// ruleSource marks the records of control.* facts.
-const ruleSource = "rules"
+// RuleSource marks the records of control.* facts.
+const RuleSource = "rules"
 
 // steer has the control.* relations consulted about an effect.
 func (l *Lineage) steer(e *Effect) {
@@ -20,7 +20,7 @@ func (l *Lineage) steer(e *Effect) {
 func (l *Lineage) nextControl() *record.Record {
 	for l.steered.Len() > 0 && !l.rulesHeld() {
 		if r := l.control(l.steered.take()); r != nil {
-			r.Source = ruleSource
+			r.Source = RuleSource
 			return r
 		}
 	}

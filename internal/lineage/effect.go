@@ -77,6 +77,7 @@ func (l *Lineage) admit(r *record.Record) *Effect {
 	}
 	if l.backfill[id] {
 		unset(l, &l.backfill, id)
+		unset(l, &l.backfillRows, id)
 	}
 	l.count(e, +1)
 	l.exchange(r, nil, l.effectFacts(e))

@@ -102,7 +102,7 @@ func (l *Lineage) apply(r *record.Record, mapped app.Mapped) {
 		l.note(r)
 	}
 	// A timer that was due when it was set lets no time pass, so it does not end a chain.
-	if l.cause == nil && r.Kind != record.KindLapsed || r.Actor != "" || r.IsReceipt() && l.cause.due > l.cause.time {
+	if l.cause == nil && r.Kind != record.KindLapsed && r.Kind != record.KindBackfill || r.Actor != "" || r.IsReceipt() && l.cause.due > l.cause.time {
 		l.outside = r.Head
 	}
 	// A success that cannot be mapped is reported through its effect instead.
@@ -114,24 +114,19 @@ func (l *Lineage) apply(r *record.Record, mapped app.Mapped) {
 func (l *Lineage) note(r *record.Record) {
 	switch r.Kind {
 	case record.KindActivated:
-		l.activated, l.activating, l.backfill = r.Note.Program, r.Head > 1, nil
-		for _, d := range l.pending.items {
-			d.head = r.Head // loading derived it early
-		}
+		l.activate(r)
 	case record.KindBackfill:
-		l.activating = false
 		for _, id := range r.Note.Effects {
-			put(&l.backfill, id, true)
+			set(l, &l.backfill, id, true)
 		}
 	case record.KindRunaway:
 		for _, id := range r.Note.Effects {
 			l.runaway = id
 		}
 	case record.KindWaived:
-		put(&l.waived, r.Note.Hold, true)
-		l.release(r.Note.Hold)
+		l.waive(r.Note)
 	case record.KindLapsed:
-		unset(l, &l.waived, r.Note.Hold)
+		l.lapse(r.Note.Hold)
 	}
 }
 

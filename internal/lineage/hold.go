@@ -18,7 +18,7 @@ type holds struct {
 	// wide are those that cover the lineage.
 	wide  map[string]*hold
 	chain *hold
-	// lapsing has the ids of waivers whose cause may have ended.
+	// lapsing has the ids of waivers whose cause may have ended or grown.
 	lapsing heapOf[string]
 }
 
@@ -35,6 +35,9 @@ const (
 type hold struct {
 	id, code, detail string
 	scope            scope
+	// invariant is set if the cause is this violation of it.
+	invariant *app.Invariant
+	violation value.Row
 	// What has been found waiting for it, to be looked at again when it ends.
 	derivations map[string]*derivation
 	effects     map[string]*Effect
@@ -115,6 +118,7 @@ func (l *Lineage) rulesHeld() bool {
 
 func (l *Lineage) holdViolation(invariant *app.Invariant, match value.Row, violated bool) {
 	h := &hold{id: l.holdID(invariant.Relation.Name, match...), code: CodeViolated, detail: match.Fact(invariant.Name), scope: holdsMatches}
+	h.invariant, h.violation = invariant, match
 	if len(match) == 0 {
 		h.scope = holdsLineage
 	}
@@ -176,18 +180,11 @@ func (l *Lineage) holdHistory(r *record.Record, err *diag.Error) {
 	l.lift(u.hold)
 	u.count++
 	u.hold = l.holdID("history", value.Text(key), value.Int(int64(u.count)))
-	l.raise(&hold{id: u.hold, code: err.Code, scope: holdsRules,
-		detail: fmt.Sprintf("the program cannot map %d stored %s, the first at %s", u.count, r.Kind, u.first)})
-}
-
-// nextLapse ends a waiver whose cause has ended, so that the same match holds if it comes back.
-func (l *Lineage) nextLapse() *record.Record {
-	for l.lapsing.Len() > 0 {
-		if id := l.lapsing.take(); l.waived[id] && l.current[id] == nil {
-			return l.noted(record.KindLapsed, record.Note{Hold: id})
-		}
+	detail := fmt.Sprintf("the program cannot map a stored observation of the kind %q, at %s", r.Kind, u.first)
+	if u.count > 1 {
+		detail = fmt.Sprintf("the program cannot map %d stored observations of the kind %q, the first at %s", u.count, r.Kind, u.first)
 	}
-	return nil
+	l.raise(&hold{id: u.hold, code: err.Code, scope: holdsRules, detail: detail})
 }
 
 func placed(err *diag.Error) string {

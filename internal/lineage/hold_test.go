@@ -1,6 +1,7 @@
 package lineage_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/tarski/tarski/internal/lineage"
@@ -65,6 +66,7 @@ func TestHistoryThatNoLongerMapsHoldsTheLineage(t *testing.T) {
 	r.add(ask("a", 1), flag("x", "", 1))
 	r.deploy(source{edit: []string{`n = "n"`, `n = "count"`}}.program())
 	r.same(r.holds(), "[mapper.field.missing]")
+	r.same(strings.HasPrefix(r.Holds()[0].Detail, `the program cannot map a stored observation of the kind "flag", at head 4: `), true)
 	r.same(r.start(r.id(0)), false)
 	r.waive(0)
 	r.restart()
@@ -107,5 +109,52 @@ rule intent.remind(n + 1, a) :- effect.of.remind(e, n, a), effect.succeeded(e, _
 			r.Wake(r.now)
 		}
 		r.same(r.holds(), want)
+	}
+}
+
+func TestAWaiverLapsesAtANewMatch(t *testing.T) {
+	for name, c := range map[string]struct {
+		invariant string
+		next      lineage.Observation
+	}{
+		"another row":        {`big() never ask(o, c), c > 100.`, ask("c", 999)},
+		"another value":      {`big(order) never ask(order, c), c > 100.`, ask("b", 999)},
+		"a wildcard column":  {`big(order) never ask(order, _).`, ask("b", 999)},
+		"an old row, let in": {`big() never ask(o, _), not flag("ok", o, 1).`, flag("ok", "a", 0)},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, source{rules: "invariant " + c.invariant, pay: `rule intent.pay(o, c) :- ask(o, c), o != "a".`})
+			r.add(flag("ok", "a", 1), ask("b", 200))
+			r.waive(0)
+			r.restart()
+			r.fails(second(r.try(c.next, lineage.Observation{Kind: "ask", Payload: []byte("{}")})), "mapper.field.missing")
+			r.same(r.holds(), "[]")
+			if c.next.Kind == "flag" {
+				r.add(ask("a", 1))
+				r.same(r.holds(), "[]")
+			}
+			r.add(c.next)
+			r.same(r.holds(), "[invariant.violated]")
+			r.same(len(r.effects()), 1)
+			r.same(r.start(r.id(0)), false)
+			r.replays()
+			r.waive(0)
+			r.same(r.start(r.id(0)), true)
+		})
+	}
+}
+
+func TestAWaiverOutlastsAChangeInAnAggregate(t *testing.T) {
+	for _, invariant := range []string{
+		`over(order) never ask(order, c), s = sum x : { effect.of.pay(_, _, x) }, s + c > 100.`,
+		`over(order) never s = sum n : { flag(_, order, n) }, s > 100.`,
+	} {
+		r := newRig(t, source{rules: "invariant " + invariant})
+		r.add(flag("x", "a", 200), ask("a", 200))
+		r.waive(0)
+		r.add(flag("y", "a", 1))
+		r.same(r.holds(), "[]")
+		r.same(r.start(r.id(0)), true)
+		r.replays()
 	}
 }

@@ -54,6 +54,7 @@ func (l *Lineage) addGeneration(e *Effect, rivals []value.Row) {
 // derive takes note that an intent's row is now derived, or no longer.
 func (l *Lineage) derive(b *binding, row value.Row, added bool) {
 	id := l.identity(l.effectID(b.Name, row.Pick(b.Keys), 0), b)
+	l.suspect(id)
 	if added {
 		if latest := id.latest(); latest != nil && slices.Equal(latest.row, row) {
 			id.derived = append(id.derived, latest.row)

@@ -40,6 +40,7 @@ type Lineage struct {
 	identities map[string]*identity
 	sequels    map[string]*Effect // generations after the first, by id
 	waived     map[string]bool
+	covered    map[string]map[matchDigest]bool // by waived hold
 	backfill   map[string]bool
 	unmappable map[string]*unmappable
 	run        *Run
@@ -49,12 +50,15 @@ type Lineage struct {
 
 	// What follows from the facts.
 	holds
-	proposed []*derivation
-	pending  heapOf[*derivation]
-	steered  heapOf[*Effect]
-	timers   heapOf[*Effect]
-	revealed []*check.Relation
-	watched  []*check.Relation
+	// backfillRows has what was wanted for each identity that became backfill since loading.
+	backfillRows map[string]fact
+	suspects     []string
+	proposed     []*derivation
+	pending      heapOf[*derivation]
+	steered      heapOf[*Effect]
+	timers       heapOf[*Effect]
+	revealed     []*check.Relation
+	watched      []*check.Relation
 
 	// The command in progress.
 	now      time.Time
@@ -124,6 +128,9 @@ func (l *Lineage) Load(records iter.Seq2[*record.Record, error]) error {
 
 // Head returns the number of records.
 func (l *Lineage) Head() uint64 { return l.head }
+
+// Detached reports whether the lineage is a fork or an import, which never dispatches.
+func (l *Lineage) Detached() bool { return l.detached }
 
 // Program returns the program that the lineage is folded under.
 func (l *Lineage) Program() *Program { return l.program }

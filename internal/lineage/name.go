@@ -56,6 +56,11 @@ func IsEffectID(text string) bool {
 	return strings.HasPrefix(text, effectPrefix) && !strings.Contains(text, "(")
 }
 
+// IsHoldID reports whether text has the form of a hold's id.
+func IsHoldID(text string) bool {
+	return strings.HasPrefix(text, holdPrefix) && !strings.Contains(text, "(")
+}
+
 // id names a subject in this lineage by size bytes of its hash.
 func (l *Lineage) id(prefix string, size int, subject ...value.Row) string {
 	key := make([]byte, 0, 256)

@@ -44,7 +44,7 @@ func Prepare(a *app.App) *Program {
 		}
 	}
 	for _, invariant := range a.Invariants {
-		p.invariants[invariant.Relation] = invariant
+		p.invariants[invariant.Relation], p.invariants[invariant.Matches] = invariant, invariant
 	}
 	return p
 }

@@ -50,15 +50,18 @@ func (l *Lineage) react() (fault *diag.Error) {
 
 // reaction returns the record that must come next whatever happens outside, or nil.
 func (l *Lineage) reaction(brood *int) *record.Record {
-	r := l.nextLapse()
+	r := l.nextBackfill()
+	if r == nil {
+		r = l.nextLapse()
+	}
 	if r == nil {
 		r = l.nextControl()
 	}
 	if r == nil {
 		r = l.nextAdmission(brood)
 	}
-	if r == nil && l.activating {
-		r, l.activating = l.nextBackfill(), false
+	if r == nil {
+		l.activating = false
 	}
 	return r
 }
@@ -75,7 +78,9 @@ func (l *Lineage) settle() *diag.Error {
 			}
 		} else if b != nil {
 			l.derive(b, c.Row, c.Added)
-		} else if invariant := l.program.invariants[c.Relation]; invariant != nil {
+		} else if invariant := l.program.invariants[c.Relation]; invariant != nil && c.Relation == invariant.Matches {
+			l.noteMatch(invariant, c.Row, c.Added)
+		} else if invariant != nil {
 			l.holdViolation(invariant, c.Row, c.Added)
 		} else if c.Relation == l.program.Builtins.Cancel || c.Relation == l.program.Builtins.Resolve {
 			if e := l.effect(c.Row[0].String()); e != nil {

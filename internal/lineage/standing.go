@@ -92,3 +92,15 @@ func (p *Program) Covered(a *record.Admission, waiver *record.Record) bool {
 
 // Declares reports whether a relation is one that a rule file declares: not built in, nor an invariant's.
 func (p *Program) Declares(r *check.Relation) bool { return !r.Builtin && p.invariants[r] == nil }
+
+// Cause returns a hold whose cause stands, waived or not, and the violation, if that is its cause.
+func (l *Lineage) Cause(id string) (_ Holding, invariant *check.Relation, violation value.Row, _ error) {
+	h := l.current[id]
+	if h == nil {
+		return Holding{}, nil, nil, NoSuchHold(id)
+	}
+	if h.invariant != nil {
+		invariant = h.invariant.Relation
+	}
+	return Holding{ID: h.id, Code: h.code, Detail: h.detail}, invariant, h.violation, nil
+}

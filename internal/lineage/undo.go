@@ -28,6 +28,7 @@ func (l *Lineage) rollBack() {
 	l.position, l.written = u.from, l.written[:u.written]
 	l.db.SetTime(l.latest)
 	_ = l.settle()
+	l.suspects = nil // what is derived again is not new
 	l.logs, l.changes = l.logs[:u.logs], l.changes[:u.changes]
 }
 

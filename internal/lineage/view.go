@@ -72,6 +72,9 @@ func (f Filter) selects(e *Effect, s record.Status) bool {
 // running was cut short; its effect is shown as Resume will record it, since looking writes nothing.
 func (l *Lineage) Effects(f Filter, running func(effect string) bool) iter.Seq[EffectView] {
 	return func(yield func(EffectView) bool) {
+		if f.Session != 0 && l.detached {
+			return // its records name the sessions of its origin
+		}
 		from, _ := slices.BinarySearchFunc(l.effects, f.After+1, func(e *Effect, head uint64) int { return cmp.Compare(e.head, head) })
 		for _, e := range l.effects[from:] {
 			if s := l.recovered(e, running); f.selects(e, s) && !yield(l.view(e, s)) {

@@ -110,8 +110,8 @@ func NoSuchHold(id string) error {
 		WithClass(diag.NotFound).WithHint("tarski holds list shows the ids")
 }
 
-// Waive lets what a hold covers go on, for as long as its cause lasts, and returns the hold as it
-// was. shown must be its Token.
+// Waive lets what a hold covers go on, until its cause ends or has a new match, and returns the hold
+// as it was. shown must be its Token.
 func (l *Lineage) Waive(id, shown string, by Operator, now time.Time) (HoldView, error) {
 	if l.head > 0 {
 		l.advance(now)
@@ -124,6 +124,7 @@ func (l *Lineage) Waive(id, shown string, by Operator, now time.Time) (HoldView,
 		return view, diag.New("hold.changed", "the waiver would release something other than what was shown").
 			WithClass(diag.Conflict).WithHint("look at the hold again, and waive it with its token")
 	}
-	l.commit(by.sign(l.noted(record.KindWaived, record.Note{Hold: id, Detail: view.Code + ": " + l.current[id].detail})), app.Mapped{})
+	note := record.Note{Hold: id, Detail: view.Code + ": " + l.current[id].detail, Matches: l.appendMatches(nil, l.current[id])}
+	l.commit(by.sign(l.noted(record.KindWaived, note)), app.Mapped{})
 	return view, nil
 }

@@ -34,6 +34,9 @@ func (n *Node) Append(ctx context.Context, name, actor string, observations []li
 	var results []lineage.Appended
 	err := n.write(name, func(t *turn) (err error) {
 		results, err = t.state.Append(lineage.Batch{Observations: observations, Actor: actorOf(ctx, actor), Full: n.fullQueues()}, n.now())
+		for i := range results {
+			results[i].Detached = t.state.Detached()
+		}
 		return err
 	})
 	if err != nil {

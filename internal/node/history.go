@@ -34,10 +34,17 @@ func consult[T any](ctx context.Context, n *Node, name string, ask func(context.
 	return ask(reading(ctx))
 }
 
-// Why explains a fact, or the effect that an effect or attempt id names. For an id, an empty name
+// Why explains a fact, a hold, or the effect that an effect or attempt id names. For an id, an empty name
 // stands for whichever lineage has it.
 func (n *Node) Why(ctx context.Context, name, subject string, at uint64) (*history.Explanation, error) {
 	return consult(ctx, n, name, func(ctx context.Context) (e *history.Explanation, err error) {
+		if lineage.IsHoldID(subject) && n.program.Program.Relation(subject) == nil {
+			err = n.locate(ctx, name, subject, lineage.NoSuchHold(subject), func(name string) (err error) {
+				e, err = n.history.WhyHold(ctx, name, subject, at)
+				return err
+			})
+			return e, err
+		}
 		if !lineage.IsEffectID(subject) || n.program.Program.Relation(subject) != nil {
 			if err := authorise(ctx, access.Read, cmp.Or(name, DefaultLineage)); err != nil {
 				return nil, err

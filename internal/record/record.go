@@ -80,6 +80,8 @@ type Note struct {
 	Detail string `cbor:"3,keyasint,omitempty" json:"detail,omitempty"`
 	// Effects are identities that are derived and not admitted.
 	Effects []string `cbor:"4,keyasint,omitempty" json:"effects,omitempty"`
+	// Matches has a digest of each match of the invariant that a waiver covers, end to end.
+	Matches []byte `cbor:"10,keyasint,omitempty" json:"-"`
 }
 
 // Admission makes an effect, and freezes all that it will run under.

@@ -41,17 +41,14 @@ type target struct {
 	key []int
 }
 
-type condition struct {
-	path  *path
-	oneOf []value.Value
-}
-
 // run is the mapping of one observation.
 type run struct {
 	Observation
-	payload   string
-	response  response
-	index     int
+	payload  string
+	response response
+	index    int
+	// filters are the conditions of the present mapper that pick elements.
+	filters   []condition
 	textBytes int
 	out       Mapped
 }
@@ -61,6 +58,7 @@ func refuse(mapper diag.Pos, code, format string, args ...any) *diag.Error {
 }
 
 func (r *run) apply(m *mapper) *diag.Error {
+	r.filters = r.filters[:0]
 	var few [24]found
 	slots := slices.Grow(few[:0], m.nodes.size)[:m.nodes.size]
 	m.nodes.roots[inPayload].scan(trimSpace(r.payload), slots)
@@ -87,55 +85,6 @@ func (r *run) apply(m *mapper) *diag.Error {
 		return r.runScript(m, slots)
 	}
 	return r.fill(m, slots)
-}
-
-// holds tests the conditions that are on the parsed body, or all the others.
-func (r *run) holds(m *mapper, slots []found, onBody bool) (bool, *diag.Error) {
-	for _, c := range m.where {
-		if (c.path.origin == inResponse) != onBody {
-			continue
-		}
-		if v, ok := r.direct(m, c.path, slots); ok {
-			if !slices.Contains(c.oneOf, v) {
-				return false, nil
-			}
-			continue
-		}
-		raw, why := follow(c.path.route, slots)
-		switch {
-		case why == ambiguous:
-			return false, r.missed(m, c.path, raw, why)
-		case why == absent && m.each != nil:
-			return false, misplaced(m, c.path, slots)
-		case why != present || !slices.ContainsFunc(c.oneOf, func(want value.Value) bool {
-			got, ok := Convert(raw, want.Type())
-			return ok && got == want
-		}):
-			return false, nil
-		}
-	}
-	return true, nil
-}
-
-// misplaced refuses a condition that was evidently written for the elements of each, which
-// would otherwise skip every observation without a word.
-func misplaced(m *mapper, p *path, slots []found) (err *diag.Error) {
-	list, why := follow(m.each.route, slots)
-	if why != present || list[0] != '[' || p.origin != inPayload || p.text[0] == '$' {
-		return nil
-	}
-	var t tree
-	route := t.route(inElement, p.steps)
-	probe := make([]found, t.size)
-	elements(list, func(_ int, element string) bool {
-		route[0].scan(element, probe)
-		if _, why := follow(route, probe); why == present {
-			err = refuse(p.pos, "mapper.field.missing", "where: the payload has no %s, though the elements of %s do", p.text, m.each.text).
-				WithHint("where picks observations; to pick elements, map the field to a column and test it in a rule")
-		}
-		return err == nil
-	})
-	return err
 }
 
 func (r *run) checkSize(m *mapper, slots []found) *diag.Error {

@@ -116,6 +116,12 @@ func (r *run) fill(m *mapper, slots []found) *diag.Error {
 	elements(list, func(i int, element string) bool {
 		r.index = i
 		m.nodes.roots[inElement].scan(element, slots)
+		for _, c := range r.filters {
+			var kept bool
+			if kept, err = r.meets(m, c.element, c.oneOf, slots); !kept {
+				return err == nil
+			}
+		}
 		row := slices.Clone(shared)
 		if err = r.cells(m, row, slots, true); err == nil {
 			err = r.emit(t, row)

@@ -18,6 +18,11 @@ func (r *reader) gateModel(m *mapper, entry *manifest.Key) {
 	if m.model = isModel; !isModel {
 		return
 	}
+	for i, c := range m.where {
+		if c.element != nil && c.path != nil && len(c.path.steps) > 0 && !slices.Contains(written, c.path.steps[0]) && notInModelReceipt(c.path) != "" {
+			m.where[i].path = nil // only the elements can have it
+		}
+	}
 	var reads string
 	if entry.Get("script").Set() {
 		reads = "a script"
@@ -48,7 +53,7 @@ func (r *reader) gateModel(m *mapper, entry *manifest.Key) {
 }
 
 func (m *mapper) onlyDone(entry *manifest.Key) condition {
-	return condition{m.readPath(entry, "outcome", inPayload), []value.Value{value.Text(string(effect.Done))}}
+	return condition{path: m.readPath(entry, "outcome", inPayload), oneOf: []value.Value{value.Text(string(effect.Done))}}
 }
 
 // paths returns all that a mapper reads without a script.

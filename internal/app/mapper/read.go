@@ -9,7 +9,6 @@ import (
 	"github.com/tarski/tarski/internal/app/manifest"
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/rules/check"
-	"github.com/tarski/tarski/internal/value"
 )
 
 const (
@@ -69,9 +68,13 @@ func (r *reader) mapper(entry *manifest.Key) *mapper {
 	m.nodes.route(inPayload, nil)
 	r.readKind(m, entry.Need("kind"), entry.Get("intent"))
 	m.limit = entry.Get("payload_limit").Size(m.limit)
-	m.readWhere(entry.Get("where"), "")
+	from := inPayload
+	if entry.Get("each").Set() {
+		from = inElement
+	}
+	m.readWhere(entry.Get("where"), "", from)
 	if m.receipt && !slices.ContainsFunc(m.where, func(c condition) bool {
-		return m.isAt(c.path, "outcome") || m.isAt(c.path, "response", "status")
+		return c.path != nil && (m.isAt(c.path, "outcome") || m.isAt(c.path, "response", "status"))
 	}) {
 		m.where = slices.Insert(m.where, 0, m.onlyDone(entry))
 	}
@@ -122,35 +125,6 @@ func (r *reader) readKind(m *mapper, kind, intent *manifest.Key) {
 			WithHint("to pick other observations by a field, use where")
 	case receipt.Kind != "":
 		m.identity, m.members = receipt.Identity, slices.Concat(receiptMembers, receipt.Members)
-	}
-}
-
-// readWhere takes nested tables as steps, since that is what TOML makes of an unquoted dotted key.
-func (m *mapper) readWhere(table *manifest.Key, prefix string) {
-	for _, key := range table.Entries() {
-		if key.IsTable() && len(key.Entries()) > 0 && strings.Count(prefix, ".") < maxDepth {
-			m.readWhere(key, prefix+key.Name+".")
-			continue
-		}
-		c := condition{path: m.readPath(key, prefix+key.Name, inPayload)}
-		if c.path == nil {
-			continue
-		}
-		if len(key.Items()) == 0 {
-			key.Invalid("an empty list matches nothing")
-		}
-		for _, item := range key.Items() {
-			v, ok := item.Scalar()
-			switch typ, known := m.knownType(c.path); {
-			case !ok:
-			case known && typ != v.Type() && (typ != value.TypeFloat || v.Type() != value.TypeInt):
-				item.Invalid("%s is %s, so it is never %s", c.path.text, typ, v.Literal())
-			case m.isAt(c.path, "outcome") && !slices.Contains(outcomes, v.String()):
-				item.Invalid("an outcome is one of %s", strings.Join(outcomes, ", ")).Suggest(v.String(), outcomes)
-			}
-			c.oneOf = append(c.oneOf, v)
-		}
-		m.where = append(m.where, c)
 	}
 }
 

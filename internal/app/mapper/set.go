@@ -76,3 +76,30 @@ func (s *Set) Kinds() []string { return slices.Sorted(maps.Keys(s.byKind)) }
 
 // Fills reports whether some mapper may add rows to the relation.
 func (s *Set) Fills(relation *check.Relation) bool { return s.filled[relation] != nil }
+
+// Origin is one mapper of receipts that fills a relation.
+type Origin struct {
+	// Intent is empty if the mapper takes every receipt of the kind.
+	Kind, Intent string
+	// Identity has, by column, the identity key that is copied into it.
+	Identity map[int]string
+}
+
+// Origins returns the mappers through which receipts fill a relation.
+func (s *Set) Origins(relation *check.Relation) (origins []Origin) {
+	for _, kind := range s.Kinds() {
+		for _, m := range s.byKind[kind] {
+			if !m.receipt || !slices.ContainsFunc(m.targets, func(t *target) bool { return t.relation == relation }) {
+				continue
+			}
+			o := Origin{Kind: kind, Intent: m.intent, Identity: map[int]string{}}
+			for i, c := range m.columns {
+				if p := c.path; p != nil && !c.asJSON && len(p.steps) == 2 && m.isAt(p, "identity", p.steps[1]) {
+					o.Identity[i] = p.steps[1]
+				}
+			}
+			origins = append(origins, o)
+		}
+	}
+	return origins
+}

@@ -43,6 +43,12 @@ func parseOutcomes(p *problems, inherited outcomes, table map[string]string) out
 	return merged
 }
 
+// OutcomeOf returns the class of a status as the answer to a request. The zero request is a plain write.
+func OutcomeOf(req effect.Request, status int) effect.Outcome {
+	sent, _ := decodeRequest(req.Input)
+	return classify(&sent, req.Safety, status, "").Outcome
+}
+
 // classify puts a status in its class. The stamp is that of the credential that was sent.
 func classify(req *request, safety effect.Safety, status int, stamp string) effect.Result {
 	promised := req.outcomes[status]

@@ -50,12 +50,13 @@ func (s *scope) aggregated(e *syntax.Expr) (scalar.Aggregator, *Expr) {
 		return f, nil
 	}
 	of := s.expr(e.Args[0], inExpression)
+	if of != nil && of.Term.Kind == Var && slices.Contains(s.group, of.Term.Var) && s.matchesDirectly(e.Body, e.Args[0].Name) {
+		// The match keeps only rows that equal the outer value, so a cap over them would leak.
+		syntax.Report(&s.program.Warnings, of.Errorf("rules.aggregate.shared", "%q is also used outside the braces, so %s sees only rows with that one value", of.Text, f)).
+			WithHint("to take every row, give it another name inside the braces")
+	}
 	switch {
 	case of == nil:
-	case of.Term.Kind == Var && slices.Contains(s.group, of.Term.Var) && s.matchesDirectly(e.Body, e.Args[0].Name):
-		// The match would keep only rows that equal the outer value, and a cap over them would leak.
-		s.errorf(of.Span, "rules.aggregate.shared", "%q is also used outside the braces, so %s would see only that one value", of.Text, f).
-			WithHint("give it another name inside the braces")
 	case f == scalar.Sum && of.Type == value.TypeText, f != scalar.List && of.Type == value.TypeBool:
 		s.errorf(of.Span, "rules.type.mismatch", "%s does not take %s", f, of.Type).WithHint("%s", conversionHint(of, value.TypeInt))
 	default:

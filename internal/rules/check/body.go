@@ -197,7 +197,7 @@ func (s *scope) comparison(origin Origin, c *syntax.Condition) {
 	switch {
 	case left.Type != right.Type:
 		s.errorf(c.Span, "rules.type.mismatch", "cannot compare %s, which is %s, with %s, which is %s", brief(left.Span), left.Type, brief(right.Span), right.Type).
-			WithHint("%s", conversionHint(right, left.Type))
+			WithHint("%s", comparisonHint(left, right))
 	case left.Type == value.TypeBool && op != scalar.Equal && op != scalar.NotEqual:
 		s.errorf(c.Span, "rules.type.mismatch", "bool values have no order").WithHint("use == or !=")
 	default:

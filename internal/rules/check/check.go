@@ -9,7 +9,8 @@ import (
 	"github.com/tarski/tarski/internal/value"
 )
 
-const invariantPrefix = "invariant."
+// InvariantPrefix goes before an invariant's name in the name of its relation.
+const InvariantPrefix = "invariant."
 
 type checker struct {
 	host    Host
@@ -70,7 +71,7 @@ func (c *checker) add(r *Relation) {
 // reserved reports whether the name is the host's or the language's own.
 func (c *checker) reserved(name string) bool {
 	r := c.program.Relation(name)
-	return r != nil && r.Builtin || name == "passed" || strings.HasPrefix(name, invariantPrefix) ||
+	return r != nil && r.Builtin || name == "passed" || strings.HasPrefix(name, InvariantPrefix) ||
 		slices.ContainsFunc(c.host.Reserved, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 }
 
@@ -102,7 +103,7 @@ func (c *checker) declare(d *syntax.Decl) {
 func (c *checker) resolve(match *syntax.Expr) *Relation {
 	r := c.program.Relation(match.Name)
 	switch {
-	case r != nil && strings.HasPrefix(r.Name, invariantPrefix):
+	case r != nil && strings.HasPrefix(r.Name, InvariantPrefix):
 		c.errorf(match.Span, "rules.relation.reserved", "rules cannot read an invariant").WithHint("give its body a relation of its own, and read that")
 		return nil
 	case r == nil && !c.broken[match.Name] && len(c.errs) <= syntax.MaxErrors:
@@ -137,7 +138,7 @@ func (c *checker) rule(r *syntax.Rule) {
 }
 
 func (c *checker) invariant(v *syntax.Invariant) {
-	r := &Relation{Span: v.Head.Span, Name: invariantPrefix + v.Head.Name}
+	r := &Relation{Span: v.Head.Span, Name: InvariantPrefix + v.Head.Name}
 	s := c.openRule(v.Span, v.Head, v.Body)
 	var args []Term
 	for i, arg := range v.Head.Args {

@@ -176,6 +176,14 @@ func (s *scope) column(arg *syntax.Expr, r *Relation, i int, where place) *Expr 
 	return s.convert(e, column.Type, fmt.Sprintf("column %q of %s", column.Name, r.Name))
 }
 
+// comparisonHint converts the int of an int and a float, since the other way would drop a fraction.
+func comparisonHint(left, right *Expr) string {
+	if left.Type == value.TypeInt && right.Type == value.TypeFloat {
+		left, right = right, left
+	}
+	return conversionHint(right, left.Type)
+}
+
 func conversionHint(e *Expr, want value.Type) string {
 	switch {
 	case want == value.TypeBool:

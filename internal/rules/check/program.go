@@ -6,6 +6,7 @@ package check
 import (
 	"strings"
 
+	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/rules/syntax"
 	"github.com/tarski/tarski/internal/value"
 )
@@ -36,6 +37,8 @@ type Program struct {
 	Invariants []*Invariant
 	// Strata has every derived relation once. A stratum reads only inputs, earlier strata and itself.
 	Strata []*Stratum
+	// Warnings are what has a meaning, and probably not the intended one.
+	Warnings diag.List
 
 	byName map[string]*Relation
 }

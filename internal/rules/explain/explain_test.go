@@ -129,7 +129,8 @@ pay("o-2", _) does not hold
       approved("o-2", _) does not hold
         rule at a.dh:6:1
           given requested("o-2", "ada", 6000)
-          given 6000 = sum
+          given others = 6000, the sum of 1 match
+            sent("o-1", "ada", 6000)
           fails at a.dh:9:3: others + cents <= 10000
             here that is 6000 + 6000 <= 10000
 `)

@@ -54,6 +54,9 @@ func ParseFact(program *check.Program, text string) (Pattern, error) {
 	name = strings.TrimSpace(name)
 	p := Pattern{Relation: program.Relation(name)}
 	if p.Relation == nil {
+		p.Relation = program.Relation(check.InvariantPrefix + name)
+	}
+	if p.Relation == nil {
 		return p, diag.New("rules.relation.unknown", "no relation %.100q", name).WithClass(diag.NotFound).Suggest(name[:min(len(name), 100)], program.Names())
 	}
 	if !bracketed {

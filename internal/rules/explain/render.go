@@ -91,6 +91,8 @@ func (r *Refutation) draw(out *page, depth int) {
 	switch {
 	case r.Holds:
 		out.line(depth, "%s does hold", r.Example)
+	case r.Note != "":
+		out.line(depth, "%s does not hold: %s", r.Fact, r.Note)
 	case r.Input:
 		out.line(depth, "%s does not hold: it is an input, and nothing stored such a row", r.Fact)
 	case len(r.Rules) == 0:
@@ -107,6 +109,7 @@ func (r *Refutation) draw(out *page, depth int) {
 func (f Failure) draw(out *page, depth int) {
 	for _, given := range f.Given {
 		out.line(depth, "given %s", given)
+		f.drawMembers(out, depth+1, given)
 	}
 	if f.Condition != nil {
 		out.line(depth, "fails at %s: %s", f.Condition.Pos, f.Condition.oneLine())
@@ -121,8 +124,15 @@ func (f Failure) draw(out *page, depth int) {
 		f.Because.draw(out, depth)
 	default:
 		out.line(depth, "here that is %s", f.Values)
+		f.drawMembers(out, depth+1, f.Values)
 	}
 	if f.Partial {
 		out.line(depth, "not every match was tried")
+	}
+}
+
+func (f Failure) drawMembers(out *page, depth int, aggregate string) {
+	for _, member := range f.Members[aggregate] {
+		out.line(depth, "%s", member)
 	}
 }

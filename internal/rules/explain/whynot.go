@@ -1,7 +1,10 @@
 package explain
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/rules/check"
@@ -19,15 +22,24 @@ type Refutation struct {
 	Example string `json:"example,omitempty"`
 	// Input is true if no rule derives the relation, so that the row could only have been stored.
 	Input bool `json:"input,omitempty"`
+	// Note is for the caller to fill, with what it knows of a missing input. String shows it.
+	Note string `json:"note,omitempty"`
 	// Rules has a failure for each rule whose head fits the pattern.
 	Rules []Failure `json:"rules,omitempty"`
+
+	pattern Pattern
 }
+
+// Pattern returns what Fact spells.
+func (r *Refutation) Pattern() Pattern { return r.pattern }
 
 // Failure is where one rule stops, in the match that gets furthest through its body.
 type Failure struct {
 	Rule Source `json:"rule"`
 	// Given has the facts and conditions that held before that.
 	Given []string `json:"given,omitempty"`
+	// Members has what each aggregate among those, or in Values, ranged over, by its text there.
+	Members map[string][]string `json:"members,omitempty"`
 	// Condition is the one that fails, and Values is the same with its values filled in. They are
 	// empty if the search found none, and Error then says why.
 	Condition *Source `json:"condition,omitempty"`
@@ -75,7 +87,7 @@ func (s *search) least(p Pattern) string {
 }
 
 func (r *refuter) refute(p Pattern, depth int) *Refutation {
-	out := &Refutation{Fact: p.String(), Relation: p.Relation.Name, Example: r.least(p), Input: !p.Relation.Derived}
+	out := &Refutation{Fact: p.String(), pattern: p, Relation: p.Relation.Name, Example: r.least(p), Input: !p.Relation.Derived}
 	r.seen[out.Fact] = true
 	if out.Holds = out.Example != ""; out.Holds {
 		return out
@@ -85,7 +97,7 @@ func (r *refuter) refute(p Pattern, depth int) *Refutation {
 		if m := r.aim(rule, p); m != nil {
 			// A costly rule leaves steps for the others, and for the levels below.
 			r.limit = r.steps + (MaxSteps-r.steps)/(len(p.Relation.Rules)-i+1)
-			failure, needs := r.furthest(m)
+			failure, needs := r.furthest(rule, m)
 			failure.Rule = Source{rule.Pos, rule.Text}
 			out.Rules, missing = append(out.Rules, failure), append(missing, needs)
 		}
@@ -99,7 +111,7 @@ func (r *refuter) refute(p Pattern, depth int) *Refutation {
 }
 
 // furthest runs a search to its end. It also returns the rows that the failure lacks, if that is the cause.
-func (r *refuter) furthest(m *match) (Failure, *Pattern) {
+func (r *refuter) furthest(rule *check.Rule, m *match) (Failure, *Pattern) {
 	var best *match
 	reached := -1
 	m.failed = func(i int) {
@@ -125,19 +137,57 @@ func (r *refuter) furthest(m *match) (Failure, *Pattern) {
 		e := diag.From(best.fault)
 		reached, f.Error = best.faulty, e.Code+": "+e.Message
 	}
-	return best.describe(f, reached)
+	return best.describe(rule, f, reached)
 }
 
-func (m *match) describe(f Failure, failing int) (Failure, *Pattern) {
+// spellFor is spellLiteral, but it names what an aggregate came to, and adds its members to f.
+func (m *match) spellFor(f *Failure, rule *check.Rule, l check.Literal) string {
+	a, ok := l.(*check.Aggregate)
+	if !ok || !m.compute(a).exists {
+		return m.spellLiteral(l)
+	}
+	members, all := m.members(a)
+	noun := "matches"
+	if all == 1 {
+		noun = "match"
+	}
+	name := cmp.Or(rule.Vars[a.Result].Name, sourceOf(a).oneLine())
+	text := fmt.Sprintf("%s = %s, the %s of %d %s", name, spell(m.compute(a).value), a.Func, all, noun)
+	if m.compute(a).value != m.vars[a.Result] {
+		text = m.spellLiteral(a)
+	}
+	var lines []string
+	for _, member := range members {
+		var rows []string
+		for i, l := range member.body {
+			if atom := asJoin(l); atom != nil {
+				rows = append(rows, Exactly(atom.Relation, member.rows[i]).String())
+			}
+		}
+		lines = append(lines, strings.Join(rows, ", "))
+	}
+	if all > len(members) {
+		lines = append(lines, fmt.Sprintf("and %d more", all-len(members)))
+	}
+	if f.Members == nil {
+		f.Members = map[string][]string{}
+	}
+	f.Members[text] = append([]string{}, lines...)
+	return text
+}
+
+func (m *match) describe(rule *check.Rule, f Failure, failing int) (Failure, *Pattern) {
 	for i, l := range m.body[:failing] {
 		if a := asJoin(l); a != nil {
 			f.Given = append(f.Given, Exactly(a.Relation, m.rows[i]).String())
 		} else if !l.IsImplied() && (m.fault == nil || i < m.faulty) {
-			f.Given = append(f.Given, m.spellLiteral(l))
+			given := m.spellFor(&f, rule, l)
+			f.Given = append(f.Given, given)
 		}
 	}
 	l := m.body[failing]
-	f.Condition, f.Values = sourceOf(l), m.spellLiteral(l)
+	values := m.spellFor(&f, rule, l)
+	f.Condition, f.Values = sourceOf(l), values
 	a, ok := l.(*check.Atom)
 	if !ok {
 		return f, nil

@@ -46,6 +46,7 @@ func appendObservations(c *call) (out Appended, err error) {
 	var unmapped []string
 	for i, r := range results {
 		out.Head, out.Duplicate, out.Unmapped = max(out.Head, r.Head), out.Duplicate && r.Duplicate, out.Unmapped || r.Unmapped
+		out.Detached = r.Detached
 		if kind := b.observations[i].Kind; r.Unmapped && len(unmapped) < maxUnmappedNotices && !slices.Contains(unmapped, kind) {
 			unmapped = append(unmapped, kind)
 			out.Notices = append(out.Notices, NoticeOf(
