@@ -158,3 +158,12 @@ func TestAWaiverOutlastsAChangeInAnAggregate(t *testing.T) {
 		r.replays()
 	}
 }
+
+func TestAMatchMayBeWiderThanAnyRelation(t *testing.T) {
+	r := newRig(t, source{rules: "invariant wide() never " + strings.Repeat("flag(_, _, _), ", 30) + "ask(_, _)."})
+	r.add(flag("x", "", 1), ask("a", 1))
+	r.waive(0)
+	r.add(ask("b", 1))
+	r.expect("a1 queued")
+	r.replays()
+}
