@@ -19,6 +19,7 @@ import (
 
 	"github.com/tarski/tarski/internal/app/manifest"
 	"github.com/tarski/tarski/internal/diag"
+	"github.com/tarski/tarski/internal/schema"
 )
 
 // Files is an app's text, by slash path within its folder. An App is made from nothing else.
@@ -63,7 +64,7 @@ func Read(dir string) (Files, error) {
 		}
 	}
 	if err == nil {
-		err = r.plugins()
+		err = r.manifested()
 	}
 	if err == nil {
 		return r.files, nil
@@ -84,11 +85,14 @@ func (r *folderReader) path(name string) string {
 	return filepath.Join(r.dir, filepath.FromSlash(name))
 }
 
-// plugins reads those that the manifest names. What is wrong with the manifest is for Load to report.
-func (r *folderReader) plugins() error {
+// manifested reads the files and plugins that the manifest names. What is wrong with it is for Load to report.
+func (r *folderReader) manifested() error {
 	file, _ := manifest.Parse(r.files.source(manifestFile))
 	if file == nil {
 		return nil
+	}
+	if _, err := r.named(file, ""); err != nil {
+		return err
 	}
 	for _, item := range file.Root.Get("plugins").Items() {
 		dir := pluginFolder(item)
@@ -100,11 +104,39 @@ func (r *folderReader) plugins() error {
 			names = append(names, name)
 			return belongs(strings.TrimPrefix(name, dir+"/"))
 		})
-		if err = cmp.Or(err, r.confine(dir, names)); err != nil {
+		plugin, _ := manifest.Parse(r.files.source(path.Join(dir, pluginFile)))
+		more, unread := r.named(plugin, dir+"/")
+		if err = cmp.Or(err, unread, r.confine(dir, append(names, more...))); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// named reads the prompts and schemas that a manifest names, and the files that those schemas refer
+// to, wherever they are under a prefix. It returns their names. One that is absent is for Load to report.
+func (r *folderReader) named(file *manifest.File, prefix string) (names []string, err error) {
+	if file == nil {
+		return nil, nil
+	}
+	read := func(name string) []byte {
+		if _, known := r.files[name]; !known && err == nil && strings.HasPrefix(name, prefix) {
+			if info, absent := os.Stat(r.path(name)); absent == nil && !info.IsDir() {
+				names, err = append(names, name), r.file(name, maxAppBytes)
+			}
+		}
+		return r.files[name]
+	}
+	for _, entry := range append(file.Root.Get("capabilities").Get("intents").Entries(), file.Root.Get("tools").Entries()...) {
+		read(entry.Get("prompt").Path())
+		read(entry.Get("system").Path())
+		for _, key := range []string{"schema", "receipt_schema"} {
+			if name := entry.Get(key).Path(); bytes.Contains(read(name), []byte("$ref")) {
+				schema.Gather(name, read)
+			}
+		}
+	}
+	return names, err
 }
 
 // confine refuses a link out of a plugin, by which someone else's folder could bring any file on

@@ -1,6 +1,7 @@
 package app_test
 
 import (
+	"errors"
 	"maps"
 	"os"
 	"path/filepath"
@@ -87,5 +88,29 @@ func TestReadRefuses(t *testing.T) {
 		if _, err := app.Read(dir); diag.Code(err) != want {
 			t.Errorf("got %v, want %s", err, want)
 		}
+	}
+}
+
+func TestReadTakesPromptsAndSchemasWhereTheManifestNamesThem(t *testing.T) {
+	dir := folder(t, map[string]string{
+		"tarski.toml": `plugins = ["p"]
+resources.model.m = { provider = "anthropic", model = "m" }
+capabilities.models = ["m"]
+tools.ask = { capability = "llm.complete", resource = "m", prompt = "p.txt", system = "words/s.txt", schema = "out.json" }`,
+		"p.txt": "Hello", "words/s.txt": "Be brief", "out.json": `{"$ref": "parts/a.json"}`, "parts/a.json": `{"$ref": "b.json"}`,
+		"parts/b.json": `{"type": "integer"}`, "parts/unused.json": "", "notes.txt": "private",
+		"plugins/p/plugin.toml": `capabilities.intents."intent.a" = { capability = "llm.complete", resource = "m", prompt = "q.txt", result_kind = "a" }`,
+		"plugins/p/q.txt":       "Hello",
+	})
+	want := []string{"out.json", "p.txt", "parts/a.json", "parts/b.json", "plugins/p/plugin.toml", "plugins/p/q.txt", "tarski.toml", "words/s.txt"}
+	if got := slices.Sorted(maps.Keys(load(t, read(t, dir)).Files)); !slices.Equal(got, want) {
+		t.Error(got)
+	}
+	prompt := filepath.Join(dir, "plugins/p/q.txt")
+	if err := errors.Join(os.Remove(prompt), os.Symlink("../../notes.txt", prompt)); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := app.Read(dir); diag.Code(err) != "app.path.outside" {
+		t.Errorf("a plugin's prompt is a link out of it: %v", err)
 	}
 }

@@ -161,6 +161,9 @@ func (l *loader) readBindings(*manifest.Key) {
 func (l *loader) readBinding(entry *manifest.Key, intent *Intent) {
 	name := entry.Need("capability")
 	if name.Word("") == logCapability {
+		// Any binding may have these. Nothing is admitted here, so they are only checked.
+		entry.Get("on_change").Choice(onChangeNames...)
+		readIdentity(entry.Get("identity_keys"), new(*intent))
 		l.readReceiptKind(entry, intent)
 		l.receipts[intent.Name] = mapper.Receipt{None: true}
 		return

@@ -69,9 +69,10 @@ func (l *loader) bindModel(entry *manifest.Key, intent *Intent) {
 		entry.Need("prompt")
 	}
 	config := llm.BindingConfig{
-		Prompt:   l.readFile(entry.Get("prompt"), "prompts/"),
-		System:   l.readFile(entry.Get("system"), "prompts/"),
-		Schema:   l.readFile(entry.Get("schema"), "schemas/"),
+		Prompt:   l.readFile(entry.Get("prompt"), "the app's folder"),
+		System:   l.readFile(entry.Get("system"), "the app's folder"),
+		Schema:   l.readFile(entry.Get("schema"), "the app's folder").Name,
+		Outcomes: readTexts(entry.Get("outcomes")),
 		Messages: entry.Get("messages").Word(""),
 		Options:  entry.Get("options").Table(),
 		Settings: llm.Settings{
@@ -80,6 +81,10 @@ func (l *loader) bindModel(entry *manifest.Key, intent *Intent) {
 			TopP:        readLevel(entry.Get("top_p"), 1),
 			Effort:      entry.Get("effort").Word(""),
 		},
+	}
+	config.Files = l.referable(config.Schema)
+	if key := entry.Get("idempotent"); key.Set() {
+		config.Idempotent = new(key.Bool(false))
 	}
 	for _, item := range entry.Get("stop").Items() {
 		config.Stop = append(config.Stop, item.Text())

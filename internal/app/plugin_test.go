@@ -83,14 +83,14 @@ func TestSecretPastedAsItsReferenceIsNotShown(t *testing.T) {
 }
 
 func TestLogIntentMakesNoEffect(t *testing.T) {
-	const binding = "[capabilities.intents.'intent.note']\ncapability = 'log.dev'\n"
+	const binding = "[capabilities.intents.'intent.note']\ncapability = 'log.dev'\nidentity_keys = ['order']\n"
 	const rules = payRules + "relation intent.note(order: text)\n"
 	a := load(t, files(payments+binding, rules+"invariant free(order) never intent.pay(order, _, 0)."))
 	note := a.Intent("intent.note")
 	if !note.Log || note.Binder != nil || note.Queue != nil || note.Of != nil || len(a.Invariants[0].Covers) != 1 || a.Intent("intent.pay").Log {
 		t.Errorf("%+v, covers %v", note, a.Invariants[0].Covers)
 	}
-	expectProblems(t, files(payments+binding+`identity_keys = ["order"] #! manifest.key.unknown
+	expectProblems(t, files(payments+binding+`work_queue = "notes" #! manifest.key.unknown
 [[mappers]]
 kind = "effect.result"
 intent = "intent.note" #! manifest.key.conflict no receipts

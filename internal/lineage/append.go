@@ -84,7 +84,7 @@ func (l *Lineage) observe(o Observation, actor string) (Appended, *diag.Error) {
 		return Appended{}, refused
 	}
 	r := l.observation(o, actor)
-	if first, refused := l.repeats(r); o.marks == nil && (first.Duplicate || refused != nil) {
+	if first, refused := l.repeats(r); o.mark == "" && (first.Duplicate || refused != nil) {
 		return first, refused
 	}
 	mapped, err := l.mapRecord(r)
@@ -101,8 +101,8 @@ func (l *Lineage) observe(o Observation, actor string) (Appended, *diag.Error) {
 
 func (l *Lineage) observation(o Observation, actor string) *record.Record {
 	r := l.record(o.Kind)
-	r.ID, r.Source, r.Actor, r.Payload, r.Marks = o.ID, o.Source, actor, o.Payload, o.marks
-	r.Fields = o.Fields
+	r.ID, r.Source, r.Actor, r.Payload, r.Mark = o.ID, o.Source, actor, o.Payload, o.mark
+	r.Fields, r.Form = o.Fields, o.Form
 	return r
 }
 

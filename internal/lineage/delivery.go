@@ -12,9 +12,9 @@ import (
 type Delivery struct {
 	Observation
 	Actor string
-	// Marks name it. One that shares a mark with an earlier one is a duplicate, whatever it holds.
-	// They are apart from the ids of appends, so no append can use one up.
-	Marks []string
+	// Mark, unless empty, names it. One with the mark of an earlier one is a duplicate, whatever it
+	// holds. Marks are apart from the ids of appends, so no append can use one up.
+	Mark string
 	// Flaw, if set, is why it must be stored without rows.
 	Flaw *diag.Error
 	// Approval, if set, has AppendOnce refuse it unless that row is as it was seen.
@@ -35,9 +35,7 @@ type arrival struct {
 }
 
 func (l *Lineage) mark(r *record.Record) {
-	for _, mark := range r.Marks {
-		set(l, &l.marked, mark, arrival{r.Head, r.Unmapped})
-	}
+	set(l, &l.marked, r.Mark, arrival{r.Head, r.Unmapped})
 }
 
 // Receive records a delivery. One that Append would refuse is quarantined: stored without rows.
@@ -47,15 +45,11 @@ func (l *Lineage) Receive(d Delivery, full []string, now time.Time) (Received, e
 	if refused := l.checkSecrets(d.Observation); refused != nil {
 		return Received{}, refused
 	}
-	var earlier arrival
-	for _, mark := range d.Marks {
-		if a, repeated := l.marked[mark]; repeated && a.quarantined == "" {
-			return a.repeat(), nil
-		} else if repeated {
-			earlier = a
-		}
+	earlier, repeated := l.marked[d.Mark]
+	if repeated && earlier.quarantined == "" {
+		return earlier.repeat(), nil
 	}
-	d.marks = d.Marks
+	d.mark = d.Mark
 	if d.Flaw == nil {
 		results, err := l.Append(Batch{Observations: []Observation{d.Observation}, Actor: d.Actor, Full: full}, now)
 		if err == nil {
@@ -65,7 +59,7 @@ func (l *Lineage) Receive(d Delivery, full []string, now time.Time) (Received, e
 			return Received{}, d.Flaw
 		}
 	}
-	if earlier.head != 0 {
+	if repeated {
 		return earlier.repeat(), nil
 	}
 	l.advance(now)
@@ -77,10 +71,8 @@ func (l *Lineage) Receive(d Delivery, full []string, now time.Time) (Received, e
 
 // AppendOnce is Receive for a sender that can be refused, so nothing is quarantined.
 func (l *Lineage) AppendOnce(d Delivery, full []string, now time.Time) (Appended, error) {
-	for _, mark := range d.Marks {
-		if a, repeated := l.marked[mark]; repeated {
-			return a.repeat().Appended, nil
-		}
+	if a, repeated := l.marked[d.Mark]; repeated {
+		return a.repeat().Appended, nil
 	}
 	if d.Approval != nil {
 		if err := l.judge(*d.Approval); err != nil {
@@ -88,7 +80,7 @@ func (l *Lineage) AppendOnce(d Delivery, full []string, now time.Time) (Appended
 		}
 		d.Fields = d.Fields.With(l.maskedMembers(d.Approval.Relation).Under("row"))
 	}
-	d.marks = d.Marks
+	d.mark = d.Mark
 	results, err := l.Append(Batch{Observations: []Observation{d.Observation}, Actor: d.Actor, Full: full}, now)
 	if err != nil {
 		return Appended{}, err
@@ -103,10 +95,6 @@ func (a arrival) repeat() Received {
 // Witness receives observations whose owner cannot wait for a queue. Each is marked by its id.
 func (l *Lineage) Witness(observations []Observation, actor string, now time.Time) {
 	for _, o := range observations {
-		d := Delivery{Observation: o, Actor: actor}
-		if o.ID != "" {
-			d.Marks = []string{o.ID}
-		}
-		_, _ = l.Receive(d, nil, now) // no queue is full
+		_, _ = l.Receive(Delivery{Observation: o, Actor: actor, Mark: o.ID}, nil, now) // no queue is full
 	}
 }

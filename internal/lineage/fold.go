@@ -58,7 +58,7 @@ func (l *Lineage) mapRecord(r *record.Record) (app.Mapped, error) {
 		return app.Mapped{}, nil
 	}
 	o := app.Observation{
-		Kind: r.Kind, Payload: r.Payload, Head: r.Head, Time: r.Time,
+		Kind: r.Kind, Payload: r.Payload, Form: r.Form, Head: r.Head, Time: r.Time,
 		ID: r.ID, Source: r.Source, Actor: r.Actor, Lineage: l.name, Tenant: l.tenant,
 	}
 	if r.IsReceipt() {
@@ -84,7 +84,7 @@ func (l *Lineage) apply(r *record.Record, mapped app.Mapped) {
 	l.head, l.time, l.latest = r.Head, r.Time, max(l.latest, r.Time)
 	l.db.SetTime(l.latest)
 	l.store(r, mapped)
-	if r.Marks != nil {
+	if r.Mark != "" {
 		l.mark(r)
 	} else if r.ID != "" {
 		l.remember(r)

@@ -32,10 +32,12 @@ type Observation struct {
 	// ID, unless empty, makes a repeat in the same lineage a duplicate.
 	ID     string
 	Source string
+	// Form is true if Payload is the fields of a form, which has only text.
+	Form bool
 	// Fields are classified by its sender, beside those that mappers classify.
 	Fields classify.Fields
 
-	marks []string
+	mark string
 }
 
 // Check fails with a *Refusal unless every observation may be appended from outside. It makes the

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tarski/tarski/internal/capability/llm"
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/effect"
 	"github.com/tarski/tarski/internal/record"
@@ -65,9 +66,11 @@ func (l *Lineage) Resolve(attemptID string, resolution Resolution, now time.Time
 	r := resolution.sign(l.resolution(e, resolution.Outcome))
 	r.Payload = e.resolutionPayload(resolution)
 	if resolution.Result != nil {
-		answer := append(append([]byte(`{"output":`), oneLine(resolution.Result)...), `,"request":`...)
-		answer = append(append(answer, e.request.Input...), `,"response":{"status":200,"headers":{},"body":`...)
-		r.Transition.Receipt = l.receipt(e, e.status.Attempts, effect.Done, append(value.AppendQuoted(answer, string(resolution.Result)), "}}"...))
+		answer, err := e.supplied(resolution.Result)
+		if err != nil {
+			return EffectView{}, err
+		}
+		r.Transition.Receipt = l.receipt(e, e.status.Attempts, effect.Done, answer)
 	}
 	mapped, err := l.mapRecord(r)
 	if err != nil {
@@ -82,6 +85,16 @@ func (l *Lineage) Resolve(attemptID string, resolution Resolution, now time.Time
 	}
 	l.commit(r, mapped)
 	return l.viewWith(e, notice), nil
+}
+
+// supplied makes an operator's result into the answer that was lost.
+func (e *Effect) supplied(result []byte) ([]byte, error) {
+	if e.request.Tool == llm.Name {
+		return llm.Supplied(*e.request, result)
+	}
+	answer := append(append([]byte(`{"output":`), oneLine(result)...), `,"request":`...)
+	answer = append(append(answer, e.request.Input...), `,"response":{"status":200,"headers":{},"body":`...)
+	return append(value.AppendQuoted(answer, string(result)), "}}"...), nil
 }
 
 func (l *Lineage) resolution(e *Effect, verdict Verdict) *record.Record {
@@ -107,7 +120,8 @@ func (e *Effect) resolutionPayload(r Resolution) []byte {
 	b = value.AppendQuoted(append(b, `,"outcome":`...), string(r.Outcome))
 	b = value.AppendQuoted(append(b, `,"actor":`...), r.Actor)
 	b = value.AppendQuoted(append(b, `,"reason":`...), r.Reason)
-	if r.Result != nil {
+	// A model's words reach the rules only through its receipt, where the gate is.
+	if r.Result != nil && e.request.Tool != llm.Name {
 		b = append(append(b, `,"result":`...), oneLine(r.Result)...)
 	}
 	return append(b, '}')

@@ -50,7 +50,7 @@ func (n *Node) observer(tool *app.Tool) effect.Handler {
 		}
 		d := lineage.Delivery{
 			Observation: lineage.Observation{Kind: tool.Observe, Payload: payload, ID: call.Effect},
-			Actor:       app.Observer(call.Actor), Marks: []string{call.Effect}, Approval: approval,
+			Actor:       app.Observer(call.Actor), Mark: call.Effect, Approval: approval,
 		}
 		if call.Actor == "" || call.Actor == access.Local.Name { // the lineage's own code may have put anything in it
 			d.Fields = classify.Whole(call.Class)

@@ -19,9 +19,11 @@ import (
 type Delivery struct {
 	// Payload is compact JSON.
 	Payload []byte
-	Source  string
-	// ID is the scheme's own, if it gave one. Digest, if set, makes the same body a duplicate too.
-	ID, Digest string
+	// Form is true if that is the fields of a form.
+	Form   bool
+	Source string
+	// ID is the scheme's own, if it gave one.
+	ID string
 	// Flaw is set if the body could not be read as a payload.
 	Flaw *diag.Error
 }
@@ -55,14 +57,11 @@ func (n *Node) Receive(ctx context.Context, hook *app.Webhook, d Delivery) (line
 		d.identify(hook)
 	}
 	delivery := lineage.Delivery{
-		Observation: lineage.Observation{Kind: hook.Kind, Payload: d.Payload, ID: shortID(d.ID), Source: d.Source},
+		Observation: lineage.Observation{Kind: hook.Kind, Payload: d.Payload, Form: d.Form, ID: shortID(d.ID), Source: d.Source},
 		Actor:       "webhook:" + hook.Name, Flaw: d.Flaw,
 	}
 	if d.ID != "" {
-		delivery.Marks = append(delivery.Marks, hook.Name+" "+delivery.ID)
-	}
-	if d.Digest != "" {
-		delivery.Marks = append(delivery.Marks, hook.Name+"#"+d.Digest)
+		delivery.Mark = hook.Name + " " + delivery.ID
 	}
 	if err := n.enter(ctx); err != nil {
 		return lineage.Received{}, err
@@ -93,23 +92,17 @@ func (d *Delivery) identify(hook *app.Webhook) {
 		return
 	}
 	if id := hook.ID.Label(d.Payload); id != "" {
-		d.ID, d.Digest = id, ""
+		d.ID = id
 		return
 	}
 	d.Flaw = cmp.Or(d.Flaw, diag.New("webhook.id.missing", "the payload has no text or number at %s", hook.ID))
-	d.Digest = Digest(d.Payload)
 }
 
-// shortID stands in for an id that is too long to keep, or is not text.
+// shortID stands in for an id that is too long to keep, or is not text. It is stored, so its form never changes.
 func shortID(id string) string {
 	if len(id) > 256 || !utf8.ValidString(id) {
-		return Digest([]byte(id))
+		sum := sha256.Sum256([]byte(id))
+		return hex.EncodeToString(sum[:16])
 	}
 	return id
-}
-
-// Digest names a body. It is stored, so its form never changes.
-func Digest(body []byte) string {
-	sum := sha256.Sum256(body)
-	return hex.EncodeToString(sum[:16])
 }

@@ -60,8 +60,10 @@ type Record struct {
 
 	Run *Run `cbor:"15,keyasint,omitempty"`
 
-	// Marks are what a repeat is known by, if the observation came from its kind's owner.
-	Marks []string `cbor:"14,keyasint,omitempty"`
+	// Mark is what a repeat is known by, if the observation came from its kind's owner.
+	Mark string `cbor:"14,keyasint,omitempty"`
+	// Form is true if Payload is the fields of a form, so that mappers read numbers and bools from its text.
+	Form bool `cbor:"19,keyasint,omitempty"`
 
 	// Class is the strictest of any value that the lineage had held by then. Fields are the classified
 	// places in Payload, or among the columns of an admission.

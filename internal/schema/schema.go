@@ -5,6 +5,7 @@ package schema
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"net/url"
 	"path"
@@ -33,13 +34,12 @@ func Compile(name string, files map[string][]byte) (*Schema, error) {
 	name = path.Clean(name)
 	if _, found := files[name]; !found {
 		return nil, diag.New("schema.file.missing", "the app has no file %q", name).
-			WithHint("schemas are .json files under schemas/").Suggest(name, slices.Collect(maps.Keys(files)))
+			WithHint("this is the path of a JSON file in the app's folder").Suggest(name, slices.Collect(maps.Keys(files)))
 	}
-	c := jsonschema.NewCompiler()
-	c.DefaultDraft(jsonschema.Draft2020)
-	c.AssertFormat()
-	c.UseLoader(loader(files))
-	compiled, err := c.Compile(root + (&url.URL{Path: name}).EscapedPath())
+	compiled, err := loader(func(name string) ([]byte, bool) {
+		text, found := files[name]
+		return text, found
+	}).compile(name)
 	if err == nil {
 		return &Schema{compiled}, nil
 	}
@@ -54,16 +54,38 @@ func Compile(name string, files map[string][]byte) (*Schema, error) {
 	return nil, diag.New("schema.invalid", "%s", strings.NewReplacer(root, "", "# ", " ").Replace(why))
 }
 
-type loader map[string][]byte
+// Gather returns a schema's file and those that it refers to, however indirectly. read returns nil
+// for a file that cannot be had. What is wrong with them is for Compile to report.
+func Gather(name string, read func(name string) []byte) map[string][]byte {
+	files := map[string][]byte{}
+	_, _ = loader(func(name string) ([]byte, bool) {
+		if text := read(name); text != nil {
+			files[name] = text
+		}
+		return files[name], files[name] != nil
+	}).compile(name)
+	return files
+}
 
-func (files loader) Load(address string) (any, error) {
+type loader func(name string) (text []byte, found bool)
+
+func (read loader) compile(name string) (*jsonschema.Schema, error) {
+	c := jsonschema.NewCompiler()
+	c.DefaultDraft(jsonschema.Draft2020)
+	c.AssertFormat()
+	c.UseLoader(read)
+	return c.Compile(root + (&url.URL{Path: name}).EscapedPath())
+}
+
+func (read loader) Load(address string) (any, error) {
 	escaped, local := strings.CutPrefix(address, root)
 	name, err := url.PathUnescape(escaped)
-	text, found := files[name]
-	if !local || err != nil || !found {
-		return nil, errors.New("a schema refers to this, and it is not among the files that the schema may use")
+	if local && err == nil && fs.ValidPath(name) {
+		if text, found := read(name); found {
+			return decode(text)
+		}
 	}
-	return decode(text)
+	return nil, errors.New("a schema refers to this, and it is not among the files that the schema may use")
 }
 
 // Validate fails, with a *diag.Error that names the path of each fault, unless json is one JSON

@@ -161,7 +161,7 @@ func (r *run) cell(m *mapper, c *column, slots []found) (value.Value, *diag.Erro
 			return value.Text(text), nil
 		}
 	default:
-		if v, ok := Convert(raw, c.Type); ok {
+		if v, ok := r.convert(raw, c.Type); ok {
 			return own(v), nil
 		}
 	}

@@ -27,6 +27,16 @@ func Convert(raw string, typ value.Type) (value.Value, bool) {
 	return value.Value{}, false
 }
 
+// convert is Convert, except that a form, which has only text, may spell a number or a bool as JSON does.
+func (r *run) convert(raw string, typ value.Type) (value.Value, bool) {
+	if r.Form && typ != value.TypeText && raw[0] == '"' {
+		if text := value.Unquote(raw); json.Valid([]byte(text)) && text == trimSpace(text) {
+			raw = text
+		}
+	}
+	return Convert(raw, typ)
+}
+
 func isNumber(raw string) bool { return raw[0] == '-' || '0' <= raw[0] && raw[0] <= '9' }
 
 // exactInt returns a JSON number that is a 64-bit integer, however it is spelt. It works on the

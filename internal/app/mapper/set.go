@@ -15,7 +15,9 @@ type Observation struct {
 	Kind string
 	// Payload is valid JSON.
 	Payload []byte
-	Head    uint64
+	// Form is true if the payload is the fields of a form.
+	Form bool
+	Head uint64
 	// Time is that of the commit, in Unix ms.
 	Time                       int64
 	ID, Actor, Lineage, Tenant string

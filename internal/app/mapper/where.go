@@ -126,7 +126,7 @@ func (r *run) meets(m *mapper, p *path, oneOf []value.Value, slots []found) (boo
 		return false, r.missed(m, p, raw, why)
 	}
 	return why == present && slices.ContainsFunc(oneOf, func(want value.Value) bool {
-		got, ok := Convert(raw, want.Type())
+		got, ok := r.convert(raw, want.Type())
 		return ok && got == want
 	}), nil
 }

@@ -34,6 +34,10 @@ func newSecret(name, text string) *Secret {
 	}
 	s.lower = strings.ToLower(token)
 	s.spell(token)
+	// A signing secret is as good without its prefix and padding.
+	if key, signing := strings.CutPrefix(strings.TrimRight(token, "="), "whsec_"); signing && len(key) >= distinctive {
+		s.spell(key)
+	}
 	if len(token) < distinctive {
 		s.spell(s.authorization)
 	}

@@ -74,7 +74,7 @@ func (a *answer) result(frozen effect.Request, req *request, now func() time.Tim
 	result := classify(req, frozen.Safety, a.status, a.secret.Stamp())
 	switch {
 	case a.failed == nil && a.read != nil:
-		result = a.read(Reply{Status: a.status, Body: a.secret.Scrub(string(a.body)), answer: a, request: req})
+		result = a.read(Reply{Status: a.status, Body: a.secret.Scrub(string(a.body)), answer: a, request: req, safety: frozen.Safety})
 	case a.failed == nil:
 		result.Receipt = a.receipt(frozen.Input)
 	case a.failed.Outcome == effect.Unknown || result.Outcome == effect.Done:

@@ -37,6 +37,14 @@ func (r *Resource) Endpoint(path string, headers map[string]string) (*Endpoint, 
 	return e, p.list
 }
 
+// Under returns the endpoint with a binding's idempotent and outcomes. Each problem's Pos.File is
+// the binding's key that it concerns.
+func (e Endpoint) Under(idempotent *bool, table map[string]string) (*Endpoint, diag.List) {
+	p := &problems{code: codeBinding}
+	e.idempotent, e.outcomes = idempotent, parseOutcomes(p, e.outcomes, table)
+	return &e, p.list
+}
+
 // Freeze makes a tool's request. The note is JSON that is stored beside it, under the given name,
 // for the tool to read the response by.
 func (e *Endpoint) Freeze(tool, body, name string, note []byte) (effect.Request, error) {
@@ -46,7 +54,11 @@ func (e *Endpoint) Freeze(tool, body, name string, note []byte) (effect.Request,
 	}
 	input := req.encode()
 	input = append(append(appendName(input[:len(input)-1], name), note...), '}')
-	return effect.Request{Tool: tool, Resource: e.resource.name, Input: input, Safety: asRead}, nil
+	frozen := effect.Request{Tool: tool, Resource: e.resource.name, Input: input}
+	if e.idempotent == nil || *e.idempotent {
+		frozen.Safety = asRead
+	}
+	return frozen, nil
 }
 
 // Reader makes the result of a response. Any Retry-After is added to it.
@@ -59,12 +71,16 @@ type Reply struct {
 
 	answer  *answer
 	request *request
+	safety  effect.Safety
 }
 
 // Class returns what a status would mean for this request.
 func (r Reply) Class(status int) effect.Result {
-	return classify(r.request, asRead, status, r.Stamp())
+	return classify(r.request, r.safety, status, r.Stamp())
 }
+
+// Promised reports whether outcomes says what a status means.
+func (r Reply) Promised(status int) bool { return r.request.outcomes[status] != "" }
 
 // Stamp is that of the credential that was sent.
 func (r Reply) Stamp() string { return r.answer.secret.Stamp() }

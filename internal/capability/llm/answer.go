@@ -11,7 +11,6 @@ import (
 	"github.com/tarski/tarski/internal/capability/httpfetch"
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/effect"
-	"github.com/tarski/tarski/internal/schema"
 	"github.com/tarski/tarski/internal/value"
 )
 
@@ -60,13 +59,11 @@ const termsMember = "model"
 
 // terms is what a request was admitted under, and so what its answer is judged by.
 type terms struct {
-	Provider string `json:"provider"`
-	Name     string `json:"name"`
-	Schema   raw    `json:"schema,omitempty"`
-}
-
-func compile(name string, text []byte) (*schema.Schema, error) {
-	return schema.Compile(name, map[string][]byte{name: text})
+	Provider string        `json:"provider"`
+	Name     string        `json:"name"`
+	Schema   *answerSchema `json:"schema,omitempty"`
+	// Guided is true if the schema went in the system prompt.
+	Guided bool `json:"guided,omitempty"`
 }
 
 // read is the httpfetch.Reader of a request with these terms.
@@ -82,7 +79,16 @@ func (t *terms) read(reply httpfetch.Reply) effect.Result {
 }
 
 func (t *terms) conclude(reply httpfetch.Reply, a answer) effect.Result {
+	if t.Guided {
+		a.text = unfence(a.text)
+	}
 	result := t.judge(reply, a)
+	result.Receipt = reply.Receipt(t.describe(a, result))
+	return result
+}
+
+// describe returns, as a JSON object, the members of a receipt that are the model's.
+func (t *terms) describe(a answer, result effect.Result) []byte {
 	u := a.usage
 	b := value.AppendQuoted([]byte(`{"model":`), cmp.Or(a.model, t.Name))
 	b = value.AppendQuoted(append(b, `,"stop_reason":`...), a.stopReason)
@@ -96,8 +102,7 @@ func (t *terms) conclude(reply httpfetch.Reply, a answer) effect.Result {
 	default:
 		b = value.AppendQuoted(append(b, `,"text":`...), a.text)
 	}
-	result.Receipt = reply.Receipt(append(b, '}'))
-	return result
+	return append(b, '}')
 }
 
 // judge passes only an answer that is known to be whole: one that was cut off may still parse.
@@ -114,12 +119,11 @@ func (t *terms) judge(reply httpfetch.Reply, a answer) effect.Result {
 	case t.Schema == nil:
 		return effect.Result{Outcome: effect.Done}
 	}
-	// Compiling takes a small part of the call's time, and a request outlives the app that froze it.
-	s, err := compile("schema.json", t.Schema)
-	if err == nil {
-		err = s.Validate([]byte(a.text))
-	}
-	if err != nil {
+	return t.validate(a.text)
+}
+
+func (t *terms) validate(text string) effect.Result {
+	if err := t.Schema.check(text); err != nil {
 		return refused("llm.schema.invalid", "the answer does not fit the schema: %s", diag.From(err).Message)
 	}
 	return effect.Result{Outcome: effect.Done}

@@ -4,8 +4,6 @@ import (
 	"cmp"
 
 	"github.com/tidwall/gjson"
-
-	"github.com/tarski/tarski/internal/diag"
 )
 
 // anthropic is the Messages API. Later versions refuse temperature and top_p for every model.
@@ -23,9 +21,12 @@ const anthropicMaxTokens = 8192
 
 var anthropicOutputs = subset{formats: append([]string{"uri"}, formats...)}
 
-func constrainAnthropic(schema string) (any, *diag.Error) {
-	fitted, err := anthropicOutputs.fit(schema)
-	return map[string]any{"type": "json_schema", "schema": fitted}, err
+func constrainAnthropic(schema *bundle) any {
+	fitted := anthropicOutputs.fit(schema.text)
+	if fitted == nil || schema.recursive {
+		return nil
+	}
+	return map[string]any{"type": "json_schema", "schema": fitted}
 }
 
 func encodeAnthropic(q question) map[string]any {

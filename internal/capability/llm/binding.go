@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tarski/tarski/internal/capability/httpfetch"
 	"github.com/tarski/tarski/internal/capability/template"
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/effect"
@@ -15,7 +16,13 @@ import (
 
 // BindingConfig is the part of a binding that concerns the model. A file that is not given has no Name.
 type BindingConfig struct {
-	Prompt, System, Schema diag.Source
+	Prompt, System diag.Source
+	// Schema is the name of one of Files, which has all that it may refer to.
+	Schema string
+	Files  map[string][]byte
+	// Idempotent and Outcomes are as for any HTTP binding.
+	Idempotent *bool
+	Outcomes   map[string]string
 	// Messages is the placeholder of a column that holds the turns before the prompt.
 	Messages string
 	Settings
@@ -41,9 +48,12 @@ type question struct {
 
 type binding struct {
 	resource                 *Resource
+	endpoint                 *httpfetch.Endpoint
 	prompt, system, messages template.Template
 	// fixed is the question without its words.
-	fixed   question
+	fixed question
+	// guide ends the system prompt.
+	guide   string
 	options map[string]any
 	terms   []byte
 }
@@ -61,6 +71,7 @@ func (r *Resource) Bind(c BindingConfig, columns []value.Column) (effect.Binder,
 		}
 	}
 	b := &binding{resource: r, options: c.Options, fixed: question{Settings: c.Settings, model: r.model, host: r.host}}
+	b.endpoint, problems = r.endpoint.Under(c.Idempotent, c.Outcomes)
 	b.prompt, b.system = parsePrompt(c.Prompt, columns, &problems), parsePrompt(c.System, columns, &problems)
 
 	var err *diag.Error
@@ -70,10 +81,8 @@ func (r *Resource) Bind(c BindingConfig, columns []value.Column) (effect.Binder,
 	report("messages", err)
 
 	t := terms{Provider: r.providerName, Name: r.model}
-	if c.Schema.Name != "" {
-		t.Schema = raw(c.Schema.Text)
-		b.fixed.constraint, err = r.constraint(c.Schema)
-		report("schema", err)
+	if c.Schema != "" {
+		report("schema", b.holdTo(c, &t))
 	}
 	own := r.encode(b.fixed)
 	for _, name := range slices.Sorted(maps.Keys(c.Options)) {
@@ -96,11 +105,19 @@ func badBinding(format string, args ...any) *diag.Error {
 	return diag.New("llm.binding.invalid", format, args...)
 }
 
-func (r *Resource) constraint(file diag.Source) (any, *diag.Error) {
-	if _, err := compile(file.Name, []byte(file.Text)); err != nil {
-		return nil, diag.From(err).WithHint("a model's schema is one JSON file, with its shared parts under $defs")
+// holdTo gives the provider the schema as a constraint if it can take it so, and otherwise in words.
+func (b *binding) holdTo(c BindingConfig, t *terms) *diag.Error {
+	var err error
+	if t.Schema, err = readSchema(c.Schema, c.Files); err != nil {
+		return diag.From(err)
 	}
-	return r.constrain(file.Text)
+	if whole := t.Schema.bundle(); !whole.lost {
+		b.fixed.constraint = b.resource.constrain(whole)
+	}
+	if t.Guided = b.fixed.constraint == nil; t.Guided {
+		b.guide = t.Schema.guide()
+	}
+	return nil
 }
 
 // parsePrompt goes line by line, so that each problem has its place.
@@ -123,14 +140,17 @@ func (b *binding) Freeze(args effect.Args) (effect.Request, error) {
 	if q.messages, err = conversation(b.messages.Text(args), b.prompt.Text(args)); err != nil {
 		return effect.Request{}, err
 	}
-	q.system = b.system.Text(args)
+	if q.system = b.system.Text(args); q.system != "" && b.guide != "" {
+		q.system += "\n\n"
+	}
+	q.system += b.guide
 	members := given(b.resource.encode(q))
 	maps.Copy(members, b.options)
 	body, err := marshal(members)
 	if err != nil {
 		return effect.Request{}, badRequest("%w", err)
 	}
-	return b.resource.endpoint.Freeze(Name, string(body), termsMember, b.terms)
+	return b.endpoint.Freeze(Name, string(body), termsMember, b.terms)
 }
 
 // marshal leaves < > and & as they are, so that an operator can read the prompt.

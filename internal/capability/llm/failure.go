@@ -72,7 +72,7 @@ func failed(reply httpfetch.Reply, failure gjson.Result) effect.Result {
 		result.Outcome, result.Code, result.Deferred = effect.Refused, causes[i].code, false
 	case result.Outcome == effect.Done:
 		result = refused("llm.response.invalid", "the status %d brings no answer", status)
-	case status == http.StatusConflict:
+	case status == http.StatusConflict && !reply.Promised(status):
 		result.Outcome = effect.Unknown // both providers' SDKs try again
 	}
 	if message != "" {

@@ -25,6 +25,15 @@ func file(text string) diag.Source { return diag.Source{Name: "file", Text: text
 
 var plain = llm.BindingConfig{Prompt: file("About $topic\n")}
 
+// withSchema asks the topic under the schema s/main.json. After it come other files' names and texts.
+func withSchema(schema string, others ...string) llm.BindingConfig {
+	files := map[string][]byte{"s/main.json": []byte(schema)}
+	for i := 0; i < len(others); i += 2 {
+		files[others[i]] = []byte(others[i+1])
+	}
+	return llm.BindingConfig{Prompt: file("$topic"), Schema: "s/main.json", Files: files}
+}
+
 // model is a binding with the tool that sends it.
 type model struct {
 	t      *testing.T
@@ -206,7 +215,7 @@ func TestASchemaIsFittedToTheProviderAndEnforcedWhole(t *testing.T) {
 		"anthropic": {"output_config.format", `{"type":"integer","description":"Cents. (maximum: 9007199254740993)"}`},
 	} {
 		server := llmtest.Start(t, provider, func(c llmtest.Call) llmtest.Reply { return llmtest.Reply{Text: c.Prompt} })
-		m := bind(t, provider, local(server.URL, "KEY"), llm.BindingConfig{Prompt: file("$topic"), Schema: file(schema)})
+		m := bind(t, provider, local(server.URL, "KEY"), withSchema(schema))
 		const good = `{"why":null,"minimum":9007199254740993,"tags":[{},{}]}`
 		if result := m.ask("\n"+strings.ReplaceAll(good, ",", ",\n")+"\n", ""); gjson.GetBytes(result.Receipt, "output").Raw != good {
 			t.Fatalf("%s: %s: %s", provider, result.Detail, result.Receipt)
@@ -217,7 +226,7 @@ func TestASchemaIsFittedToTheProviderAndEnforcedWhole(t *testing.T) {
 			}
 		}
 		sent := gjson.Get(server.Calls()[0].Body, want[0])
-		if sent.Get("schema.$defs.n").Raw != want[1] || sent.Get("schema.properties.@keys").Raw != `["why","minimum","tags"]` || sent.Get("strict").Raw == "false" {
+		if sent.Get("schema.$defs.part1").Raw != want[1] || sent.Get("schema.properties.@keys").Raw != `["why","minimum","tags"]` || sent.Get("strict").Raw == "false" {
 			t.Errorf("%s got %s", provider, sent.Raw)
 		}
 	}
@@ -225,8 +234,21 @@ func TestASchemaIsFittedToTheProviderAndEnforcedWhole(t *testing.T) {
 
 func TestASchemaThatStrictModeRefusesIsSentAsAGuide(t *testing.T) {
 	const schema = `{"type":"object","properties":{"note":{"type":"string"}}}`
-	req := bind(t, "openai", httpfetch.ResourceConfig{}, llm.BindingConfig{Prompt: plain.Prompt, Schema: file(schema)}).request("x", "")
+	req := bind(t, "openai", httpfetch.ResourceConfig{}, withSchema(schema)).request("x", "")
 	if got := bodyOf(req).Get("response_format.json_schema.[strict,schema]").Raw; got != "[false,"+schema+"]" {
 		t.Fatal(got)
+	}
+}
+
+func TestABindingSaysWhatMayBeRepeatedAndWhatAStatusMeans(t *testing.T) {
+	c := llm.BindingConfig{Prompt: plain.Prompt, Idempotent: new(false), Outcomes: map[string]string{"429": "not_taken", "409": "refused"}}
+	req := bind(t, "openai", httpfetch.ResourceConfig{}, c).request("x", "")
+	if req.Safety != (effect.Safety{}) {
+		t.Errorf("%+v", req.Safety)
+	}
+	for status, want := range map[int]effect.Outcome{429: effect.NotTaken, 409: effect.Refused, 307: effect.Unknown} {
+		if got := llm.Answer(req, status, nil, nil, time.Time{}).Outcome; got != want {
+			t.Errorf("%d is %s", status, got)
+		}
 	}
 }

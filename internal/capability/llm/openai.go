@@ -6,8 +6,6 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
-
-	"github.com/tarski/tarski/internal/diag"
 )
 
 // openAI is the Chat Completions API.
@@ -27,12 +25,16 @@ var openAIStrict = subset{
 }
 
 // constrainOpenAI asks for strict mode if the schema can be had in it. Without, it is only a guide.
-func constrainOpenAI(schema string) (any, *diag.Error) {
-	fitted, err := openAIStrict.fit(schema)
-	if err != nil {
-		fitted = raw(schema)
+func constrainOpenAI(schema *bundle) any {
+	if gjson.Get(schema.text, "type").Str != "object" {
+		return nil
 	}
-	return map[string]any{"type": "json_schema", "json_schema": map[string]any{"name": "output", "strict": err == nil, "schema": fitted}}, nil
+	fitted := openAIStrict.fit(schema.text)
+	strict := fitted != nil
+	if !strict {
+		fitted = raw(schema.text)
+	}
+	return map[string]any{"type": "json_schema", "json_schema": map[string]any{"name": "output", "strict": strict, "schema": fitted}}
 }
 
 func encodeOpenAI(q question) map[string]any {

@@ -25,8 +25,8 @@ type provider struct {
 	// variable holds the key for the provider's own host.
 	variable, credentialHeader string
 	headers                    map[string]string
-	// constrain returns what makes the provider keep to a schema.
-	constrain func(schema string) (any, *diag.Error)
+	// constrain returns what makes the provider keep to a schema, or nil if it has nothing for this one.
+	constrain func(*bundle) any
 	// encode returns the members of a request's body. Those that are nil are not sent.
 	encode func(question) map[string]any
 	decode func(body string) answer

@@ -2,12 +2,12 @@ package llm
 
 import (
 	"encoding/json"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
-	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/value"
 )
 
@@ -17,59 +17,66 @@ type raw = json.RawMessage
 type subset struct {
 	// keywords and formats are those that it takes beside the basic ones.
 	keywords, formats []string
-	// rigid is true if the top must be an object, every value have a type, and every property be required.
+	// rigid is true if every value must have a type, and every property be required.
 	rigid bool
 }
 
 var (
-	basicKeywords = []string{"type", "title", "enum", "const", "required", "pattern", "$ref"}
+	basicKeywords = []string{"type", "title", "enum", "const", "required", "$ref"}
 	formats       = []string{"date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid"}
 )
 
 // fit rewrites a valid schema into the subset. Objects are closed, and a keyword that the provider
 // does not take moves to the description, where the model still reads it. Members keep their order,
-// which is the order in which the model writes them.
-func (s *subset) fit(schema string) (raw, *diag.Error) {
-	root := gjson.Parse(schema)
-	if s.rigid && root.Get("type").Str != "object" {
-		return nil, unsupported("", "is not an object")
+// which is the order in which the model writes them. It returns nil if the schema has no such form.
+func (s *subset) fit(schema string) raw {
+	f := fitting{subset: s}
+	fitted := f.node(gjson.Parse(schema))
+	if f.failed || !s.rigid && (f.optional > maxOptional || f.unions > maxUnions) {
+		return nil
 	}
-	return s.node(root, "")
+	return raw(fitted)
 }
 
-func unsupported(path, why string) *diag.Error {
-	return diag.New("llm.schema.unsupported", "the provider cannot hold a model to this schema: #%s %s", path, why)
+// The most optional properties, and values with alternatives, in a subset that is not rigid.
+const (
+	maxOptional = 24
+	maxUnions   = 16
+)
+
+// fitting is one use of a subset.
+type fitting struct {
+	*subset
+	failed           bool
+	optional, unions int
 }
 
-func (s *subset) node(n gjson.Result, path string) (raw, *diag.Error) {
+func (f *fitting) node(n gjson.Result) string {
 	members := n.Map()
-	if why := s.lacks(members); why != "" {
-		return nil, unsupported(path, why)
+	f.failed = f.failed || f.lacks(members)
+	f.optional += max(len(members["properties"].Map())-len(members["required"].Array()), 0)
+	if members["type"].IsArray() || alternatives(members) != "" {
+		f.unions++
 	}
 	var kept, moved []string
 	for key, v := range n.ForEach {
-		name, fitted, at := key.Str, raw(v.Raw), path+"/"+key.Str
-		var err *diag.Error
+		name, fitted := key.Str, v.Raw
 		switch {
-		case name == "$defs" || name == "definitions":
-			fitted, err = s.children(v, at)
+		case name == "$defs":
+			fitted = f.children(v)
 		case name != "$ref" && (members["$ref"].Exists() || strings.HasPrefix(name, "$")), name == "description", name == "additionalProperties":
 			continue
 		case name == "properties":
-			fitted, err = s.children(v, at)
+			fitted = f.children(v)
 		case name == "items" && v.IsObject():
-			fitted, err = s.node(v, at)
+			fitted = f.node(v)
 		case name == alternatives(members):
-			name = "anyOf"
-			fitted, err = s.children(v, at)
-		case !s.takes(name, v):
-			moved = append(moved, name+": "+v.Get("@ugly").Raw)
+			name, fitted = "anyOf", f.children(v)
+		case !f.takes(name, v):
+			moved = append(moved, name+": "+v.Raw)
 			continue
 		}
-		if err != nil {
-			return nil, err
-		}
-		kept = append(kept, member(name, string(fitted)))
+		kept = append(kept, member(name, fitted))
 	}
 	if isType(members, "object") && !members["$ref"].Exists() {
 		kept = append(kept, member("additionalProperties", "false"))
@@ -81,46 +88,48 @@ func (s *subset) node(n gjson.Result, path string) (raw, *diag.Error) {
 	if description != "" && !members["$ref"].Exists() {
 		kept = append(kept, member("description", string(value.AppendQuoted(nil, description))))
 	}
-	return raw("{" + strings.Join(kept, ",") + "}"), nil
+	return "{" + strings.Join(kept, ",") + "}"
 }
 
 // children fits each schema in an object or a list.
-func (s *subset) children(v gjson.Result, path string) (raw, *diag.Error) {
+func (f *fitting) children(v gjson.Result) string {
 	var all []string
 	for key, child := range v.ForEach {
-		fitted, err := s.node(child, path+"/"+key.String())
-		if err != nil {
-			return nil, err
-		}
+		fitted := f.node(child)
 		if v.IsObject() {
-			fitted = raw(member(key.Str, string(fitted)))
+			fitted = member(key.Str, fitted)
 		}
-		all = append(all, string(fitted))
+		all = append(all, fitted)
 	}
-	return raw(v.Raw[:1] + strings.Join(all, ",") + v.Raw[len(v.Raw)-1:]), nil
+	return v.Raw[:1] + strings.Join(all, ",") + v.Raw[len(v.Raw)-1:]
 }
 
-// lacks says why one schema has no form in the subset, or returns "".
-func (s *subset) lacks(members map[string]gjson.Result) string {
+// lacks reports whether one schema has no form in the subset.
+func (s *subset) lacks(members map[string]gjson.Result) bool {
 	listed := members["enum"].Exists() || members["const"].Exists()
 	extra := members["additionalProperties"]
 	switch {
 	case members["$ref"].Exists() || alternatives(members) != "":
-	case !members["type"].Exists() && (s.rigid || !listed):
-		return "has no type"
+		return false
+	case slices.ContainsFunc(append(members["enum"].Array(), members["const"]), func(v gjson.Result) bool { return v.Type == gjson.JSON }):
+		return true
+	case !members["type"].Exists():
+		return s.rigid || !listed
 	case isType(members, "array") && s.rigid && !members["items"].IsObject():
-		return "does not say what its items are"
+		return true
 	case !isType(members, "object"):
-	case extra.IsObject() || members["patternProperties"].Exists() || !members["properties"].Exists() && extra.Raw != "false":
-		return "does not name all of its properties"
-	case s.rigid && len(members["required"].Array()) != len(members["properties"].Map()):
-		return "has a property that is not required"
+		return false
 	}
-	return ""
+	unnamed := extra.IsObject() || members["patternProperties"].Exists() || !members["properties"].Exists() && extra.Raw != "false"
+	return unnamed || s.rigid && len(members["required"].Array()) != len(members["properties"].Map())
 }
+
+// beyondPatterns finds what Go's patterns have and a provider's do not: boundaries, flags and named classes.
+var beyondPatterns = regexp.MustCompile(`\\[bBAzpPQ]|\(\?[^:]|\[:`)
 
 func (s *subset) takes(keyword string, v gjson.Result) bool {
 	return slices.Contains(basicKeywords, keyword) || slices.Contains(s.keywords, keyword) ||
+		keyword == "pattern" && !beyondPatterns.MatchString(v.Str) ||
 		keyword == "format" && slices.Contains(s.formats, v.Str) || keyword == "minItems" && v.Int() <= 1
 }
 

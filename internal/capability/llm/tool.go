@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/tarski/tarski/internal/capability/httpfetch"
+	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/effect"
 )
 
@@ -30,6 +31,34 @@ func under(req effect.Request, attempt func(*terms) effect.Result) effect.Result
 		return refused("llm.request.invalid", "the stored request cannot be read")
 	}
 	return attempt(&t)
+}
+
+// Supplied returns the receipt for an answer that an operator gives in a model's place, as valid
+// JSON: the output if the request has a schema, and otherwise a string.
+func Supplied(req effect.Request, given []byte) ([]byte, error) {
+	result := under(req, func(t *terms) effect.Result {
+		text, result := string(given), effect.Result{Outcome: effect.Done}
+		if t.Schema != nil {
+			result = t.validate(text)
+		} else if v := gjson.Parse(text); v.Type == gjson.String {
+			text = v.Str
+		} else {
+			result = refused("reconcile.invalid", "this model's answer is text, so the result is a JSON string")
+		}
+		receipt := t.describe(answer{text: text}, result)
+		result.Receipt = append(receipt[:len(receipt)-1], `,"response":{"status":200,"headers":{}}}`...)
+		return result
+	})
+	if result.Outcome != effect.Done {
+		return nil, diag.New(result.Code, "%s", result.Detail)
+	}
+	return result.Receipt, nil
+}
+
+// IsEnvelope reports whether a body is a response in the format of the request's provider.
+func IsEnvelope(req effect.Request, body string) bool {
+	p := providers[gjson.GetBytes(req.Input, termsMember+".provider").Str]
+	return p != nil && (p.decode(body).stopReason != "" || gjson.Get(body, "error").IsObject())
 }
 
 // Ending is how a scripted call ends.

@@ -16,7 +16,9 @@ import (
 
 type openAPI struct {
 	Paths map[string]map[string]struct {
-		Security []json.RawMessage
+		Security    []json.RawMessage
+		RequestBody struct{ Content map[string]json.RawMessage }
+		Responses   map[string]struct{ Content map[string]json.RawMessage }
 	}
 	Components struct{ Schemas map[string]json.RawMessage }
 }
@@ -132,7 +134,15 @@ func TestTheDocumentsAreComplete(t *testing.T) {
 		}
 		manual = append(manual, text...)
 	}
-	for path := range document.Paths {
+	for _, path := range []string{"/hooks/{name}", "/v1/blobs", "/v1/imports", "/v1/lineages/{name}/a2ui"} {
+		if document.Paths[path]["post"].RequestBody.Content == nil {
+			t.Errorf("POST %s has no body", path)
+		}
+	}
+	for path, methods := range document.Paths {
+		if get, found := methods["get"]; found && get.Responses["200"].Content == nil {
+			t.Errorf("GET %s has no answer", path)
+		}
 		if !strings.HasPrefix(path, "/hooks/") && !strings.Contains(string(manual), path) {
 			t.Errorf("the manual does not mention %s", path)
 		}

@@ -9,6 +9,9 @@ import (
 	"sync"
 
 	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/tarski/tarski/internal/lineage"
+	"github.com/tarski/tarski/internal/surface/webhook"
 )
 
 // parameters describes those query parameters that mean the same on every route.
@@ -22,9 +25,32 @@ var parameters = map[string]struct{ typ, description string }{
 	"session":       {huma.TypeInteger, "The session that started the last attempt."},
 }
 
+// rawRequests and rawAnswers have the media types of the bodies that no Go type describes.
+var (
+	rawRequests = map[string]string{
+		"POST /v1/blobs":                "application/octet-stream",
+		"POST /v1/imports":              "application/jsonl",
+		"POST /v1/lineages/{name}/a2ui": "application/json",
+		"POST " + hookRoute.path:        "*/*",
+	}
+	rawAnswers = map[string]string{
+		"GET /v1/blobs/{ref}":            "application/octet-stream",
+		"GET /v1/lineages/{name}/export": "application/jsonl",
+		"GET /v1/lineages/{name}/events": "text/event-stream",
+		"GET /v1/lineages/{name}/a2ui":   "text/event-stream",
+		"GET /openapi.json":              "application/json",
+	}
+)
+
+// hookRoute only describes the webhooks, which serve themselves.
+var hookRoute = route{
+	method: http.MethodPost, path: webhook.Prefix + "{name}", public: true, out: reflect.TypeFor[lineage.Received](),
+	summary: "Deliver a webhook, which its own scheme verifies",
+}
+
 func documentRoutes() []route {
 	// The document is made when it is first asked for, so that no command pays for it on starting.
-	document := sync.OnceValue(func() *huma.OpenAPI { return describe(routes()) })
+	document := sync.OnceValue(func() *huma.OpenAPI { return describe(append(routes(), hookRoute)) })
 	return []route{{
 		method: http.MethodGet, path: "/openapi.json", summary: "Describe the API",
 		serve: func(c *call) error { return c.answer(document()) },
@@ -81,6 +107,12 @@ func (rt route) describe(schemas huma.Registry) *huma.Operation {
 	}
 	if rt.in != nil {
 		op.RequestBody = &huma.RequestBody{Content: content("application/json", rt.in)}
+	}
+	if media := rawRequests[rt.method+" "+rt.path]; media != "" {
+		op.RequestBody = &huma.RequestBody{Required: true, Content: map[string]*huma.MediaType{media: {}}}
+	}
+	if media := rawAnswers[rt.method+" "+rt.path]; media != "" {
+		op.Responses["200"].Content = map[string]*huma.MediaType{media: {}}
 	}
 	if rt.in == reflect.TypeFor[Observation]() {
 		body := op.RequestBody.Content["application/json"]

@@ -34,23 +34,24 @@ func scrub(body []byte, secrets []*credential.Secret) []byte {
 	return []byte(scrubbed)
 }
 
-// payloadOf returns a body as compact JSON. With a flaw, the payload holds the body as it came.
+// payloadOf returns a body as compact JSON, and whether that is the fields of a form. With a flaw,
+// the payload holds the body as it came.
 // JSON is taken whatever its content type, which no scheme signs and many clients get wrong.
-func payloadOf(body []byte, contentType string) (payload []byte, flaw *diag.Error) {
+func payloadOf(body []byte, contentType string) (payload []byte, fields bool, flaw *diag.Error) {
 	text := bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\uFEFF")))
 	payload, err := compact(text)
 	if err != nil && isForm(text, contentType) {
-		payload, err = fromForm(string(text))
+		payload, fields, err = fromForm(string(text))
 	}
 	if err == nil {
-		return payload, nil
+		return payload, fields, nil
 	}
 	flaw = diag.New("webhook.body.invalid", "the body is neither JSON nor a form: %w", err)
 	if utf8.Valid(body) {
-		return append(value.AppendQuoted([]byte(`{"body":`), string(body)), '}'), flaw
+		return append(value.AppendQuoted([]byte(`{"body":`), string(body)), '}'), false, flaw
 	}
 	payload, _ = json.Marshal(map[string][]byte{"body_base64": body}) // bytes always encode
-	return payload, flaw
+	return payload, false, flaw
 }
 
 func compact(text []byte) ([]byte, error) {
@@ -65,13 +66,14 @@ func isForm(text []byte, contentType string) bool {
 }
 
 // fromForm returns the JSON in a form's lone field "payload", or else an object of its fields.
-func fromForm(text string) ([]byte, error) {
+func fromForm(text string) (payload []byte, fields bool, err error) {
 	form, err := url.ParseQuery(text)
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
 	if wrapped := form["payload"]; len(form) == 1 && len(wrapped) == 1 {
-		return compact([]byte(wrapped[0]))
+		payload, err = compact([]byte(wrapped[0]))
+		return payload, false, err
 	}
 	b := []byte{'{'}
 	for i, name := range slices.Sorted(maps.Keys(form)) {
@@ -80,7 +82,7 @@ func fromForm(text string) ([]byte, error) {
 		}
 		b = appendField(append(value.AppendQuoted(b, name), ':'), form[name])
 	}
-	return append(b, '}'), nil
+	return append(b, '}'), true, nil
 }
 
 // appendField writes text, or an array of it for a field that was given more than once.

@@ -25,14 +25,12 @@ type scheme struct {
 	read func(h http.Header, keys [][]byte) (claim, error)
 	// idInBody is true if the id is the payload's own.
 	idInBody bool
-	// signsNoID is true if a captured body could be sent again under another id.
-	signsNoID bool
 }
 
 var schemes = map[app.Scheme]scheme{
 	app.Standard: {key: standardKey, read: readStandard},
 	app.Stripe:   {key: plainKey, read: readStripe, idInBody: true},
-	app.GitHub:   {key: plainKey, read: readGitHub, signsNoID: true},
+	app.GitHub:   {key: plainKey, read: readGitHub},
 	app.Bearer:   {key: plainKey, read: readBearer},
 }
 

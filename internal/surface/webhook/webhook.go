@@ -90,12 +90,9 @@ func (e *endpoint) verify(w http.ResponseWriter, r *http.Request) (node.Delivery
 		return node.Delivery{}, err
 	}
 	d := node.Delivery{ID: c.id, Source: c.source}
-	d.Payload, d.Flaw = payloadOf(scrub(body, secrets), r.Header.Get("Content-Type"))
+	d.Payload, d.Form, d.Flaw = payloadOf(scrub(body, secrets), r.Header.Get("Content-Type"))
 	if e.scheme.idInBody && d.Flaw == nil {
 		d.ID = eventID(d.Payload)
-	}
-	if e.scheme.signsNoID || e.scheme.idInBody && d.ID == "" {
-		d.Digest = node.Digest(body)
 	}
 	return d, nil
 }

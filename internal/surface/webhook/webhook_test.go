@@ -44,16 +44,44 @@ func TestCopiesAtOnceAndWeeksLaterAreOneObservation(t *testing.T) {
 	})
 }
 
-func TestGitHubBodyUnderANewIDIsADuplicate(t *testing.T) {
+func TestGitHubDeliveriesWithOneBodyAndTwoIDsAreTwo(t *testing.T) {
 	s := start(t)
 	body := note("", "x")
 	s.expect(s.send("github", "one", body), "200")
+	s.expect(s.send("github", "two", body), "200")
 	s.restart()
-	h := sign("github", secret, "two", s.now(), body)
-	h.Set("X-GitHub-Event", "push")
-	s.expect(s.post("github", h, body), "200 duplicate")
-	s.expect(s.send("github", "two", note("", "y")), "200")
-	s.expectRows("noted", 1, "issues", "issues")
+	s.expect(s.send("github", "two", body), "200 duplicate")
+	s.stored("main", 2)
+}
+
+func TestFormValuesFillColumnsOfTheTypeThatTheySpell(t *testing.T) {
+	s := start(t)
+	send := func(body string) answer {
+		h := sign("plain", secret, "", s.now(), body)
+		h.Set("Content-Type", "application/x-www-form-urlencoded")
+		return s.post("plain", h, body)
+	}
+	s.expect(send("v=2&name=7&n=9007199254740993&x=1.5&ok=true"), "200")
+	for _, n := range []string{"", "07", "7+", "%2B7", "1.5", "true", "null", "%227%22", "7&n=7"} {
+		s.expect(send("v=2&name=a&x=1&ok=true&n="+n), "200 mapper.field.type")
+	}
+	s.expect(send("v=2&name=a&n=1&x=1&ok=on"), "200 mapper.field.type")
+	for _, prefix := range []string{"", "payload="} {
+		s.expect(send(prefix+`{"v":2,"name":"a","n":"7","x":1,"ok":true}`), "200 mapper.field.type")
+	}
+	for range 2 {
+		for column, want := range []string{"7", "9007199254740993", "1.5", "true"} {
+			s.expectRows("measured", column, want)
+		}
+		s.restart()
+	}
+}
+
+func TestSecretEchoedWithoutItsPrefixIsNotStored(t *testing.T) {
+	eachScheme(t, func(s *site, hook string) {
+		s.expect(s.send(hook, "a", note("a", "key "+strings.TrimPrefix(secret, "whsec_"))), "200")
+		s.expectRows("noted", 0, "key [redacted]")
+	})
 }
 
 func TestIDsBelongToTheirHook(t *testing.T) {
@@ -137,7 +165,6 @@ func TestOddDeliveriesAreQuarantinedAndOtherOrdersGoOn(t *testing.T) {
 	}
 	for range 2 {
 		s.expect(s.send("standard", "2", returned("shape", `"1"`)), "200 mapper.field.type duplicate")
-		s.expect(s.send("bearer", "", note("", "x")), "200 webhook.id.missing duplicate")
 		s.expectRows("issued", 0, "first", "last")
 		s.expectRows("runtime.quarantined", 2, "mapper.field.type", "webhook.body.invalid", overflow.Quarantined, "webhook.id.missing")
 		s.stored("main", 7)
