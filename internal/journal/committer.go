@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"runtime"
 	"slices"
 	"sync"
 
@@ -117,6 +118,8 @@ func (l *Log) Broken() bool {
 
 func (c *Committer) run() {
 	for range c.opened {
+		// Goroutines that are ready to run have records for this batch. With none, this takes no time.
+		runtime.Gosched()
 		c.mu.Lock()
 		b := c.next
 		c.next = nil
