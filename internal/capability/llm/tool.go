@@ -45,8 +45,7 @@ func Supplied(req effect.Request, given []byte) ([]byte, error) {
 		} else {
 			result = refused("reconcile.invalid", "this model's answer is text, so the result is a JSON string")
 		}
-		receipt := t.describe(answer{text: text}, result)
-		result.Receipt = append(receipt[:len(receipt)-1], `,"response":{"status":200,"headers":{}}}`...)
+		result.Receipt = append([]byte(`{"response":{"status":200,"headers":{}},`), t.describe(answer{text: text}, result)[1:]...)
 		return result
 	})
 	if result.Outcome != effect.Done {
