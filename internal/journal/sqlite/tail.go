@@ -17,6 +17,7 @@ import (
 const (
 	tailLineages = 1024
 	tailFrames   = 16384
+	maxWorking   = 1 << 16
 )
 
 // tail is the frames that the table of lineages does not cover yet. Only the writer changes it, after a
@@ -32,6 +33,8 @@ type tail struct {
 	recent map[string]located
 	// earlier is the tail before this one. It is indexed, and only saves busy lineages a query.
 	earlier map[string]located
+	// working does the same for lineages that were active when they were indexed, and so will be written again.
+	working map[string]located
 }
 
 func (t *tail) find(name string) (located, bool) {
@@ -40,6 +43,9 @@ func (t *tail) find(name string) (located, bool) {
 	at, ok := t.recent[name]
 	if !ok {
 		at, ok = t.earlier[name]
+	}
+	if !ok {
+		at, ok = t.working[name]
 	}
 	return at, ok
 }
@@ -64,6 +70,11 @@ func (t *tail) extend(writes []journal.Write, indexed bool) {
 		t.recent[writes[i].Lineage] = located{Summary: writes[i].Summary(), frame: t.last}
 	}
 	if indexed {
+		for name, at := range t.earlier {
+			if delete(t.working, name); at.Status.Active && len(t.working) < maxWorking {
+				t.working[name] = at
+			}
+		}
 		clear(t.earlier)
 		t.recent, t.earlier, t.indexed = t.earlier, t.recent, t.last
 	}
@@ -135,6 +146,7 @@ func (s *Store) loadTail(ctx context.Context) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.indexed, t.last, t.recent, t.earlier = mark.frame, last, recent, map[string]located{}
+	t.working = map[string]located{}
 	t.stale.Store(false)
 	return nil
 }
