@@ -21,7 +21,18 @@ type Committer struct {
 	next *batch
 	// opened has a token for each batch that is opened. There is one open at a time.
 	opened chan struct{}
+	// spare has the buffers of frames that have been written, for new drafts to fill.
+	spare [][]byte
+
+	// writes is reused by each commit.
+	writes []Write
 }
+
+// What is kept for reuse is bounded by these.
+const (
+	maxSpares    = 512
+	maxSpareSize = 8 << 10
+)
 
 type batch struct {
 	drafts []*Draft
@@ -91,6 +102,9 @@ func (l *Log) add(data []byte, last uint64, status Status, chunks []Chunk, refus
 	if l.latest == nil || l.latest.batch != c.next {
 		l.latest = &Draft{log: l, batch: c.next}
 		c.next.drafts = append(c.next.drafts, l.latest)
+		if last := len(c.spare) - 1; last >= 0 {
+			l.latest.data, c.spare = c.spare[last], c.spare[:last]
+		}
 	}
 	d := l.latest
 	d.data, d.last, d.status = append(d.data, data...), last, status
@@ -132,7 +146,9 @@ func (c *Committer) run() {
 
 // commit is the only writer of a Log's tip and broken, so it reads them without the lock.
 func (c *Committer) commit(drafts []*Draft) {
-	writes := make([]Write, 0, len(drafts))
+	c.writes = slices.Grow(c.writes[:0], len(drafts))
+	defer clear(c.writes[:len(drafts)])
+	writes := c.writes
 	for _, d := range drafts {
 		l := d.log
 		if d.err = cmp.Or(l.broken, d.refused); len(d.data) > MaxData {
@@ -142,7 +158,6 @@ func (c *Committer) commit(drafts []*Draft) {
 		if d.err == nil {
 			writes = append(writes, Write{Lineage: l.name, Prev: l.tip, Frame: Seal(l.name, l.tip, d.last, d.data), Status: d.status, Chunks: d.chunks})
 		}
-		d.data, d.chunks = nil, nil
 	}
 	writes, conflict, err := c.write(writes)
 
@@ -157,6 +172,10 @@ func (c *Committer) commit(drafts []*Draft) {
 			d.err, d.log.tip, writes = err, writes[0].Frame.Tip(), writes[1:]
 		}
 		d.log.broken = d.err
+		if cap(d.data) <= maxSpareSize && len(c.spare) < maxSpares {
+			c.spare = append(c.spare, d.data[:0])
+		}
+		d.data, d.chunks = nil, nil
 	}
 }
 

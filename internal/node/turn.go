@@ -36,6 +36,9 @@ func (t *turn) take(run command) (refusal error) {
 	if err := t.node.load(t.handle); err != nil {
 		return err
 	}
+	scratch := workLists.Get().(*[4]lineage.Work)
+	defer workLists.Put(scratch)
+	t.work = scratch[:0]
 	if !t.resumed {
 		t.resumed = true
 		t.state.Resume(t.isRunning, t.node.now())
@@ -107,6 +110,8 @@ func (t *turn) follow(d queue.Directive) {
 
 // report tells the queue where an effect stands, whether or not that has changed.
 func (t *turn) report(effect string) { t.work = append(t.work, t.state.Work(effect)) }
+
+var workLists = sync.Pool{New: func() any { return new([4]lineage.Work) }}
 
 var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
