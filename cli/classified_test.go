@@ -207,7 +207,7 @@ func openClinic(t *testing.T) clinic {
 	}{"ada", canary}})
 	c.must(err)
 	c.command(0, "tools", "call", "admit", `{"id":"eve","person":{"ssn":"`+canary+`"}}`, "--lineage", "desk")
-	wantText(t, c.request("the-lab", "/hooks/lab", `{"text":"`+canary+`"}`, false), "quarantined")
+	wantText(t, c.request("the-lab", "/hooks/lab", `{"who":"ada","text":["`+canary+`"]}`, false), "quarantined")
 	c.must(intake.Start(t.Context(), c.rt, "ward:1", struct{}{}))
 	c.command(0, "workflows", "signal", "ward:1", "consent", `{"ssn":"`+canary+`"}`)
 	kept, err := intake.Result(t.Context(), c.rt, "ward:1")
@@ -294,7 +294,7 @@ func TestASensitiveValueIsInNoFileAndOnNoSurfaceUnlessRevealed(t *testing.T) {
 	var failed struct{ ID string }
 	c.must(json.NewDecoder(strings.NewReader(c.command(0, "effects", "list", "--state", "failed", "--json"))).Decode(&failed))
 	unmappable := filepath.Join(t.TempDir(), "bad.jsonl")
-	c.must(os.WriteFile(unmappable, []byte(`{"kind":"patient","payload":{"person":{"ssn":"`+canary+`"}}}`), 0o600))
+	c.must(os.WriteFile(unmappable, []byte(`{"kind":"patient","payload":{"id":"zed","person":{"ssn":["`+canary+`"]}}}`), 0o600))
 	c.command(0, "lineage", "fork", "main", "copy")
 	c.must(os.WriteFile(filepath.Join(c.dir, "ontology", "more.dh"), []byte("relation open(x: text)\nrule open(s) :- patient(_, s)."), 0o600))
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/surface/client"
 	"github.com/tarski/tarski/internal/surface/mcp"
 )
@@ -43,29 +44,40 @@ func (e *env) serveMCP(ctx context.Context, settings client.Query) error {
 	}
 	response.Body.Close()
 	ctx = e.catchSignals(ctx)
-	find := e.executor()
+	find, stop := e.executor()
 	if _, err := find(ctx); err != nil {
 		return err
 	}
+	// Stopping ends each wait: with a result if the attempt was in flight, and else as pending.
+	defer context.AfterFunc(ctx, func() { _ = stop() })() // its error is returned below
 	err = mcp.Relay(ctx, e.Stdin, e.Stdout, func(ctx context.Context, header http.Header, message []byte) (*http.Response, error) {
 		return (&client.Client{Find: find, Reveal: e.api.Reveal}).Relay(ctx, mcp.Path, settings, header, message)
 	})
-	if e.held != nil {
-		err = errors.Join(err, e.drain())
-	}
-	return err
+	return errors.Join(err, stop())
 }
 
 // executor returns a Find for concurrent use, whose target executes effects. If the store has no
-// server, at first or after one has left, this process becomes it.
-func (e *env) executor() func(context.Context) (client.Target, error) {
+// server, at first or after one has left, this process becomes it, until stop.
+func (e *env) executor() (find func(context.Context) (client.Target, error), stop func() error) {
 	var (
-		mu  sync.Mutex
-		own client.Target
+		mu      sync.Mutex
+		own     client.Target
+		stopped bool
 	)
+	stop = sync.OnceValue(func() error {
+		mu.Lock()
+		defer mu.Unlock()
+		if stopped = true; e.held == nil {
+			return nil
+		}
+		return e.drain()
+	})
 	return func(ctx context.Context) (client.Target, error) {
 		mu.Lock()
 		defer mu.Unlock()
+		if stopped {
+			return client.Target{}, diag.New("runtime.closed", "this process is stopping").WithClass(diag.Unavailable)
+		}
 		if e.held == nil {
 			if target, err := e.findStore(ctx); err != nil || e.held == nil {
 				return target, err
@@ -78,5 +90,5 @@ func (e *env) executor() func(context.Context) (client.Target, error) {
 			own = e.ownTarget()
 		}
 		return own, nil
-	}
+	}, stop
 }

@@ -48,9 +48,9 @@ type agent struct {
 	out *bufio.Reader
 }
 
-func (a *app) agent() *agent {
+func (a *app) agent(flags ...string) *agent {
 	a.t.Helper()
-	cmd := exec.CommandContext(a.t.Context(), binary, "mcp")
+	cmd := exec.CommandContext(a.t.Context(), binary, append([]string{"mcp"}, flags...)...)
 	cmd.Dir, cmd.Env = a.dir, a.env
 	in, err := cmd.StdinPipe()
 	must(a.t, err)
@@ -71,6 +71,11 @@ func (g *agent) send(message string) {
 func (g *agent) ask(message string) fields {
 	g.t.Helper()
 	g.send(message)
+	return g.answer()
+}
+
+func (g *agent) answer() fields {
+	g.t.Helper()
 	line, err := g.out.ReadString('\n')
 	must(g.t, err)
 	return decodeLines(g.t, line)[0]
@@ -141,6 +146,43 @@ func TestACallThatACrashCutsShortIsParkedAndNotSentAgain(t *testing.T) {
 	status := a.converse([]string{toolCall(3, "tarski_effect_status", fmt.Sprintf(`{"id": %q}`, attempt))})["3"]
 	same(t, []string{status.at("result.structuredContent.state")}, "reconcile_required")
 	same(t, p.paths(), "/pay/7")
+}
+
+func TestAKeylessCallIsToldOfItsAttemptWhenItsServerIsKilled(t *testing.T) {
+	t.Parallel()
+	for _, named := range []bool{false, true} {
+		p := newProvider(t, hang)
+		a := newApp(t, "desk", p)
+		s := a.serve()
+		var flags []string
+		if named { // so nothing takes its place
+			flags = []string{"--server", s.url}
+		}
+		g := a.agent(flags...)
+		g.send(toolCall(1, "pay", `{"order": 7}`))
+		p.await(1)
+		s.signal(syscall.SIGKILL).status()
+		told := toolError(t, g.answer())
+		if named {
+			same(t, pick([]fields{told}, "code pending"), "server.interrupted true")
+			told = toolError(t, a.converse([]string{toolCall(2, "pay", fmt.Sprintf(`{"order": 7, "idempotency_key": %q}`, told.at("idempotency_key")))})["2"])
+		}
+		g.leave()
+		same(t, pick([]fields{told}, "code pending attempt_id"), "effect.reconcile_required true "+pick(a.rows("reconcile", "inspect"), "attempt_id")[0])
+		same(t, p.paths(), "/pay/7")
+	}
+}
+
+func TestASignalLetsTheCallsInFlightBeAnswered(t *testing.T) {
+	t.Parallel()
+	release := make(chan struct{})
+	p := newProvider(t, func(w http.ResponseWriter, r request) { <-release; accept(w, r) })
+	a := newApp(t, "desk", p)
+	g := a.feed(toolCall(1, "pay", `{"order": 7}`), "mcp")
+	p.await(1)
+	g.signal(syscall.SIGTERM).await("stopping")
+	close(release)
+	same(t, pick(decodeLines(t, g.exits(fine).stdout.String()), "result.structuredContent.json.id"), "id/pay/7")
 }
 
 func TestAgentsShareAStoreAndTakeItOverInTurn(t *testing.T) {

@@ -101,6 +101,7 @@ func TestTheGatewayLetsAnAgentReadAndAskButNeitherWriteNorApprove(t *testing.T) 
 
 	request = ask("drafts/no/such/folder.txt")
 	becomes(request, "unknown")
+	becomes(ask("drafts/other.txt"), "written")
 	_, parked := run(t, dir, "", "reconcile", "inspect", "--json")
 	status, _ = run(t, dir, "", "reconcile", "resolve", gjson.Get(parked, "attempt_id").Str, "--outcome", "failed")
 	same(t, status, 0)

@@ -69,6 +69,11 @@ func status(code int) fault {
 	}
 }
 
+func badRequest(w http.ResponseWriter, r *http.Request, m gjson.Result) {
+	w.WriteHeader(http.StatusBadRequest)
+	says(`"error":{"code":-32602,"message":"no"}`)(w, r, m)
+}
+
 // streams sends events, with the request's id for each ID in them.
 func streams(events string) fault {
 	return func(w http.ResponseWriter, _ *http.Request, m gjson.Result) {
@@ -85,24 +90,26 @@ func TestEachFaultOfAServerIsClassedAndNothingIsResent(t *testing.T) {
 		fault fault
 		want  string
 	}{
-		"dropped":          {drop, parked + "http.connection.lost"},
-		"hung":             {hang, parked + "mcp.timeout"},
-		"redirected":       {status(307), parked + "http.status.307"},
-		"unavailable":      {status(503), parked + "http.status.503"},
-		"forbidden":        {status(403), "failed http.status.403"},
-		"unauthorised":     {status(401), "blocked http.credential.rejected"},
-		"empty":            {status(202), parked + "mcp.response.malformed"},
-		"not JSON":         {says(`"result":{`), parked + "mcp.response.malformed"},
-		"not a result":     {says(`"result":7`), parked + "mcp.response.malformed"},
-		"oversized":        {says(huge), parked + "http.response.too_large"},
-		"oversized event":  {streams("data: {" + huge + "}\n\n"), parked + "http.response.too_large"},
-		"malformed event":  {streams("data: {\n\n"), parked + "mcp.response.malformed"},
-		"resumable stream": {streams("id: 1\nretry: 1\ndata:\n\n"), parked + "mcp.connection.lost"},
-		"internal error":   {says(`"error":{"code":-32603,"message":"oops"}`), parked + "mcp.server.error"},
-		"invalid":          {says(`"error":{"code":-32602,"message":"no"}`), "failed mcp.request.rejected"},
-		"tool error":       {says(`"result":{"isError":true,"content":[]}`), "failed mcp.tool.error"},
-		"asks for input":   {says(`"result":{"resultType":"input_required","requestState":"again"}`), parked + "mcp.input.required"},
-		"unknown content":  {says(`"result":{"content":[{"type":"smell"}]}`), `{"content":[{"type":"smell"}]}`},
+		"dropped":           {drop, parked + "http.connection.lost"},
+		"hung":              {hang, parked + "mcp.timeout"},
+		"redirected":        {status(307), parked + "http.status.307"},
+		"unavailable":       {status(503), parked + "http.status.503"},
+		"forbidden":         {status(403), "failed http.status.403"},
+		"unauthorised":      {status(401), "blocked http.credential.rejected"},
+		"empty":             {status(202), parked + "mcp.response.malformed"},
+		"not JSON":          {says(`"result":{`), parked + "mcp.response.malformed"},
+		"not a result":      {says(`"result":7`), parked + "mcp.response.malformed"},
+		"oversized":         {says(huge), parked + "http.response.too_large"},
+		"oversized event":   {streams("data: {" + huge + "}\n\n"), parked + "http.response.too_large"},
+		"malformed event":   {streams("data: {\n\n"), parked + "mcp.response.malformed"},
+		"resumable stream":  {streams("id: 1\nretry: 1\ndata:\n\n"), parked + "mcp.connection.lost"},
+		"internal error":    {says(`"error":{"code":-32603,"message":"oops"}`), parked + "mcp.server.error"},
+		"invalid":           {says(`"error":{"code":-32602,"message":"no"}`), parked + "mcp.server.error"},
+		"invalid, as a 400": {badRequest, parked + "mcp.server.error"},
+		"no such method":    {says(`"error":{"code":-32601,"message":"no"}`), "failed mcp.request.rejected"},
+		"tool error":        {says(`"result":{"isError":true,"content":[]}`), parked + "mcp.tool.error"},
+		"asks for input":    {says(`"result":{"resultType":"input_required","requestState":"again"}`), parked + "mcp.input.required"},
+		"unknown content":   {says(`"result":{"content":[{"type":"smell"}]}`), `{"content":[{"type":"smell"}]}`},
 		"pings first": {streams(": hello\r\n\r\ndata: {\"jsonrpc\":\"2.0\",\"id\":\"p\",\"method\":\"ping\"}\r\n\r\n" +
 			"data: {\"jsonrpc\":\"2.0\",\r\ndata: \"id\":ID," + fine + "}\r\n\r\n"), fineOutput},
 	} {
@@ -118,6 +125,19 @@ func TestEachFaultOfAServerIsClassedAndNothingIsResent(t *testing.T) {
 			w.advance(time.Hour)
 			same(t, calls.Load(), 1)
 		})
+	}
+}
+
+func TestAnErrorIsARefusalOnlyFromAToolThatIsSafeToRepeatOrVouchedFor(t *testing.T) {
+	for _, declared := range []string{"read_only = true", "idempotent = true", `on_error = "refused"`} {
+		for code, answer := range map[string]fault{"mcp.tool.error": says(`"result":{"isError":true,"content":[]}`), "mcp.request.rejected": badRequest} {
+			var calls atomic.Int32
+			manifest := resource("mcp", "remote", serve(t, faulty("tools/call", &calls, answer))) + "tools.act." + declared
+			w := open(t, strings.Replace(manifest, "max_attempts = 1", "max_attempts = 5", 1), "")
+			same(t, w.call("remote.act", "{}"), "failed "+code)
+			w.advance(time.Hour)
+			same(t, calls.Load(), 1)
+		}
 	}
 }
 

@@ -75,7 +75,7 @@ func TestAWorkflowCallsAServerOfEitherRevision(t *testing.T) {
 				refusal, _ := errors.AsType[*tarski.MCPError](err)
 				return fmt.Sprint(paid.Structured.Cents, " ", paid.Text(), ", ", refusal), nil
 			})
-			w := open(t, resource("mcp", "bank", b.url), "", checkout)
+			w := open(t, resource("mcp", "bank", b.url)+`tools.pay.on_error = "refused"`, "", checkout)
 			for range 2 {
 				got, err := checkout.Run(t.Context(), w.Runtime, "main", payment{Cents: 1<<53 + 1, Region: "eu"})
 				must(t, err)

@@ -25,6 +25,7 @@ func serveStdio() {
 	diary, _ := os.OpenFile("diary", os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600)
 	fmt.Fprint(diary, "start ")
 	fmt.Println("a banner, where only messages belong")
+	fmt.Println(`{"level":30,"msg":"and a line of a log"}`)
 	for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
 		m := gjson.Parse(lines.Text())
 		if m.Get("method").Str == "server/discover" && os.Getenv("BRITTLE") != "" {
@@ -33,7 +34,7 @@ func serveStdio() {
 		tool := m.Get("params.name").Str
 		if tool == "" {
 			if m.Get("id").Exists() {
-				fmt.Println(handshake(m, "fine", "die", "hang", "garble", "flood", "chatter", "spawn"))
+				fmt.Println(handshake(m, "fine", "die", "hang", "garble", "stammer", "flood", "chatter", "spawn"))
 			}
 			continue
 		}
@@ -44,6 +45,8 @@ func serveStdio() {
 			continue
 		case "garble":
 			fmt.Println(reply(m, `"result":{`))
+		case "stammer":
+			fmt.Println(`{"id":`)
 		case "flood":
 			fmt.Println(reply(m, huge))
 		case "chatter":
@@ -93,12 +96,12 @@ func TestACommandStartsOnDemandAndAgainAfterEachFault(t *testing.T) {
 	t.Parallel()
 	w := stdio(t, "")
 	same(t, w.diary(), "")
-	for tool, code := range map[string]string{"die": "mcp.connection.lost", "garble": "mcp.response.malformed", "flood": "mcp.response.too_large"} {
+	for tool, code := range map[string]string{"die": "mcp.connection.lost", "garble": "mcp.response.malformed", "stammer": "mcp.response.malformed", "flood": "mcp.response.too_large"} {
 		same(t, w.call("local."+tool, "{}"), "reconcile_required "+code)
 		same(t, w.call("local.fine", "{}"), fineOutput)
 		same(t, strings.Count(w.diary(), tool), 1)
 	}
-	same(t, strings.Count(w.diary(), "start"), 4)
+	same(t, strings.Count(w.diary(), "start"), 5)
 }
 
 func TestACallThatHangsParksAndTheCommandGoesOn(t *testing.T) {

@@ -18,6 +18,8 @@ type Approval struct {
 	Relation string
 	Row      value.Row
 	Head     uint64
+	// Blind is true if the caller may not see masked values, and so could only be guessing at them.
+	Blind bool
 }
 
 // rowShape takes an int as a string too, since a page's script cannot send every int as a number.

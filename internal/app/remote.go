@@ -103,8 +103,12 @@ func (l *loader) readServer(entry *manifest.Key) *mcptool.Resource {
 		}
 		p := mcptool.Policy{
 			Mode: readMode(tool), Idempotent: tool.Get("idempotent").Bool(false), ReadOnly: tool.Get("read_only").Bool(false),
-			Internal: tool.Get("internal").Bool(internal), Unsure: tool.Get("on_error").Choice("refused", "unknown") == "unknown",
-			Schema: tool.Get("schema_digest").Word(""),
+			Internal: tool.Get("internal").Bool(internal), Schema: tool.Get("schema_digest").Word(""),
+		}
+		if key := tool.Get("on_error"); key.Set() {
+			if p.OnError = new(effect.Unknown); key.Choice("unknown", "refused") == "refused" {
+				p.OnError = new(effect.Refused)
+			}
 		}
 		if p.Schema != "" && !schemaDigest.MatchString(p.Schema) {
 			tool.Get("schema_digest").Invalid("a digest is 32 hexadecimal digits").WithHint("tarski tools list --json shows it")

@@ -61,6 +61,7 @@ func (t *Tool) declareSafety(key *manifest.Key) {
 	}
 	freeze := t.Freeze
 	t.Idempotent = key.Bool(false)
+	t.ReadOnly = t.ReadOnly && t.Idempotent
 	t.Freeze = func(in effect.Input) (effect.Request, error) {
 		request, err := freeze(in)
 		request.Safety = overruled(request.Safety, t.Idempotent)
@@ -83,7 +84,7 @@ func (t *Tool) pin(entry *manifest.Key, why string) {
 // local gives a tool that only touches the store its queue, and a Freeze that lets check vet the input.
 func (t *Tool) local(safety effect.Safety, check func(effect.Input) error) {
 	pass := effect.Passing(t.Name, safety)
-	t.Idempotent, t.Queue = true, new(effect.DefaultQueue(t.Name))
+	t.Idempotent, t.ReadOnly, t.Queue = true, safety.Read, new(effect.DefaultQueue(t.Name))
 	t.Freeze = func(in effect.Input) (effect.Request, error) {
 		request, err := pass(in)
 		if err == nil {

@@ -64,6 +64,7 @@ func (l *loader) readCapabilityTool(entry *manifest.Key, t *Tool) {
 	case mcptool.Name:
 		remote, _ := l.remoteOffer(intent.Calls)
 		t.Idempotent, t.Errors, t.OutputSchema, t.Relayed = remote.Idempotent, remote.Errors, nil, true
+		t.ReadOnly = remote.ReadOnly
 	case sandbox.Name:
 		t.evaluate(intent.Binder.(sandbox.Binding).Job, shape)
 	case blob.PutName:

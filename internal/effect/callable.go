@@ -16,6 +16,10 @@ type Callable struct {
 	// Relayed is true if its output is an MCP server's whole result. SchemaDigest names that server's schemas for it.
 	Relayed      bool
 	SchemaDigest string
+	// StructuredSchema is the server's schema for the structuredContent of that result, if it has one.
+	StructuredSchema json.RawMessage
+	// ReadOnly is true if it is known to change nothing.
+	ReadOnly bool
 	// Internal keeps it from surfaces: only workflows and intents reach it.
 	Internal bool
 	// Signature is set for a Go tool, whose types say what is classified.

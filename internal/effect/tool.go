@@ -63,6 +63,8 @@ type Request struct {
 	Local bool `cbor:"6,keyasint,omitempty"`
 	// Columns is a JSON object of what a call's queue goes by, if Input is not the call's own.
 	Columns []byte `cbor:"7,keyasint,omitempty"`
+	// Masked is true if a query is to read as a caller from whom classified values are kept.
+	Masked bool `cbor:"8,keyasint,omitempty"`
 }
 
 // Safety is what a second attempt could do. The zero value is a write that must not be repeated.

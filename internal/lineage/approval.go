@@ -56,6 +56,8 @@ func (l *Lineage) judge(a app.Approval) error {
 	relation := l.program.Program.Relation(a.Relation)
 	l.noteAppearances() // noting them again when they are taken changes nothing
 	switch {
+	case a.Blind && l.Masked(relation) != nil:
+		return diag.New("approval.masked", "%s has masked columns, so only a principal with reveal may approve its rows", a.Relation).WithClass(diag.Forbidden)
 	case a.Head > l.head:
 		return diag.New("approval.head.invalid", "the approval names head %d, and the lineage ends at %d", a.Head, l.head)
 	case !l.Facts(relation).Contains(relation, a.Row), l.appeared.heads[appearanceKey(relation, a.Row)] > a.Head:

@@ -67,19 +67,23 @@ func (a asked) note(r *record.Record) *asked {
 // Call admits a call and returns its effect's id. A key names one call to one tool: with the same
 // input it gives the same effect again, and with another it is an error.
 func (l *Lineage) Call(t *Target, key string, input []byte, actor string, now time.Time) (string, error) {
-	row := value.Row{value.Text(key)}
-	if e := l.effect(l.effectID(t.call().Intent, row, 0)); e != nil {
+	if e := l.Called(t, key); e != nil {
 		if !e.HasInput(input) {
 			return "", diag.New("tool.key.conflict", "the idempotency key was used at head %d for another input", e.head).
-				WithClass(diag.Conflict).WithHint("a key names one call for good; give this call a key of its own")
+				WithClass(diag.Conflict).WithHint("that call stands, and may have had its effect: send its input again for its result. Another key would make a second effect, so use one only if that is meant")
 		}
 		return e.id, nil
 	}
-	e, err := l.ask(t, t.call(), row, input, actor, now)
+	e, err := l.ask(t, t.call(), value.Row{value.Text(key)}, input, actor, now)
 	if err != nil {
 		return "", err
 	}
 	return e.id, nil
+}
+
+// Called returns the call that a key names, or nil.
+func (l *Lineage) Called(t *Target, key string) *Effect {
+	return l.effect(l.effectID(t.call().Intent, value.Row{value.Text(key)}, 0))
 }
 
 // ask admits a call, or writes nothing if its tool does not take the input.

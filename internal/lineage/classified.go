@@ -85,12 +85,25 @@ func (l *Lineage) Masked(r *check.Relation) classify.Columns { return l.Taint()[
 
 // Guard marks a command's error as one that may quote a classified value, if it is about values.
 func (l *Lineage) Guard(err error) {
-	if l.class == classify.Public {
-		return
+	if l.class != classify.Public {
+		Guard(err)
 	}
-	if e, ok := errors.AsType[*diag.Error](err); ok && (e.Class == diag.Invalid || e.Class == diag.Conflict) && e.Code != classify.CodeLiteral {
+}
+
+// Guard is Lineage.Guard for an error about values that are known to be classified.
+func Guard(err error) {
+	if e, ok := errors.AsType[*diag.Error](err); ok && (e.Class == diag.Invalid || e.Class == diag.Conflict) && !QuotesNothing(e.Code) {
 		e.Classified = true
 	}
+}
+
+// QuotesNothing reports whether the runtime's own messages with a code hold only the app's names and heads.
+func QuotesNothing(code string) bool {
+	switch code {
+	case classify.CodeLiteral, "approval.stale", "approval.masked", "approval.head.invalid", "cursor.invalid", "mapper.field.missing", "tool.key.conflict":
+		return true
+	}
+	return false
 }
 
 // maskRow masks an object of an intent's columns. Those of a call name it, and hold none of its input.

@@ -3,10 +3,17 @@ package node
 import (
 	"context"
 	"errors"
+	"slices"
 
+	"github.com/tarski/tarski/internal/app/access"
 	"github.com/tarski/tarski/internal/history"
 	"github.com/tarski/tarski/internal/lineage"
 )
+
+// mayNotReveal reports whether an actor is a principal that lacks the verb.
+func (n *Node) mayNotReveal(actor string) bool {
+	return slices.ContainsFunc(n.program.Principals, func(p *access.Principal) bool { return p.Name == actor && !p.Has(access.Reveal) })
+}
 
 // appendOnce judges an approval in the turn that records it. Heads from before the lineage was
 // loaded never change, so they are read from the log with no lock held.

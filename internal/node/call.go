@@ -135,9 +135,13 @@ func (n *Node) Execute(ctx context.Context, c Call) ([]byte, error) {
 		class  classify.Class
 	)
 	executes := n.Session() != 0
+	// The runtime writes these answers itself: a page as this caller may see it, or only a head.
+	declared := n.program.Tools[c.Tool]
+	own := declared != nil && (declared.Query != nil || declared.Observe != "")
+	t, key := n.keyed(ctx, t, c)
 	err = n.await(ctx, c.Lineage, func(turn *turn) (_ string, err error) {
 		turn.state.Classify(c.Class)
-		id, err = turn.state.Call(t, c.Actor+" "+c.Key, c.Input, c.Actor, n.now())
+		id, err = turn.state.Call(t, key, c.Input, c.Actor, n.now())
 		return id, err
 	}, func(h *handle) bool {
 		answer, _ = h.state.Answer(id)
@@ -154,11 +158,44 @@ func (n *Node) Execute(ctx context.Context, c Call) ([]byte, error) {
 		return nil, err
 	case stuck != nil:
 		return nil, stuck.shownTo(ctx)
+	case answer.Failure != nil && own && lineage.QuotesNothing(answer.Failure.Code):
+		return nil, answer.Failure
 	case answer.Failure != nil:
 		return answered(ctx, t.Signature, class, nil, answer.Failure)
 	}
 	output, err := t.Output(answer.Receipt)
+	if own {
+		return output, err
+	}
 	return answered(ctx, t.Signature, class, output, err)
+}
+
+// keyed returns the target of a journaled call, and its name in the lineage. A query reads what
+// its caller may see, so a masked one has names apart, and is never given a revealed one's page.
+func (n *Node) keyed(ctx context.Context, t *lineage.Target, c Call) (*lineage.Target, string) {
+	if own := n.program.Tools[c.Tool]; own != nil && own.Query != nil && !Reveals(ctx) {
+		return masking(t), c.Actor + "(masked) " + c.Key
+	}
+	return t, c.Actor + " " + c.Key
+}
+
+// Recorded reports whether a journaled call has been admitted, with that key and input.
+func (n *Node) Recorded(ctx context.Context, c Call) (recorded bool, err error) {
+	t, err := n.prepare(ctx, &c, effect.Journaled)
+	if err != nil {
+		return false, err
+	}
+	if err := n.enter(ctx); err != nil {
+		return false, err
+	}
+	defer n.leave()
+	t, key := n.keyed(ctx, t, c)
+	err = n.read(c.Lineage, func(h *handle) error {
+		e := h.state.Called(t, key)
+		recorded = e != nil && e.HasInput(c.Input)
+		return nil
+	})
+	return recorded, err
 }
 
 // Interrupted says that the wait for a call ended early. The call may be on disk, and then goes on.

@@ -124,12 +124,15 @@ type ToolInfo struct {
 	// Mode is journaled, ambient or undeclared.
 	Mode         string          `json:"mode"`
 	Idempotent   bool            `json:"idempotent"`
+	ReadOnly     bool            `json:"read_only,omitempty"`
 	Egress       []string        `json:"egress,omitempty"`
 	InputSchema  json.RawMessage `json:"input_schema,omitempty"`
 	OutputSchema json.RawMessage `json:"output_schema,omitempty"`
 	// Relayed is true if its output is an MCP server's whole result. SchemaDigest names that server's schemas for it.
 	Relayed      bool   `json:"relayed,omitempty"`
 	SchemaDigest string `json:"schema_digest,omitempty"`
+	// StructuredSchema is the server's schema for the structuredContent of that result.
+	StructuredSchema json.RawMessage `json:"structured_schema,omitempty"`
 	// Internal is true of a tool that only workflows and intents reach.
 	Internal bool `json:"internal,omitempty"`
 	// Query is the relation that a query tool reads, and Approves the one whose rows an observe tool approves.
@@ -147,7 +150,7 @@ func (n *Node) Tool(name string) (ToolInfo, bool) {
 	info := ToolInfo{
 		Name: name, Description: t.Description, Mode: cmp.Or(string(d.Mode), "undeclared"), Idempotent: d.Idempotent,
 		Egress: d.Egress, InputSchema: t.InputSchema, OutputSchema: t.OutputSchema, Internal: t.Internal,
-		Relayed: t.Relayed, SchemaDigest: t.SchemaDigest,
+		Relayed: t.Relayed, SchemaDigest: t.SchemaDigest, StructuredSchema: t.StructuredSchema, ReadOnly: t.ReadOnly,
 	}
 	if declared := n.program.Tools[name]; declared != nil && declared.Query != nil {
 		info.Query = declared.Query.Relation()

@@ -101,14 +101,42 @@ func (n *Node) classifyObserver(tool *app.Tool, c *effect.Callable) {
 		return
 	}
 	c.Signature = &classify.Signature{In: fields}
+	// A refusal comes before any record, so no lineage knows yet what it may quote.
+	guard := func(err error) error {
+		if fields.Class() != classify.Public {
+			lineage.Guard(err)
+		}
+		return err
+	}
+	if check := c.CheckInput; check != nil {
+		c.CheckInput = func(input []byte) error { return guard(check(input)) }
+	}
 	c.Freeze = func(in effect.Input) (effect.Request, error) {
 		if payload, _, err := tool.Observed(in.JSON); err == nil {
 			if err := fields.CheckSecrets(payload); err != nil {
 				return effect.Request{}, err
 			}
 		}
-		return freeze(in)
+		request, err := freeze(in)
+		return request, guard(err)
 	}
+}
+
+// masking returns a query tool whose attempts read as a caller from whom classified values are kept.
+func masking(t *lineage.Target) *lineage.Target {
+	masked := *t
+	masked.Callable = new(*t.Callable)
+	masked.Freeze = func(in effect.Input) (effect.Request, error) {
+		request, err := t.Freeze(in)
+		request.Masked = true
+		return request, err
+	}
+	return &masked
+}
+
+// withheld returns a context with all authority, in which nothing is revealed.
+func withheld(ctx context.Context) context.Context {
+	return context.WithValue(As(ctx, access.Admin), revealKey{}, nil)
 }
 
 // beginRun starts a run, classified as its workflow's types say.

@@ -23,7 +23,7 @@ func (n *Node) manifestTools(capabilities map[string]effect.Tool) (offers []effe
 		offer := effect.Offer{Callable: t.Callable, Declaration: t.Declaration}
 		switch {
 		case t.Query != nil:
-			offer.Tool = t.Query.Tool(n.readPage)
+			offer.Tool = n.querier(t.Query)
 		case t.Observe != "":
 			offer.Tool = n.observer(t)
 			n.classifyObserver(t, &offer.Callable)
@@ -33,6 +33,16 @@ func (n *Node) manifestTools(capabilities map[string]effect.Tool) (offers []effe
 		offers = append(offers, offer)
 	}
 	return offers
+}
+
+func (n *Node) querier(q *query.Query) effect.Handler {
+	read := q.Tool(n.readPage)
+	return func(ctx context.Context, call effect.Call) effect.Result {
+		if call.Request.Masked {
+			ctx = withheld(ctx)
+		}
+		return read(ctx, call)
+	}
 }
 
 func (n *Node) readPage(ctx context.Context, p query.Page, each func(value.Row)) (string, uint64, error) {
@@ -47,6 +57,9 @@ func (n *Node) observer(tool *app.Tool) effect.Handler {
 		payload, approval, err := tool.Observed(call.Request.Input)
 		if err != nil {
 			return resultOf(err)
+		}
+		if approval != nil {
+			approval.Blind = n.mayNotReveal(call.Actor)
 		}
 		d := lineage.Delivery{
 			Observation: lineage.Observation{Kind: tool.Observe, Payload: payload, ID: call.Effect},

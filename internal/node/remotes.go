@@ -55,6 +55,18 @@ func (n *Node) Discover(ctx context.Context) error {
 	return nil
 }
 
+// Learn asks a server what its tool NAME.tool takes, and fails if it does not say.
+func (n *Node) Learn(ctx context.Context, tool string) error {
+	if err := Caller(ctx).Check(access.Need{Verb: access.Tool, Subject: tool}); err != nil {
+		return err
+	}
+	if err := n.enter(ctx); err != nil {
+		return err
+	}
+	defer n.leave()
+	return n.remotes.servers.Learn(ctx, tool)
+}
+
 // UsableTools describes the tools that a principal may call from outside.
 func (n *Node) UsableTools(p *access.Principal) []ToolInfo {
 	return slices.DeleteFunc(n.Tools(), func(t ToolInfo) bool { return t.Internal || !p.MayUse(access.Tool, t.Name) })

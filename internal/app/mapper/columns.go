@@ -188,7 +188,7 @@ func (r *run) missed(m *mapper, p *path, last string, why miss) *diag.Error {
 	case last == "":
 		return refuse(p.pos, "mapper.field.missing", "%s is missing: the receipt has no body", name)
 	default:
-		return refuse(p.pos, "mapper.field.missing", "%s is missing from %s", name, shorten(last))
+		return refuse(p.pos, "mapper.field.missing", "%s is missing", name)
 	}
 }
 

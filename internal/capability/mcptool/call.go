@@ -17,6 +17,7 @@ import (
 
 const (
 	codeResource   = "mcp.resource.unknown"
+	codeNoTool     = "mcp.tool.unknown"
 	codeUnresolved = "mcp.credential.unresolved"
 	codeMalformed  = "mcp.response.malformed"
 	codeTooLarge   = "mcp.response.too_large"
@@ -41,27 +42,28 @@ func (r *remote) call(ctx context.Context, call effect.Call, req request) effect
 	t := tools[req.Tool]
 	switch {
 	case t == nil:
-		return *failure(effect.Refused, "mcp.tool.unknown", "%s has no tool %q", r.Name, req.Tool)
+		return *failure(effect.Refused, codeNoTool, "%s has no tool %q", r.Name, req.Tool)
 	case req.Schema != "" && req.Schema != t.digest:
 		return effect.Declined(Name, &DriftError{Expected: req.Schema, Found: t.digest})
 	}
-	if err := t.check(req.Arguments); err != nil {
+	if err := t.input.check(req.Arguments); err != nil {
 		return *failure(effect.Refused, "mcp.schema.mismatch", "the arguments do not fit what %s.%s takes: %s", r.Name, req.Tool, diag.From(err).Message)
 	}
 	header := http.Header{}
-	mirror(header, gjson.ParseBytes(t.input), gjson.ParseBytes(req.Arguments))
-	result, failed := r.ask(ctx, &tap{tenant: call.Tenant, safety: call.Request.Safety, header: header}, func(ctx context.Context) error {
+	mirror(header, gjson.ParseBytes(t.input.json), gjson.ParseBytes(req.Arguments))
+	onError := r.Policy(req.Tool).errorOutcome(call.Request.Safety)
+	result, failed := r.ask(ctx, &tap{tenant: call.Tenant, safety: call.Request.Safety, header: header, doubts: onError == effect.Unknown}, func(ctx context.Context) error {
 		_, err := s.CallTool(ctx, &mcp.CallToolParams{Name: req.Tool, Arguments: req.Arguments})
 		return err
 	})
 	if failed != nil {
 		return *failed
 	}
-	return r.Policy(req.Tool).judge(result)
+	return t.judge(result, onError)
 }
 
 // judge puts a server's result in its class.
-func (p Policy) judge(raw json.RawMessage) effect.Result {
+func (t *tool) judge(raw json.RawMessage, onError effect.Outcome) effect.Result {
 	result := gjson.ParseBytes(raw)
 	content, structured := result.Get("content"), result.Get("structuredContent")
 	switch kind := result.Get("resultType").Str; {
@@ -79,12 +81,14 @@ func (p Policy) judge(raw json.RawMessage) effect.Result {
 	}
 	output = compact([]byte(output + "}"))
 	if !result.Get("isError").Bool() {
-		return effect.Returned([]byte(output))
+		done := effect.Returned([]byte(output))
+		if err := t.output.check([]byte(cmp.Or(structured.Raw, "null"))); err != nil {
+			done.Code, done.Detail = "mcp.output.mismatch", "the tool succeeded, and its structuredContent does not fit its outputSchema: "+diag.From(err).Message
+		}
+		return done
 	}
 	declined := effect.Declined(Name, &ToolError{Text: cmp.Or(Text(content), "the tool failed and did not say why"), Result: []byte(output)})
-	if p.Unsure {
-		declined.Outcome = effect.Unknown
-	}
+	declined.Outcome = onError
 	return declined
 }
 

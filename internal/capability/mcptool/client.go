@@ -140,7 +140,7 @@ func (f family) Member(tool string) (effect.Offer, bool) {
 		return r.freezeCall(r.Name+"."+tool, in, request{Tool: tool, Arguments: in.JSON})
 	}
 	if t := r.known(f.Tenant)[tool]; t != nil {
-		o.Description, o.InputSchema, o.SchemaDigest = t.description, t.input, t.digest
+		o.Description, o.InputSchema, o.StructuredSchema, o.SchemaDigest = t.description, t.input.json, t.output.json, t.digest
 	}
 	return o, true
 }

@@ -46,7 +46,7 @@ func (p poster) RoundTrip(req *http.Request) (*http.Response, error) {
 	var answer *jsonrpc.Response
 	if failed == nil {
 		defer resp.Close()
-		answer, failed = p.answer(req, resp, call.ID)
+		answer, failed = p.answer(req, resp, call)
 	}
 	if t.end(answer, failed); failed != nil {
 		return nil, errors.New(failed.Code)
@@ -90,27 +90,38 @@ func (p poster) tell(req *http.Request, tenant string) error {
 	return nil
 }
 
-func (p poster) answer(req *http.Request, resp *httpfetch.Relayed, id jsonrpc.ID) (*jsonrpc.Response, *effect.Result) {
+func (p poster) answer(req *http.Request, resp *httpfetch.Relayed, call *jsonrpc.Request) (*jsonrpc.Response, *effect.Result) {
 	if resp.Class.Outcome != effect.Done {
-		return nil, refusal(req, resp)
+		body, _ := resp.Text() // the status stands without it
+		// The newer revision sends some of a handler's own errors with this status.
+		if answer := answerTo(call, body); resp.Status == http.StatusBadRequest && call.Method == "tools/call" && answer != nil && answer.Error != nil {
+			return answer, nil
+		}
+		return nil, refusal(req, resp, body)
 	}
 	if kind, _, _ := mime.ParseMediaType(resp.Header.Get("Content-Type")); kind == "text/event-stream" {
-		return p.stream(req, resp, id)
+		return p.stream(req, resp, call.ID)
 	}
 	body, failed := resp.Text()
 	if failed != nil {
 		return nil, new(failed.Result())
 	}
-	message, _ := jsonrpc.DecodeMessage([]byte(body))
-	if answer, ok := message.(*jsonrpc.Response); ok && answer.ID == id {
+	if answer := answerTo(call, body); answer != nil {
 		return answer, nil
 	}
 	return nil, failure(effect.Unknown, codeMalformed, "what %s sent is not an answer to the request", p.Name)
 }
 
-func refusal(req *http.Request, resp *httpfetch.Relayed) *effect.Result {
+func answerTo(call *jsonrpc.Request, body string) *jsonrpc.Response {
+	message, _ := jsonrpc.DecodeMessage([]byte(body))
+	if answer, ok := message.(*jsonrpc.Response); ok && answer.ID == call.ID {
+		return answer
+	}
+	return nil
+}
+
+func refusal(req *http.Request, resp *httpfetch.Relayed, body string) *effect.Result {
 	class := resp.Class
-	body, _ := resp.Text() // the status stands without it
 	if message := gjson.Get(body, "error.message").Str; message != "" {
 		class.Detail += fmt.Sprintf(": %.500s", message)
 	}

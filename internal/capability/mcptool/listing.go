@@ -12,6 +12,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/tidwall/gjson"
 
+	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/effect"
 	"github.com/tarski/tarski/internal/schema"
 )
@@ -21,27 +22,45 @@ const maxPages = 100
 
 // tool is what a server has said of one. Its annotations are not kept.
 type tool struct {
-	description string
-	input       json.RawMessage
-	digest      string
-	// compiled gives nil for a schema that cannot be read here, which leaves checking to the server.
+	description   string
+	input, output listedSchema
+	digest        string
+}
+
+// listedSchema allows anything if it is absent, or cannot be read here.
+type listedSchema struct {
+	json     json.RawMessage
 	compiled func() *schema.Schema
 }
 
-func readTool(listed gjson.Result, before *tool) *tool {
-	t := &tool{description: listed.Get("description").Str, input: []byte(`{"type":"object"}`)}
-	if input := listed.Get("inputSchema"); input.IsObject() {
-		t.input = []byte(input.Raw)
+func readSchema(json string) listedSchema {
+	return listedSchema{json: []byte(json), compiled: sync.OnceValue(func() *schema.Schema {
+		compiled, _ := schema.Compile("listed", map[string][]byte{"listed": []byte(json)})
+		return compiled
+	})}
+}
+
+func (s listedSchema) check(json []byte) error {
+	if s.json == nil || s.compiled() == nil {
+		return nil
 	}
-	t.digest = digest("[" + string(t.input) + "," + listed.Get("[outputSchema]").Raw + "]")
+	return s.compiled().Validate(json)
+}
+
+func readTool(listed gjson.Result, before *tool) *tool {
+	input := `{"type":"object"}`
+	if given := listed.Get("inputSchema"); given.IsObject() {
+		input = given.Raw
+	}
+	t := &tool{description: listed.Get("description").Str, digest: digest("[" + input + "," + listed.Get("[outputSchema]").Raw + "]")}
 	if before != nil && before.digest == t.digest {
-		t.compiled = before.compiled
+		t.input, t.output = before.input, before.output
 		return t
 	}
-	t.compiled = sync.OnceValue(func() *schema.Schema {
-		compiled, _ := schema.Compile("input", map[string][]byte{"input": t.input})
-		return compiled
-	})
+	t.input = readSchema(input)
+	if output := listed.Get("outputSchema"); output.IsObject() {
+		t.output = readSchema(output.Raw)
+	}
 	return t
 }
 
@@ -54,13 +73,6 @@ func digest(schemas string) string {
 	canonical, _ := json.Marshal(parsed) // and so can be encoded
 	sum := sha256.Sum256(canonical)
 	return hex.EncodeToString(sum[:16])
-}
-
-func (t *tool) check(arguments []byte) error {
-	if compiled := t.compiled(); compiled != nil {
-		return compiled.Validate(arguments)
-	}
-	return nil
 }
 
 // known returns the allowed tools of the last listing. The map is never changed.
@@ -174,4 +186,25 @@ func (r *remote) discover() context.Context {
 		d.running, d.failing = false, failed != nil
 	})
 	return waiting
+}
+
+// Learn lists the tools of the server that has NAME.tool, and waits for the answer.
+func (c *Client) Learn(ctx context.Context, name string) error {
+	server, tool, _ := strings.Cut(name, ".")
+	r := c.remotes[server]
+	if r == nil {
+		return diag.New(codeResource, "the app has no MCP server %.100q", server)
+	}
+	_, tools, failed := r.list(ctx, c.Tenant)
+	if failed != nil && r.Command != nil && ctx.Err() == nil { // it may take only the other handshake
+		_, tools, failed = r.list(ctx, c.Tenant)
+	}
+	switch {
+	case failed != nil:
+		return diag.New("mcp.server.unavailable", "%s did not list its tools, so the arguments cannot be read (%s: %s)", server, failed.Code, failed.Detail).
+			WithClass(diag.Unavailable).WithHint("this request recorded and sent nothing: send it again later, as it is")
+	case tools[tool] == nil:
+		return diag.New(codeNoTool, "%s has no tool %q", server, tool).WithClass(diag.NotFound)
+	}
+	return nil
 }

@@ -54,8 +54,8 @@ type Policy struct {
 	Idempotent, ReadOnly bool
 	// Internal keeps it from surfaces.
 	Internal bool
-	// Unsure makes an error result an unknown outcome, for a tool that can fail halfway.
-	Unsure bool
+	// OnError is what an error from the tool means, or nil to go by whether it is safe to repeat.
+	OnError *effect.Outcome
 	// Schema pins the digest of its schemas.
 	Schema string
 }
@@ -70,6 +70,18 @@ func (r *Resource) Policy(tool string) Policy {
 
 func (p Policy) safety() effect.Safety {
 	return effect.Safety{Read: p.ReadOnly, Repeatable: p.ReadOnly || p.Idempotent}
+}
+
+// errorOutcome classes an error that the server answered a call with. SDKs answer in the same way
+// for a handler that throws, or returns something malformed, once its work is done.
+func (p Policy) errorOutcome(safety effect.Safety) effect.Outcome {
+	switch {
+	case p.OnError != nil:
+		return *p.OnError
+	case safety.Repeatable:
+		return effect.Refused
+	}
+	return effect.Unknown
 }
 
 // toolName is what the protocol asks of a name.
@@ -133,7 +145,7 @@ func (r *Resource) Offer(tool string) effect.Offer {
 	name, policy := r.Name+"."+tool, r.Policy(tool)
 	return effect.Offer{
 		Callable: effect.Callable{
-			Name: name, Internal: policy.Internal, Relayed: true, Retry: r.Retry, Queue: r.Queue, Output: effect.OutputMember,
+			Name: name, Internal: policy.Internal, ReadOnly: policy.ReadOnly, Relayed: true, Retry: r.Retry, Queue: r.Queue, Output: effect.OutputMember,
 			Freeze: func(in effect.Input) (effect.Request, error) {
 				return r.freeze(name, in.Effect, request{Tool: tool, Arguments: in.JSON})
 			},

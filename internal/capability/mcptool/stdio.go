@@ -10,6 +10,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/tidwall/gjson"
 
 	"github.com/tarski/tarski/internal/effect"
 )
@@ -71,7 +72,7 @@ func (p *process) Read(context.Context) (jsonrpc.Message, error) {
 	for p.lines.Scan() {
 		line := p.env.scrub(p.lines.Text())
 		message, err := jsonrpc.DecodeMessage([]byte(line))
-		if err != nil && strings.Contains(line, `"jsonrpc"`) {
+		if err != nil && meantAsMessage(line) {
 			return nil, p.abandon(failure(effect.Unknown, codeMalformed, "%s printed a message that is not well formed", p.remote.Name))
 		}
 		if err != nil {
@@ -92,6 +93,15 @@ func (p *process) Read(context.Context) (jsonrpc.Message, error) {
 		how = "ended with " + p.cmd.ProcessState.String()
 	}
 	return nil, p.abandon(failure(effect.Unknown, codeLost, "%s %s before it answered", p.remote.Name, how))
+}
+
+// meantAsMessage tells a broken message from a banner, or from a line of a log in JSON.
+func meantAsMessage(line string) bool {
+	if strings.Contains(line, `"jsonrpc"`) {
+		return true
+	}
+	object := gjson.Parse(line)
+	return object.IsObject() && (!gjson.Valid(line) || object.Get("id").Exists() && (object.Get("result").Exists() || object.Get("error").Exists()))
 }
 
 // abandon ends every call under way, since it cannot be told which one the fault belongs to.

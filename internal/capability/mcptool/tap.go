@@ -30,6 +30,8 @@ type tap struct {
 	header http.Header
 	// handshake allows several requests, of which the last one counts.
 	handshake bool
+	// doubts is true if only "method not found" shows that the request had no effect.
+	doubts bool
 
 	mu         sync.Mutex
 	used, sent bool
@@ -82,7 +84,7 @@ func (r *remote) ask(ctx context.Context, t *tap, send func(context.Context) err
 	}
 	switch {
 	case t.answer != nil && t.answer.Error != nil:
-		return nil, rejection(t.answer.Error)
+		return nil, t.rejection()
 	case t.answer != nil && (err == nil || !t.handshake): // what the SDK makes of a result does not matter
 		return t.answer.Result, nil
 	case t.failed != nil && t.failed.Outcome == effect.Refused:
@@ -95,15 +97,15 @@ func (r *remote) ask(ctx context.Context, t *tap, send func(context.Context) err
 	return nil, failure(outcome, codeLost, "the exchange with %s ended: %.300v", r.Name, err)
 }
 
-// turnedAway are the errors that come before a tool is run. Any other may have come after.
+// turnedAway are the errors that should come before a tool is run. Any other may have come after.
 var turnedAway = []int64{
 	jsonrpc.CodeParseError, jsonrpc.CodeInvalidRequest, jsonrpc.CodeMethodNotFound, jsonrpc.CodeInvalidParams,
-	mcp.CodeMissingRequiredClientCapabilities, mcp.CodeUnsupportedProtocolVersion,
+	mcp.CodeMissingRequiredClientCapabilities, mcp.CodeUnsupportedProtocolVersion, mcp.CodeHeaderMismatch,
 }
 
-func rejection(err error) *effect.Result {
-	wire, _ := errors.AsType[*jsonrpc.Error](err) // a decoded response has no other kind
-	if slices.Contains(turnedAway, wire.Code) {
+func (t *tap) rejection() *effect.Result {
+	wire, _ := errors.AsType[*jsonrpc.Error](t.answer.Error) // a decoded response has no other kind
+	if wire.Code == jsonrpc.CodeMethodNotFound || !t.doubts && slices.Contains(turnedAway, wire.Code) {
 		return failure(effect.Refused, "mcp.request.rejected", "the server answered %d: %.500s", wire.Code, wire.Message)
 	}
 	return failure(effect.Unknown, "mcp.server.error", "the server answered %d: %.500s", wire.Code, wire.Message)

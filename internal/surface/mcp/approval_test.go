@@ -99,7 +99,7 @@ func TestAClassifiedValueIsMaskedUnlessRevealedAndStaysSoOnceApproved(t *testing
 	has(t, revealed.approve(1, 7654321, d.head()), "code", "")
 
 	d.call("charge", `{"id": 1, "idempotency_key": "k"}`)
-	has(t, d.call("charge", `{"id": 2, "idempotency_key": "k"}`), "code", `"tool.key.conflict"`, "detail", `"[masked]"`)
+	has(t, d.call("charge", `{"id": 2, "idempotency_key": "k"}`), "code", `"tool.key.conflict"`)
 
 	_, log := d.http(http.MethodGet, "/v1/lineages/main/log", nil, "")
 	has(t, log, `records.#(kind=="approved").payload.row`, `{"order":1,"cents":"[masked]"}`)

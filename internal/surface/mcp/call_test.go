@@ -67,6 +67,8 @@ func TestASuspendedRunIsAnsweredAsPendingAndFoundAgain(t *testing.T) {
 	has(t, d.call("checkout", fmt.Sprintf(`{"id": 1, "note": "wait", "lineage": %q}`, run)), "id", "1")
 	has(t, d.call("checkout", `{"id": 2, "idempotency_key": "k"}`), "code", `"workflow.id.conflict"`, "pending", "")
 	has(t, d.call("checkout", `{"id": 2}`), "id", "2")
+	has(t, d.call("checkout", fmt.Sprintf(`{"id": 1, "note": "wait", "idempotency_key": "k", "lineage": %q}`, run)), "id", "1")
+	has(t, d.call("checkout", `{"id": 3, "idempotency_key": "k", "lineage": "other"}`), "code", `"mcp.arguments.invalid"`)
 }
 
 func TestAnInputThatCannotShareTheArgumentsGoesUnderInput(t *testing.T) {
@@ -111,14 +113,13 @@ func TestAWaitEndsWhenItsClientHasGone(t *testing.T) {
 		return 0, ctx.Err()
 	}, tarski.Declaration{Mode: tarski.Ambient}))
 	in, feed := io.Pipe()
-	ctx, leave := context.WithCancel(t.Context())
 	go func() {
 		fmt.Fprintln(feed, `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"hang"}}`)
 		<-started
-		leave()
+		fmt.Fprintln(feed, `{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":1}}`)
 		feed.Close()
 	}()
-	must(t, mcp.Relay(ctx, in, io.Discard, func(ctx context.Context, header http.Header, message []byte) (*http.Response, error) {
+	must(t, mcp.Relay(t.Context(), in, io.Discard, func(ctx context.Context, header http.Header, message []byte) (*http.Response, error) {
 		return (&client.Client{Find: func(context.Context) (client.Target, error) {
 			return client.Target{Handler: d.rt.Handler(admin), Token: admin}, nil
 		}}).Relay(ctx, mcp.Path, nil, header, message)
@@ -135,6 +136,7 @@ func TestAListingPromisesOnlyWhatIsKnown(t *testing.T) {
 			"inputSchema.required", `["id"]`, "inputSchema.properties.id.description", `"Which order."`,
 			"inputSchema.properties.idempotency_key.type", `"string"`, "outputSchema.properties.id.type", `"integer"`)
 	}
+	has(t, d.listed("everything"), "annotations.readOnlyHint", "true", "annotations.destructiveHint", "false")
 	has(t, d.listed("approve"), "annotations.idempotentHint", "false", "inputSchema.required", `["row","head"]`)
 }
 

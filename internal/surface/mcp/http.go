@@ -48,7 +48,7 @@ func (e *Endpoint) Serve(w http.ResponseWriter, r *http.Request, o Options) {
 		return
 	}
 	o.Lineage, o.Wait = cmp.Or(o.Lineage, node.DefaultLineage), cmp.Or(o.Wait, DefaultWait)
-	r = r.WithContext(withExchange(r.Context(), o))
+	r = r.WithContext(withExchange(r, o))
 	var message []byte
 	if r.Method == http.MethodPost {
 		var err error

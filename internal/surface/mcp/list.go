@@ -14,7 +14,11 @@ import (
 )
 
 func toolShape(t node.ToolInfo) shape {
-	return shape{input: t.InputSchema, output: t.OutputSchema, keyed: t.Mode != string(effect.Ambient)}
+	s := shape{input: t.InputSchema, output: t.OutputSchema, keyed: t.Mode != string(effect.Ambient)}
+	if t.Relayed {
+		s.output = t.StructuredSchema
+	}
+	return s
 }
 
 func workflowShape(w *workflow.Definition) shape {
@@ -28,6 +32,9 @@ func (s service) list(ctx context.Context) []*sdk.Tool {
 	tools := s.node.UsableTools(caller)
 	for _, t := range tools {
 		tool := describe(t.Name, t.Description, toolShape(t), inLineage)
+		if t.ReadOnly {
+			tool.Annotations.ReadOnlyHint, tool.Annotations.IdempotentHint, tool.Annotations.DestructiveHint = true, true, new(false)
+		}
 		if t.Query != "" {
 			tool.Meta = sdk.Meta{"ui": map[string]string{"resourceUri": viewPrefix + t.Name}}
 			tool.Annotations.OpenWorldHint = new(false)
@@ -37,7 +44,7 @@ func (s service) list(ctx context.Context) []*sdk.Tool {
 	if caller.Has(access.Start) {
 		for _, w := range s.node.Workflows() {
 			description := strings.TrimSpace(w.Description + "\n\nThis starts a durable workflow. One that takes long is answered as pending, and goes on.")
-			listed = append(listed, describe(w.Name, description, workflowShape(w), "The name of the run. The same name and input give the same run. By default one is made from idempotency_key."))
+			listed = append(listed, describe(w.Name, description, workflowShape(w), "The name of the run. The same name and input give the same run. Give this or idempotency_key, from which one is made, and not both."))
 		}
 	}
 	if !node.Reveals(ctx) && s.node.Classifies() {

@@ -5,6 +5,7 @@ package mcp
 
 import (
 	"context"
+	"net/http"
 	"runtime/debug"
 	"time"
 
@@ -14,7 +15,7 @@ import (
 )
 
 const instructions = `These tools run on Tarski, which records each call that is not read-only before it is made.
-Give such a call an idempotency_key of your own: the same key gives the first result, and never a second effect.
+Give such a call an idempotency_key of your own: in the same lineage, the same key gives the first result, and never a second effect. In another lineage it is another call.
 An error is a JSON object with a "code". If it has "pending": true, the call has neither failed nor succeeded: follow its "hint", and never make it again under another key.`
 
 // DefaultWait is well within the minute after which most clients give up.
@@ -33,13 +34,22 @@ type exchange struct {
 	Options
 	// ctx ends when the client has gone. In the earlier revision the SDK's own never does.
 	ctx context.Context
+	// key is for a call that has none of its own, and again is true if its first answer was lost.
+	key   string
+	again bool
 }
+
+// A relay names each message, so that it can ask again when its server dies.
+const (
+	keyHeader   = "Tarski-Message-Key"
+	againHeader = "Tarski-Message-Again"
+)
 
 type exchangeKey struct{}
 
-func withExchange(ctx context.Context, o Options) context.Context {
-	e := &exchange{Options: o}
-	e.ctx = context.WithValue(ctx, exchangeKey{}, e)
+func withExchange(r *http.Request, o Options) context.Context {
+	e := &exchange{Options: o, key: r.Header.Get(keyHeader), again: r.Header.Get(againHeader) != ""}
+	e.ctx = context.WithValue(r.Context(), exchangeKey{}, e)
 	return e.ctx
 }
 

@@ -70,7 +70,7 @@ func (s shape) argumentsSchema(lineage string) json.RawMessage {
 	_ = json.Unmarshal(schema["properties"], &properties) // there may be none
 	ours := object{lineageMember: textSchema(lineage)}
 	if s.keyed {
-		ours[keyMember] = textSchema("A name of your own for this call. Sent again with the same key and input, it gives the first result and has no second effect.")
+		ours[keyMember] = textSchema("A name of your own for this call. Sent again with the same key, lineage and input, it gives the first result and has no second effect.")
 	}
 	maps.Copy(ours, properties)
 	schema["type"], schema["properties"] = marshal("object"), marshal(ours)

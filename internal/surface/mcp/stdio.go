@@ -3,9 +3,12 @@ package mcp
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
+	"crypto/rand"
 	"encoding/base64"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"slices"
@@ -20,6 +23,11 @@ import (
 
 // maxOpen bounds the requests that are being answered. Past it, the next waits to be read.
 const maxOpen = 256
+
+// maxAsks bounds how often a message is sent to servers that die before they answer it.
+const maxAsks = 3
+
+const codeInterrupted = "server.interrupted"
 
 // Post sends one message to an Endpoint, and is called concurrently.
 type Post func(ctx context.Context, header http.Header, message []byte) (*http.Response, error)
@@ -38,8 +46,8 @@ type relay struct {
 	open     map[string]context.CancelFunc
 }
 
-// Relay answers the messages in each line of in. It returns when in has ended and all are
-// answered, or when ctx has ended.
+// Relay answers the messages in each line of in. It takes no more once in or ctx has ended, and
+// returns when those that it took are answered.
 func Relay(ctx context.Context, in io.Reader, out io.Writer, post Post) error {
 	r := &relay{post: post, out: out, slots: make(chan struct{}, maxOpen), open: map[string]context.CancelFunc{}}
 	defer r.calls.Wait()
@@ -48,7 +56,7 @@ func Relay(ctx context.Context, in io.Reader, out io.Writer, post Post) error {
 	for {
 		select {
 		case line := <-lines:
-			r.take(ctx, line)
+			r.take(context.WithoutCancel(ctx), line)
 		case err := <-ended:
 			return err
 		case <-ctx.Done():
@@ -152,11 +160,19 @@ func (r *relay) header(message gjson.Result) http.Header {
 }
 
 func (r *relay) forward(ctx context.Context, header http.Header, line []byte) {
+	header.Set(keyHeader, rand.Text())
 	answers, err := r.exchange(ctx, header, line)
-	if ctx.Err() != nil {
-		return
+	lost := diag.Code(err) == codeInterrupted
+	for asked := 1; diag.Code(err) == codeInterrupted && asked < maxAsks; asked++ {
+		header.Set(againHeader, "true")
+		answers, err = r.exchange(ctx, header, line)
 	}
-	if err != nil {
+	switch {
+	case ctx.Err() != nil:
+		return
+	case err != nil && lost && gjson.GetBytes(line, "method").Str == "tools/call":
+		answers = [][]byte{unanswered(line, header.Get(keyHeader))}
+	case err != nil:
 		answers = [][]byte{refusal(line, jsonrpc.CodeInternalError, err)}
 	}
 	for _, answer := range answers {
@@ -169,6 +185,17 @@ func (r *relay) forward(ctx context.Context, header http.Header, line []byte) {
 	}
 }
 
+// unanswered tells the client of a call whose server went, with none to take over, how to ask for itself.
+func unanswered(call []byte, key string) []byte {
+	key = cmp.Or(gjson.GetBytes(call, "params.arguments."+keyMember).Str, key)
+	f := failure{
+		Code: codeInterrupted, Detail: "the server stopped before it answered, and the call may have been made", Pending: true, Key: key,
+		Hint: fmt.Sprintf("Do not repeat this call as a new one: that could be a second effect. Later, send the same arguments, with idempotency_key %q if the tool takes one.", key),
+	}
+	result := map[string]any{"resultType": "complete", "isError": true, "content": text(marshal(f))}
+	return marshal(object{"jsonrpc": marshal("2.0"), "id": []byte(cmp.Or(gjson.GetBytes(call, "id").Raw, "null")), "result": marshal(result)})
+}
+
 func (r *relay) exchange(ctx context.Context, header http.Header, line []byte) (answers [][]byte, err error) {
 	response, err := r.post(ctx, header, line)
 	if err != nil {
@@ -177,7 +204,7 @@ func (r *relay) exchange(ctx context.Context, header http.Header, line []byte) (
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)
 	if err != nil {
-		return nil, diag.New("server.interrupted", "the answer was cut short, and the call may have been made: %w", err)
+		return nil, diag.New(codeInterrupted, "the answer was cut short, and the call may have been made: %w", err)
 	}
 	// Only a subscription is answered as a stream, and with nothing to announce it ends at once.
 	streamed := strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream")
