@@ -6,7 +6,7 @@ import (
 	"github.com/tarski/tarski/internal/node"
 )
 
-// ClaimCheck, registered in a [Config], sets the size from which a tool's output is kept in a blob
+// ClaimCheck is registered in a [Config] to set the size from which a tool's output is kept in a blob
 // and not in the log. Workflows and callers get it back whole either way.
 type ClaimCheck struct {
 	// Above is the largest output that the log holds itself, in bytes of JSON. The default is 256 KiB,

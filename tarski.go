@@ -37,7 +37,7 @@ type Config struct {
 	Now func() time.Time
 }
 
-// InMemory, as [Config.Store], keeps nothing on disk, and so keeps none of the promises. It is for tests.
+// InMemory is a [Config.Store] that keeps nothing on disk, and so keeps none of the promises. It is for tests.
 const InMemory = node.InMemory
 
 // Runtime is an open store and the app that runs on it. It is safe for concurrent use.

@@ -192,7 +192,7 @@ func TestAKeyNamesOneCall(t *testing.T) {
 
 func TestMiddlewareWrapsBothSeamsAndCannotRepeatOrDenyWhatHappened(t *testing.T) {
 	var tr trace
-	echo := tr.tool("echo")
+	echo := tr.tool()
 	var seams []tarski.Mode
 	guard := tarski.Middleware(func(ctx context.Context, a tarski.Attempt, next func(context.Context) *tarski.Result) error {
 		switch seams = append(seams, a.Seam); string(a.Input) {

@@ -24,8 +24,8 @@ type trace struct {
 }
 
 // tool returns a tool that notes its input and gives it back.
-func (tr *trace) tool(name string) *tarski.Tool[string, string] {
-	return tarski.NewTool(name, func(_ context.Context, in string) (string, error) {
+func (tr *trace) tool() *tarski.Tool[string, string] {
+	return tarski.NewTool("echo", func(_ context.Context, in string) (string, error) {
 		tr.mu.Lock()
 		defer tr.mu.Unlock()
 		tr.calls = append(tr.calls, in)
@@ -97,7 +97,7 @@ func sequence(tool *tarski.Tool[string, string], words string) *tarski.Workflow[
 
 func TestOneRunHoweverManyStartIt(t *testing.T) {
 	var tr trace
-	tool, store := tr.tool("echo"), newDeploys(t)
+	tool, store := tr.tool(), newDeploys(t)
 	flow := sequence(tool, "a b")
 	rt := store.of(tool, flow)
 	var group sync.WaitGroup
@@ -123,7 +123,7 @@ func TestChangedStepsStallTheRunUntilTheRollback(t *testing.T) {
 	for name, changed := range map[string]string{"reordered": "b a | c", "added": "a x b | c", "removed": "a", "wait moved": "a | | b c"} {
 		t.Run(name, func(t *testing.T) {
 			var tr trace
-			tool, store := tr.tool("echo"), newDeploys(t)
+			tool, store := tr.tool(), newDeploys(t)
 			original := sequence(tool, "a b | c")
 			must(t, original.Start(t.Context(), store.of(tool, original), "run", "in"))
 
@@ -147,7 +147,7 @@ func TestChangedStepsStallTheRunUntilTheRollback(t *testing.T) {
 
 func TestStepsThatShareANameMustKeepTheirOrder(t *testing.T) {
 	var tr trace
-	tool, store := tr.tool("echo"), newDeploys(t)
+	tool, store := tr.tool(), newDeploys(t)
 	over := func(words ...string) *tarski.Workflow[int, string] {
 		return tarski.NewWorkflow("loop", func(f *tarski.Flow, _ int) (string, error) {
 			for _, word := range words {
@@ -166,7 +166,7 @@ func TestStepsThatShareANameMustKeepTheirOrder(t *testing.T) {
 
 func TestAPatchLeavesOldRunsOnTheOldPath(t *testing.T) {
 	var tr trace
-	tool, store := tr.tool("echo"), newDeploys(t)
+	tool, store := tr.tool(), newDeploys(t)
 	before := sequence(tool, "old |")
 	after := tarski.NewWorkflow("sequence", func(f *tarski.Flow, _ string) (string, error) {
 		word := "old"
@@ -190,7 +190,7 @@ func TestAPatchLeavesOldRunsOnTheOldPath(t *testing.T) {
 
 func TestMissingOrPanickingCodeStallsAndDoesNotFail(t *testing.T) {
 	var tr trace
-	tool, store := tr.tool("echo"), newDeploys(t)
+	tool, store := tr.tool(), newDeploys(t)
 	good := sequence(tool, "| a")
 	must(t, good.Start(t.Context(), store.of(tool, good), "run", "in"))
 	must(t, proceed.Send(t.Context(), store.of(), "run", "", "go"))
@@ -311,7 +311,7 @@ func TestParallelStepsRunSideBySide(t *testing.T) {
 
 func TestChildrenReportAcrossRestartsAndAreCancelledWithTheirParent(t *testing.T) {
 	var tr trace
-	tool, store := tr.tool("echo"), newDeploys(t)
+	tool, store := tr.tool(), newDeploys(t)
 	names := make(chan string, 16)
 	child := tarski.NewWorkflow("child", func(f *tarski.Flow, in string) (out string, err error) {
 		if _, err = tarski.Step(f, "tell", tarski.Declaration{}, func(context.Context) (bool, error) {
@@ -375,7 +375,7 @@ func TestCancelKeepsTheResultOfAStepInFlight(t *testing.T) {
 
 func TestSuspendedRunsHoldNoGoroutinesAndUnwindingRecordsNothing(t *testing.T) {
 	var tr trace
-	tool := tr.tool("echo")
+	tool := tr.tool()
 	flow := tarski.NewWorkflow("w", func(f *tarski.Flow, _ int) (string, error) {
 		defer func() {
 			_ = recover()
@@ -431,7 +431,7 @@ func busy(attempts *atomic.Int32, before func()) *tarski.Tool[int, int] {
 func TestCancellingReachesWhatTheFunctionDoesNotWaitFor(t *testing.T) {
 	var tr trace
 	var attempts atomic.Int32
-	tool, retried := tr.tool("echo"), busy(&attempts, func() {})
+	tool, retried := tr.tool(), busy(&attempts, func() {})
 	child := tarski.NewWorkflow("child", func(f *tarski.Flow, _ int) (string, error) {
 		if err := f.Sleep("nap", time.Minute); err != nil {
 			return "", err
@@ -493,7 +493,7 @@ func TestAStepCancelledInFlightIsNotRetried(t *testing.T) {
 
 func TestAPanicTakesNoDeferredStepAndACancelEndsTheStalledRun(t *testing.T) {
 	var tr trace
-	tool, store := tr.tool("echo"), newDeploys(t)
+	tool, store := tr.tool(), newDeploys(t)
 	with := func(items []string) *tarski.Workflow[int, string] {
 		return tarski.NewWorkflow("w", func(f *tarski.Flow, _ int) (string, error) {
 			defer func() { _, _ = tool.Execute(f, "release", "release") }()

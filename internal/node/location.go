@@ -13,7 +13,7 @@ import (
 	"github.com/tarski/tarski/internal/seal"
 )
 
-// InMemory, as a Location's Store, keeps nothing. Open returns no *sqlite.Store for it.
+// InMemory is a Location's Store that keeps nothing. Open returns no *sqlite.Store for it.
 const InMemory = ":memory:"
 
 // Location is where an app and its store are.

@@ -46,7 +46,7 @@ func TestASmallPartitionIsNotStuckBehindALargeOne(t *testing.T) {
 		turn <- struct{}{}
 		next = append(next, (<-arrived).name)
 	}
-	w.control("api", pause)
+	w.control(pause)
 	if !slices.Contains(next, "small") {
 		t.Errorf("the next to start were %v", next)
 	}
@@ -92,7 +92,7 @@ func TestConcurrencyHoldsAndOperatorsChangeItDurably(t *testing.T) {
 	w := newWorld(t, jobs{binding: post, tables: "[work_queues.api]\nconcurrency = 4"})
 	w.must(w.open())
 	w.observe("main", batch("j", "", 20)...)
-	w.control("api", node.QueueChange{Concurrency: new(2), Paused: new(true)})
+	w.control(node.QueueChange{Concurrency: new(2), Paused: new(true)})
 	expect := func(want queue.Status) {
 		t.Helper()
 		if got, err := w.Queue(t.Context(), "api"); err != nil || got != want {
@@ -104,11 +104,11 @@ func TestConcurrencyHoldsAndOperatorsChangeItDurably(t *testing.T) {
 	expect(queue.Status{Name: "api", Queued: 20, Concurrency: 2, Paused: true})
 
 	arrived, release := w.stall()
-	w.control("api", resume)
+	w.control(resume)
 	<-arrived
 	<-arrived
 	expect(queue.Status{Name: "api", Queued: 18, InFlight: 2, Concurrency: 2})
-	w.control("api", node.QueueChange{Concurrency: new(0)})
+	w.control(node.QueueChange{Concurrency: new(0)})
 	<-arrived
 	<-arrived
 	expect(queue.Status{Name: "api", Queued: 16, InFlight: 4, Concurrency: 4})
@@ -163,9 +163,9 @@ func TestAParkedItemBlocksOnlyItsOwnOrderedPartition(t *testing.T) {
 func TestPriority(t *testing.T) {
 	t.Parallel()
 	w := startWorld(t, jobs{binding: post, tables: "[work_queues.api]\nconcurrency = 1\npriority_by = \"rank\""})
-	w.control("api", pause)
+	w.control(pause)
 	w.observe("main", job("low", "", 1), job("high", "", 9), job("mid", "", 5))
-	w.control("api", resume)
+	w.control(resume)
 	w.idle()
 	w.expectSent("high mid low")
 }
@@ -173,14 +173,14 @@ func TestPriority(t *testing.T) {
 func TestSaturationBlocksUntilThereIsRoom(t *testing.T) {
 	t.Parallel()
 	w := startWorld(t, jobs{binding: post, tables: "[work_queues.api]\nconcurrency = 1\nmax_queued = 2"})
-	w.control("api", pause)
+	w.control(pause)
 	w.submit("a", "b", "c", "d")
 	w.idle()
 	w.restart()
 	w.idle()
 	w.expect("b", "queued 0")
 	w.expect("c", "blocked queue.saturated 0")
-	w.control("api", resume)
+	w.control(resume)
 	w.idle()
 	w.expectSent("a b c d")
 }
@@ -188,7 +188,7 @@ func TestSaturationBlocksUntilThereIsRoom(t *testing.T) {
 func TestBackpressureRefusesOnlyWhatWouldAddToTheQueue(t *testing.T) {
 	t.Parallel()
 	w := startWorld(t, jobs{binding: post, tables: "[work_queues.api]\nmax_queued = 2\non_saturation = \"backpressure\""})
-	w.control("api", pause)
+	w.control(pause)
 	w.submit("a", "b")
 	for _, reopen := range []func(){func() {}, func() { w.must(w.open()) }} {
 		reopen()
@@ -199,7 +199,7 @@ func TestBackpressureRefusesOnlyWhatWouldAddToTheQueue(t *testing.T) {
 		w.observe("main", job("a", "", 0), lineage.Observation{Kind: "note", Payload: []byte("{}")})
 	}
 	w.restart()
-	w.control("api", resume)
+	w.control(resume)
 	w.idle()
 	w.submit("c")
 	w.idle()

@@ -30,7 +30,7 @@ func (n *Node) registerTools(c Config) error {
 	n.catalog.claims = claims
 	c.HTTP.Blobs, c.HTTP.Reserved = n.blobs, c.App.Secrets
 	fetch := httpfetch.New(c.App.HTTP, c.HTTP)
-	n.closers = append(c.Closers, fetch.Close, scripts.Close)
+	n.closers = append(slices.Clone(c.Closers), fetch.Close, scripts.Close)
 	err := errors.Join(
 		n.tools.Register(httpfetch.Name, effect.Declaration{}, fetch),
 		n.tools.Register(llm.Name, effect.Declaration{}, llm.Tool{HTTP: fetch}),

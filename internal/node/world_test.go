@@ -286,9 +286,9 @@ func (w *world) rows(name, relation string) (rows []string) {
 	return rows
 }
 
-func (w *world) control(queue string, change node.QueueChange) {
+func (w *world) control(change node.QueueChange) {
 	w.t.Helper()
-	_, err := w.ControlQueue(w.t.Context(), queue, change, lineage.Operator{Actor: "test"})
+	_, err := w.ControlQueue(w.t.Context(), "api", change, lineage.Operator{Actor: "test"})
 	w.must(err)
 }
 

@@ -16,7 +16,7 @@ import (
 // beside admin, ignored from any other principal, and grants nothing.
 const UserHeader = "Tarski-User"
 
-// RevealHeader, set to true, asks for classified values in place of masks.
+// RevealHeader is set to true to ask for classified values in place of masks.
 const RevealHeader = "Tarski-Reveal"
 
 // identify has the rest of the call, and all that it asks of the node, run as the request's principal.
