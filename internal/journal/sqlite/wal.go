@@ -12,11 +12,17 @@ const (
 	walSize = 4 << 20
 	// walLimit is the size that an overgrown WAL is cut back to.
 	walLimit = 4 * walSize
+	// walCheckEvery is how many commits pass between looks at its size.
+	walCheckEvery = 16
 )
 
 // restrainWAL runs after a commit. SQLite goes back to the start of the WAL only if no read is using it at
 // that moment, so reads that always overlap would let it grow without end. Past the limit, wait for them.
 func (w *writer) restrainWAL() {
+	// Once a file's times have been read, Linux renews them at the next write, and its sync takes longer.
+	if w.commits++; w.commits%walCheckEvery != 0 {
+		return
+	}
 	info, err := os.Stat(w.wal)
 	if err != nil || info.Size() <= walLimit {
 		w.restrainedAt = 0

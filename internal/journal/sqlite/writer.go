@@ -24,7 +24,8 @@ type writer struct {
 	// appended is whether this process has added any frame.
 	appended bool
 
-	wal string
+	wal     string
+	commits int
 	// restrainedAt is the size at which the overgrown WAL was last waited for.
 	restrainedAt int64
 }
