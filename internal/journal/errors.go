@@ -34,6 +34,12 @@ func Full(format string, args ...any) *diag.Error {
 		WithHint("free some space on the store's disk; nothing acknowledged has been lost")
 }
 
+// NewerSchema returns the error for a store that a later version has migrated.
+func NewerSchema(version, known int) *diag.Error {
+	return diag.New("store.schema.newer", "the store has schema version %d, and this tarski knows up to %d", version, known).
+		WithHint("upgrade tarski; the store was left as it is")
+}
+
 // Closed returns the error for a call after Close.
 func Closed() *diag.Error { return Unavailable("the store is closed") }
 

@@ -42,9 +42,9 @@ func openReaders(ctx context.Context, file string) (*readers, error) {
 		&r.lineagesAround: around("lineages l", "name", indexColumns),
 
 		&r.lineages[journal.All]:       summaries("", "name >= ? ORDER BY name"),
-		&r.lineages[journal.Active]:    flagged("lineages_active", flagActive),
-		&r.lineages[journal.Open]:      flagged("lineages_open", flagOpen),
-		&r.lineages[journal.Attention]: flagged("lineages_attention", flagAttention),
+		&r.lineages[journal.Active]:    flagged("lineages_active", journal.FlagActive),
+		&r.lineages[journal.Open]:      flagged("lineages_open", journal.FlagOpen),
+		&r.lineages[journal.Attention]: flagged("lineages_attention", journal.FlagAttention),
 		&r.lineages[journal.Waking]:    summaries("INDEXED BY lineages_waking", "wake != 0 AND name >= ? ORDER BY wake, name"),
 
 		&r.stretch:      stretch + "SELECT prev, version, first_head, last_head, hash, data FROM back CROSS JOIN frames USING (id)",

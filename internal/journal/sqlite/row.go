@@ -29,26 +29,9 @@ func (s *summer) sum(name string, numbers []int64, rest ...[]byte) int64 {
 	return int64(crc)
 }
 
-// The bits of a status's flags.
-const (
-	flagActive = 1 << iota
-	flagOpen
-	flagAttention
-	flagDetached
-)
-
-func flags(s journal.Status) (bits int64) {
-	for bit, set := range [...]bool{s.Active, s.Open > 0, s.Attention, s.Detached} {
-		if set {
-			bits |= 1 << bit
-		}
-	}
-	return bits
-}
-
 // appendStatus encodes s: four signed varints (flags, wake, open, time), then the program's digest.
 func appendStatus(b []byte, s journal.Status) []byte {
-	for _, n := range [...]int64{flags(s), s.Wake, int64(s.Open), s.Time} {
+	for _, n := range [...]int64{s.Flags(), s.Wake, int64(s.Open), s.Time} {
 		b = binary.AppendVarint(b, n)
 	}
 	return append(b, s.Program...)
@@ -63,15 +46,9 @@ func decodeStatus(b []byte) (s journal.Status, ok bool) {
 		}
 		b = b[size:]
 	}
-	return journal.Status{
-		Active:    n[0]&flagActive != 0,
-		Attention: n[0]&flagAttention != 0,
-		Detached:  n[0]&flagDetached != 0,
-		Wake:      n[1],
-		Open:      int(n[2]),
-		Time:      n[3],
-		Program:   string(b),
-	}, true
+	s = journal.Status{Wake: n[1], Open: int(n[2]), Time: n[3], Program: string(b)}
+	s.SetFlags(n[0])
+	return s, true
 }
 
 // located is a lineage's summary with the id of its last frame, which is 0 if it does not exist.

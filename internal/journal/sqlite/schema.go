@@ -14,7 +14,6 @@ import (
 	"github.com/pressly/goose/v3"
 	driver "modernc.org/sqlite"
 
-	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/journal"
 )
 
@@ -94,8 +93,7 @@ func upgrade(ctx context.Context, db *sql.DB) error {
 	}
 	switch {
 	case version > len(known):
-		return diag.New("store.schema.newer", "the store has schema version %d, and this tarski knows up to %d", version, len(known)).
-			WithHint("upgrade tarski; the store was left as it is")
+		return journal.NewerSchema(version, len(known))
 	case version < len(known):
 		if err := migrate(ctx, db); err != nil {
 			return err

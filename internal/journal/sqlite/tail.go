@@ -76,11 +76,11 @@ func (s *Store) index(writes []journal.Write) error {
 	written := make(map[string]bool, len(writes))
 	for i := range writes {
 		written[writes[i].Lineage] = true
-		rows = append(rows, indexRow{name: writes[i].Lineage, frame: t.last + int64(i) + 1, flags: flags(writes[i].Status), wake: writes[i].Status.Wake})
+		rows = append(rows, indexRow{name: writes[i].Lineage, frame: t.last + int64(i) + 1, flags: writes[i].Status.Flags(), wake: writes[i].Status.Wake})
 	}
 	for name, at := range t.recent {
 		if !written[name] {
-			rows = append(rows, indexRow{name: name, frame: at.frame, flags: flags(at.Status), wake: at.Status.Wake})
+			rows = append(rows, indexRow{name: name, frame: at.frame, flags: at.Status.Flags(), wake: at.Status.Wake})
 		}
 	}
 	// In order, so that each page of the table is visited once.
