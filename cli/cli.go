@@ -41,6 +41,7 @@ func commands(e *env) []*cobra.Command {
 		planCommand(e),
 		lineageCommand(e),
 		blobsCommand(e),
+		storeCommand(e),
 		toolsCommand(e),
 		workflowsCommand(e),
 	}

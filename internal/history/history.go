@@ -77,18 +77,8 @@ func Through(records iter.Seq2[*record.Record, error], head uint64) iter.Seq2[*r
 // system lineage is left out.
 func (h *History) Lineages(ctx context.Context, q journal.Query) iter.Seq2[journal.Summary, error] {
 	return func(yield func(journal.Summary, error) bool) {
-		for q.Limit = 1024; ; {
-			page, err := h.store.Lineages(ctx, q)
-			if err != nil {
-				yield(journal.Summary{}, err)
-				return
-			}
-			for _, s := range page {
-				if q.After = s.Name; s.Name != lineage.System && !yield(s, nil) {
-					return
-				}
-			}
-			if len(page) < q.Limit {
+		for s, err := range journal.AllLineages(ctx, h.store, q) {
+			if s.Name != lineage.System && !yield(s, err) {
 				return
 			}
 		}

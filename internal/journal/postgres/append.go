@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/tarski/tarski/internal/journal"
@@ -16,50 +15,43 @@ import (
 
 // Append implements journal.Store.
 func (s *Store) Append(ctx context.Context, writes []journal.Write) error {
+	return s.AppendUnder(ctx, writes, nil)
+}
+
+// AppendUnder implements journal.Shared.
+func (s *Store) AppendUnder(ctx context.Context, writes []journal.Write, leases []journal.Lease) error {
 	if err := journal.CheckWrites(writes); err != nil {
 		return err
 	}
-	// Nodes lock rows in one order, so that they do not deadlock, and neighbours share index pages.
-	sorted := make([]*journal.Write, len(writes))
+	sorted := make([]write, len(writes))
 	var chunks []journal.Chunk
 	for i := range writes {
-		sorted[i], chunks = &writes[i], append(chunks, writes[i].Chunks...)
+		sorted[i], chunks = write{&writes[i], i}, append(chunks, writes[i].Chunks...)
 	}
-	slices.SortFunc(sorted, func(a, b *journal.Write) int { return strings.Compare(a.Lineage, b.Lineage) })
-
-	tx := transaction()
-	queueSummaries(tx, sorted)
-	queueFrames(tx, sorted)
-	queueChunks(tx, chunks)
-	err := s.commit(ctx, s.urgent, tx)
-	if moved := named(err, headMoved, sorted); moved != nil {
-		conflict := &journal.ConflictError{}
-		for i := range writes {
-			if moved[writes[i].Lineage] {
-				conflict.Lineages = append(conflict.Lineages, writes[i].Lineage)
-			}
-		}
-		return conflict
+	// Nodes lock rows in one order, so that they do not deadlock, and neighbours share index pages.
+	slices.SortFunc(sorted, func(a, b write) int { return strings.Compare(a.Lineage, b.Lineage) })
+	if leases != nil {
+		leases = column(sorted, func(w write) journal.Lease { return leases[w.place] })
 	}
-	return err
-}
+	err := s.commit(ctx, s.commits, slices.Concat([]statement{advance(sorted, leases)}, addFrames(sorted), addChunks(chunks)))
 
-// named returns the lineages whose places among writes an error of this state lists.
-func named(err error, state string, writes []*journal.Write) map[string]bool {
 	var places []int
-	if e, ok := errors.AsType[*pgconn.PgError](err); !ok || e.Code != state || json.Unmarshal([]byte(e.Detail), &places) != nil {
-		return nil
+	if e, ok := errors.AsType[*pgconn.PgError](err); !ok || e.Code != headMoved || json.Unmarshal([]byte(e.Detail), &places) != nil {
+		return err
 	}
-	names := map[string]bool{}
-	for _, place := range places {
-		names[writes[place].Lineage] = true
-	}
-	return names
+	slices.SortFunc(places, func(a, b int) int { return sorted[a].place - sorted[b].place })
+	return &journal.ConflictError{Lineages: column(places, func(i int) string { return sorted[i].Lineage })}
 }
 
-func queueSummaries(tx *pgx.Batch, writes []*journal.Write) {
-	type write = *journal.Write
-	tx.Queue("SELECT tarski.advance($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)",
+// write knows its place among those that the caller gave.
+type write struct {
+	*journal.Write
+	place int
+}
+
+func advance(writes []write, leases []journal.Lease) statement {
+	shards, epochs := leaseColumns(leases)
+	return exec("SELECT tarski.advance(tarski.stale($1, $2), $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)", shards, epochs,
 		column(writes, func(w write) []byte { return []byte(w.Lineage) }),
 		column(writes, func(w write) int64 { return int64(w.Prev.Head) }),
 		column(writes, func(w write) []byte { return w.Prev.Hash[:] }),
@@ -69,20 +61,21 @@ func queueSummaries(tx *pgx.Batch, writes []*journal.Write) {
 		column(writes, func(w write) int64 { return w.Status.Time }),
 		column(writes, func(w write) int64 { return int64(w.Status.Open) }),
 		column(writes, func(w write) int16 { return int16(w.Status.Flags()) }),
-		column(writes, func(w write) []byte { return []byte(w.Status.Program) }))
+		column(writes, func(w write) []byte { return []byte(w.Status.Program) }),
+		column(writes, func(w write) int16 { return int16(journal.ShardOf(w.Lineage)) }))
 }
 
-func queueFrames(tx *pgx.Batch, writes []*journal.Write) {
-	type write = *journal.Write
-	for part := range statements(writes, func(w write) int { return len(w.Frame.Data) }) {
-		tx.Queue("SELECT tarski.add_frames($1, $2, $3, $4, $5, $6)",
+func addFrames(writes []write) (tx []statement) {
+	for part := range runs(writes, func(w write) int { return len(w.Frame.Data) }) {
+		tx = append(tx, exec("SELECT tarski.add_frames($1, $2, $3, $4, $5, $6)",
 			column(part, func(w write) int64 { return int64(w.Frame.First) }),
 			column(part, func(w write) int64 { return int64(w.Frame.Last) }),
 			column(part, func(w write) int16 { return int16(w.Frame.Version) }),
 			column(part, func(w write) []byte { return []byte(w.Lineage) }),
 			column(part, func(w write) []byte { return w.Frame.Hash[:] }),
-			column(part, func(w write) []byte { return notNull(w.Frame.Data) }))
+			column(part, func(w write) []byte { return notNull(w.Frame.Data) })))
 	}
+	return tx
 }
 
 // column returns one field of every row, to be sent as an array.
@@ -94,8 +87,8 @@ func column[Row, Field any](rows []Row, field func(Row) Field) []Field {
 	return fields
 }
 
-// statements cuts rows into runs of about 16 MiB, since PostgreSQL takes no message over 1 GiB.
-func statements[Row any](rows []Row, size func(Row) int) iter.Seq[[]Row] {
+// runs cuts rows into runs of about 16 MiB, since PostgreSQL takes no message over 1 GiB.
+func runs[Row any](rows []Row, size func(Row) int) iter.Seq[[]Row] {
 	return func(yield func([]Row) bool) {
 		from, bytes := 0, 0
 		for i, row := range rows {

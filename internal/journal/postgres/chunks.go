@@ -15,26 +15,35 @@ func (s *Store) PutChunks(ctx context.Context, chunks []journal.Chunk) error {
 	if err := journal.CheckChunks(chunks); err != nil {
 		return err
 	}
-	tx := transaction()
-	queueChunks(tx, slices.Clone(chunks))
-	return s.commit(ctx, s.general, tx)
+	return s.commit(ctx, s.general, addChunks(slices.Clone(chunks)))
 }
 
-// queueChunks writes no row for a chunk that is there and intact. It reorders chunks.
-func queueChunks(tx *pgx.Batch, chunks []journal.Chunk) {
+// addChunks writes no row for a chunk that is there and intact. It reorders chunks.
+func addChunks(chunks []journal.Chunk) (tx []statement) {
 	const upsert = `INSERT INTO tarski.chunks AS c SELECT unnest($1::bytea[]), unnest($2::bytea[])
 		ON CONFLICT (id) DO UPDATE SET data = excluded.data WHERE c.data <> excluded.data`
 	// A statement may touch a row only once, and nodes must lock rows in one order.
 	slices.SortFunc(chunks, func(a, b journal.Chunk) int { return bytes.Compare(a.ID[:], b.ID[:]) })
 	chunks = slices.CompactFunc(chunks, func(a, b journal.Chunk) bool { return a.ID == b.ID })
-	for part := range statements(chunks, func(c journal.Chunk) int { return len(c.Data) }) {
-		tx.Queue(upsert,
+	for part := range runs(chunks, func(c journal.Chunk) int { return len(c.Data) }) {
+		tx = append(tx, exec(upsert,
 			column(part, func(c journal.Chunk) []byte { return c.ID[:] }),
-			column(part, func(c journal.Chunk) []byte { return c.Data }))
+			column(part, func(c journal.Chunk) []byte { return c.Data })))
 	}
+	return tx
 }
 
 // Chunk implements journal.Store.
 func (s *Store) Chunk(ctx context.Context, id journal.Hash) ([]byte, error) {
 	return s.value(ctx, "SELECT data FROM tarski.chunks WHERE id = $1", id[:])
+}
+
+// Chunks returns up to limit chunks in order of id, from the first whose id sorts after the bytes given.
+func (s *Store) Chunks(ctx context.Context, after []byte, limit int) ([]journal.Chunk, error) {
+	return query(ctx, s, func(row pgx.CollectableRow) (c journal.Chunk, err error) {
+		var id []byte
+		err = row.Scan(&id, &c.Data)
+		copy(c.ID[:], id)
+		return c, err
+	}, "SELECT id, data FROM tarski.chunks WHERE id > $1 ORDER BY id LIMIT $2", notNull(after), limit)
 }

@@ -24,12 +24,43 @@ func (s *Store) value(ctx context.Context, sql string, key []byte) ([]byte, erro
 
 // Put implements journal.Store.
 func (s *Store) Put(ctx context.Context, key string, value []byte) error {
+	_, err := s.set(ctx, "INSERT INTO tarski.entries VALUES ($1, $2)"+orReplace, key, value)
+	return err
+}
+
+const orReplace = " ON CONFLICT (key) DO UPDATE SET value = excluded.value"
+
+// PutUnder implements journal.Shared.
+func (s *Store) PutUnder(ctx context.Context, lease journal.Lease, key string, value []byte) error {
+	const put = "INSERT INTO tarski.entries SELECT $1::bytea, $2::bytea WHERE tarski.stale(ARRAY[$3::smallint], ARRAY[$4::bigint]) = '{}'"
+	done, err := s.set(ctx, put+orReplace, key, value, lease.Shard, lease.Epoch)
+	if err == nil && !done {
+		return journal.Fenced(lease)
+	}
+	return err
+}
+
+// Swap implements journal.Shared.
+func (s *Store) Swap(ctx context.Context, key string, old, value []byte) (bool, error) {
+	if old == nil {
+		return s.set(ctx, "INSERT INTO tarski.entries VALUES ($1, $2) ON CONFLICT DO NOTHING", key, value)
+	}
+	return s.set(ctx, "UPDATE tarski.entries SET value = $2 WHERE key = $1 AND value = $3", key, value, old)
+}
+
+// set runs a statement that takes a key, a value and perhaps more, and reports whether it set the key.
+func (s *Store) set(ctx context.Context, sql, key string, value []byte, more ...any) (done bool, err error) {
 	if err := journal.CheckEntry(key, value); err != nil {
+		return false, err
+	}
+	st := exec(sql, append([]any{[]byte(key), notNull(value)}, more...)...)
+	st.read = func(results pgx.BatchResults) error {
+		tag, err := results.Exec()
+		done = tag.RowsAffected() > 0
 		return err
 	}
-	tx := transaction()
-	tx.Queue("INSERT INTO tarski.entries VALUES ($1, $2) ON CONFLICT (key) DO UPDATE SET value = excluded.value", []byte(key), notNull(value))
-	return s.commit(ctx, s.general, tx)
+	err = s.commit(ctx, s.general, []statement{st})
+	return done && err == nil, err
 }
 
 // Keys implements journal.Store.

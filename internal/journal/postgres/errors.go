@@ -25,6 +25,7 @@ const (
 	noFunction       = "42883"
 	noTable          = "42P01"
 	diskFull         = "53100"
+	lockTimeout      = "55P03"
 	dataCorrupted    = "XX001"
 	indexCorrupted   = "XX002"
 )

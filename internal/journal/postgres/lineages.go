@@ -22,11 +22,21 @@ const selectSummaries = "SELECT name, head, hash, wake, time, open, flags, progr
 
 // Lineages implements journal.Store.
 func (s *Store) Lineages(ctx context.Context, q journal.Query) ([]journal.Summary, error) {
+	return s.list(ctx, q, "")
+}
+
+// LineagesIn implements journal.Shared.
+func (s *Store) LineagesIn(ctx context.Context, q journal.Query, shards []int) ([]journal.Summary, error) {
+	return s.list(ctx, q, "shard = ANY ($5::smallint[]) AND ", shards)
+}
+
+func (s *Store) list(ctx context.Context, q journal.Query, condition string, more ...any) ([]journal.Summary, error) {
 	if q.Only == journal.Waking {
 		q.After = ""
 	}
-	sql := selectSummaries + "tarski.lineages WHERE name > $1 AND name >= $2 AND name < $3 AND " + listings[q.Only] + " LIMIT nullif($4::bigint, 0)"
-	return query(ctx, s, scanSummary, sql, []byte(q.After), []byte(q.Prefix), beyond(q.Prefix), max(q.Limit, 0))
+	sql := selectSummaries + "tarski.lineages WHERE name > $1 AND name >= $2 AND name < $3 AND " +
+		condition + listings[q.Only] + " LIMIT nullif($4::bigint, 0)"
+	return query(ctx, s, scanSummary, sql, append([]any{[]byte(q.After), []byte(q.Prefix), beyond(q.Prefix), max(q.Limit, 0)}, more...)...)
 }
 
 func scanSummary(row pgx.CollectableRow) (s journal.Summary, err error) {

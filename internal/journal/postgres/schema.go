@@ -19,12 +19,8 @@ import (
 //go:embed migrations/*.sql
 var migrations embed.FS
 
-const (
-	// migrationLock is "Trsk", as the number of an advisory lock.
-	migrationLock = 0x5472736b
-	// migrationWait is how long to wait for another node's migration.
-	migrationWait = 2 * time.Minute
-)
+// migrationWait is how long to wait for another node's migration.
+const migrationWait = 2 * time.Minute
 
 // upgrade brings the database to the current schema. It writes nothing to one that has it, or a newer one.
 func (s *Store) upgrade(ctx context.Context) error {
@@ -66,8 +62,8 @@ func tryMigrating(ctx context.Context, conn *pgx.Conn) error {
 	var locked bool
 	err := pgx.BeginFunc(ctx, conn, func(tx pgx.Tx) error {
 		// The timeout frees the lock if this node goes silent.
-		const lock = "SELECT pg_try_advisory_xact_lock($1), set_config('idle_in_transaction_session_timeout', '1min', true)"
-		if err := tx.QueryRow(ctx, lock, migrationLock).Scan(&locked, nil); err != nil || !locked {
+		const lock = "SELECT pg_try_advisory_xact_lock(" + migrationLock + "), set_config('idle_in_transaction_session_timeout', '1min', true)"
+		if err := tx.QueryRow(ctx, lock).Scan(&locked, nil); err != nil || !locked {
 			return err
 		}
 		return migrate(ctx, conn.Config())

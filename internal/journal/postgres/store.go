@@ -9,11 +9,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/netip"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/tarski/tarski/internal/journal"
@@ -24,19 +25,20 @@ type Options struct {
 	// Timeout is how long a call waits for a connection, or for the database's next byte, before it
 	// fails with store.unavailable. The default is 10 seconds.
 	Timeout time.Duration
+	// EvenArriving opens a database that a store is being moved into, which only the move may do.
+	EvenArriving bool
 }
 
-// urgentConnections are enough for a commit, a lease and a queue's capacity at once.
-const urgentConnections = 3
-
-// Store implements journal.Store.
+// Store implements journal.Shared.
 type Store struct {
 	name    string
 	timeout time.Duration
 
-	// urgent is for commits and leases, which must not wait behind reads and uploads in general.
-	urgent, general *pgxpool.Pool
-	lookups         lookups
+	// Commits and the roster have connections of their own, so as not to wait behind reads, uploads or each other.
+	commits, roster, general *pgxpool.Pool
+	pools                    []*pgxpool.Pool
+	lookups                  lookups
+	localIP                  atomic.Pointer[netip.Addr]
 
 	// life is held shared by every use of the database, and exclusively to close it.
 	life   sync.RWMutex
@@ -46,34 +48,45 @@ type Store struct {
 // Open connects to the database at url, and installs or migrates the schema.
 func Open(ctx context.Context, url string, opts Options) (*Store, error) {
 	s := &Store{name: Redact(url), timeout: cmp.Or(opts.Timeout, 10*time.Second)}
-	config, err := configure(url, s.timeout)
+	config, err := s.configure(url)
 	if err != nil {
 		return nil, err
 	}
-	urgent := config.Copy()
-	urgent.MaxConns, urgent.MinConns, urgent.MinIdleConns = urgentConnections, 0, 0
-	if s.general, err = pgxpool.NewWithConfig(context.Background(), config); err != nil {
-		return nil, s.explain(ctx, err)
+	if err = s.connect(config); err == nil {
+		err = s.upgrade(ctx)
 	}
-	if s.urgent, err = pgxpool.NewWithConfig(context.Background(), urgent); err != nil {
-		s.general.Close()
-		return nil, s.explain(ctx, err)
+	if err == nil && !opts.EvenArriving {
+		err = s.refuseArriving(ctx)
 	}
-	if err := s.upgrade(ctx); err != nil {
+	if err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
+}
+
+// connect makes the pools, which dial when they are first used.
+func (s *Store) connect(config *pgxpool.Config) (err error) {
+	for pool, size := range map[**pgxpool.Pool]int32{&s.commits: 2, &s.roster: 2, &s.general: config.MaxConns} {
+		sized := config.Copy()
+		sized.MaxConns, sized.MinConns, sized.MinIdleConns = size, 0, 0
+		if *pool, err = pgxpool.NewWithConfig(context.Background(), sized); err != nil {
+			return journal.Unavailable("%w", err)
+		}
+		s.pools = append(s.pools, *pool)
+	}
+	return nil
 }
 
 // Close implements journal.Store.
 func (s *Store) Close() error {
 	s.life.Lock()
 	defer s.life.Unlock()
-	if !s.closed {
-		s.closed = true
-		s.urgent.Close()
-		s.general.Close()
+	s.closed = true
+	var closing sync.WaitGroup
+	for _, pool := range s.pools {
+		closing.Go(pool.Close)
 	}
+	closing.Wait()
 	return nil
 }
 
@@ -99,8 +112,9 @@ func (s *Store) use(ctx context.Context, pool *pgxpool.Pool, fn func(*pgx.Conn) 
 	defer conn.Release()
 	if err = fn(conn.Conn()); err != nil && ctx.Err() == nil && (conn.Conn().IsClosed() || sqlState(err) == readOnly) {
 		// The server has restarted or is no longer the primary, so the other connections are no better.
-		s.urgent.Reset()
-		s.general.Reset()
+		for _, pool := range s.pools {
+			pool.Reset()
+		}
 	}
 	return s.explain(ctx, err)
 }
@@ -113,25 +127,4 @@ func query[T any](ctx context.Context, s *Store, scan pgx.RowToFunc[T], sql stri
 		return err
 	})
 	return found, err
-}
-
-// transaction returns a batch that starts one. Whatever the defaults of the server and the role, it sees
-// the writes that it waits for, and its commit waits for the disk and for every synchronous standby.
-func transaction() *pgx.Batch {
-	b := &pgx.Batch{}
-	b.Queue("BEGIN ISOLATION LEVEL READ COMMITTED")
-	b.Queue("SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') NOT IN ('on', 'remote_apply')")
-	return b
-}
-
-// commit runs a transaction in one round trip.
-func (s *Store) commit(ctx context.Context, pool *pgxpool.Pool, tx *pgx.Batch) error {
-	tx.Queue("COMMIT")
-	return s.use(ctx, pool, func(conn *pgx.Conn) error {
-		err := conn.SendBatch(ctx, tx).Close()
-		if _, refused := errors.AsType[*pgconn.PgError](err); refused {
-			_, _ = conn.Exec(ctx, "ROLLBACK") // if this fails, the pool drops the connection
-		}
-		return err
-	})
 }

@@ -6,7 +6,6 @@ import (
 	"net"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -47,8 +46,8 @@ func parse(url string) (*pgxpool.Config, error) {
 	return config, nil
 }
 
-// configure returns the settings for connections to url, none of which waits longer than timeout in silence.
-func configure(url string, timeout time.Duration) (*pgxpool.Config, error) {
+// configure returns the settings for connections to url, none of which waits longer than the timeout in silence.
+func (s *Store) configure(url string) (*pgxpool.Config, error) {
 	config, err := parse(url)
 	if err != nil {
 		return nil, err
@@ -57,14 +56,17 @@ func configure(url string, timeout time.Duration) (*pgxpool.Config, error) {
 	// This keeps nothing in the server's session, as a pooler in transaction mode needs.
 	c.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
 	c.RuntimeParams["application_name"] = cmp.Or(c.RuntimeParams["application_name"], "tarski")
-	c.ConnectTimeout = cmp.Or(c.ConnectTimeout, timeout)
+	c.ConnectTimeout = cmp.Or(c.ConnectTimeout, s.timeout)
 	dial := c.DialFunc
 	c.DialFunc = func(ctx context.Context, network, address string) (net.Conn, error) {
 		conn, err := dial(ctx, network, address)
 		if err != nil {
 			return nil, err
 		}
-		return watch(conn, timeout), nil
+		if local, ok := conn.LocalAddr().(*net.TCPAddr); ok {
+			s.localIP.Store(new(local.AddrPort().Addr().Unmap()))
+		}
+		return watch(conn, s.timeout), nil
 	}
 	return config, nil
 }

@@ -37,3 +37,18 @@ func (s *Store) Chunk(ctx context.Context, id journal.Hash) (data []byte, err er
 	})
 	return data, err
 }
+
+// Chunks returns up to limit chunks in order of id, from the first whose id sorts after the bytes given.
+func (s *Store) Chunks(ctx context.Context, after []byte, limit int) (chunks []journal.Chunk, err error) {
+	err = s.use(ctx, func() error {
+		return each(s.readers.chunks, []any{blob(after)}, func(rows *sql.Rows) (bool, error) {
+			var c journal.Chunk
+			var id sql.RawBytes
+			err := scan(rows, &id, &c.Data)
+			copy(c.ID[:], id)
+			chunks = append(chunks, c)
+			return len(chunks) < limit, err
+		})
+	})
+	return chunks, err
+}

@@ -19,7 +19,7 @@ type readers struct {
 	lineages                [journal.Waking + 1]*sql.Stmt
 	stretch, stretchStart   *sql.Stmt
 	value, keys, keysAround *sql.Stmt
-	chunk                   *sql.Stmt
+	chunk, chunks           *sql.Stmt
 }
 
 func openReaders(ctx context.Context, file string) (*readers, error) {
@@ -54,7 +54,8 @@ func openReaders(ctx context.Context, file string) (*readers, error) {
 		&r.keys:       "SELECT key, key_sum FROM entries WHERE key >= ? ORDER BY key",
 		&r.keysAround: around("entries", "key", "key, key_sum"),
 
-		&r.chunk: "SELECT data FROM chunks WHERE id = ?",
+		&r.chunks: "SELECT id, data FROM chunks WHERE id > ? ORDER BY id",
+		&r.chunk:  "SELECT data FROM chunks WHERE id = ?",
 	}
 	for statement, query := range queries {
 		if *statement, err = db.PrepareContext(ctx, query); err != nil {

@@ -19,12 +19,15 @@ import (
 type Options struct {
 	// Wait is how long to wait for another holder to close the store. With 0, Open fails at once.
 	Wait time.Duration
+	// EvenRetired opens a store that has been moved, which only finishing the move may do.
+	EvenRetired bool
 }
 
 // Store implements journal.Store.
 type Store struct {
-	path string
-	lock *lock
+	path    string
+	lock    *lock
+	retired bool
 
 	// writing admits one transaction at a time, and guards writer.
 	writing sync.Mutex
@@ -70,6 +73,12 @@ func (s *Store) open(ctx context.Context, opts Options) error {
 	}
 	if s.writer, err = openWriter(ctx, file); err != nil {
 		return err
+	}
+	if s.retired, err = isRetired(ctx, s.writer.conn); err != nil {
+		return err
+	}
+	if s.retired && !opts.EvenRetired {
+		return moved()
 	}
 	if s.readers, err = openReaders(ctx, file); err != nil {
 		return err

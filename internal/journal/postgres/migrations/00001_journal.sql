@@ -19,6 +19,7 @@ CREATE TABLE tarski.lineages (
     time    bigint   NOT NULL,
     open    bigint   NOT NULL,
     flags   smallint NOT NULL, -- 1 active, 2 open, 4 attention, 8 detached
+    shard   smallint NOT NULL,
     name    bytea    PRIMARY KEY,
     hash    bytea    NOT NULL,
     program bytea    NOT NULL
@@ -40,33 +41,63 @@ CREATE TABLE tarski.chunks (
 );
 ALTER TABLE tarski.chunks ALTER data SET STORAGE EXTERNAL;
 
+CREATE TABLE tarski.members (
+    id      bigint      PRIMARY KEY GENERATED ALWAYS AS IDENTITY,
+    count   bigint      NOT NULL DEFAULT 0,
+    beat_at timestamptz NOT NULL DEFAULT now(),
+    note    bytea
+);
+
+CREATE TABLE tarski.shards (
+    shard smallint PRIMARY KEY CHECK (shard BETWEEN 0 AND 255),
+    owner bigint   NOT NULL DEFAULT 0,
+    epoch bigint   NOT NULL DEFAULT 0,
+    note  bytea
+);
+INSERT INTO tarski.shards SELECT generate_series(0, 255);
+
 -- Functions keep their plans in the server's session, which a pooler does not disturb. Their settings
 -- rule out the plans that suit a table only while it is nearly empty.
 
--- advance moves each lineage on from the tip given, or raises TK001 with the places of those that are elsewhere.
+-- stale returns the places, from 1, of the leases that have ended. The others cannot end before the transaction does.
+-- +goose StatementBegin
+CREATE FUNCTION tarski.stale(numbers smallint[], epochs bigint[]) RETURNS bigint[] LANGUAGE plpgsql
+SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off
+AS $$
+BEGIN
+    RETURN array(
+        SELECT place FROM unnest(numbers, epochs) WITH ORDINALITY AS lease (shard, epoch, place)
+        WHERE (shard, epoch) NOT IN (SELECT shard, epoch FROM tarski.shards WHERE shard = ANY (numbers) ORDER BY shard FOR SHARE)
+    );
+END
+$$;
+-- +goose StatementEnd
+
+-- advance moves each lineage on from the tip given, or raises TK001 with the places, from 0, of those that are elsewhere or fenced.
 -- +goose StatementBegin
 CREATE FUNCTION tarski.advance(
-    names bytea[], prev_heads bigint[], prev_hashes bytea[], heads bigint[], hashes bytea[],
-    wakes bigint[], times bigint[], opens bigint[], flag_sets smallint[], programs bytea[]
+    fenced bigint[], names bytea[], prev_heads bigint[], prev_hashes bytea[], heads bigint[], hashes bytea[],
+    wakes bigint[], times bigint[], opens bigint[], flag_sets smallint[], programs bytea[], shards smallint[]
 ) RETURNS void LANGUAGE plpgsql
 SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bitmapscan = off
 SET enable_hashjoin = off SET enable_mergejoin = off SET jit = off
 AS $$
 DECLARE
+    barred bytea[] := array(SELECT names[place] FROM unnest(fenced) AS place);
     landed bytea[];
 BEGIN
     WITH w AS (
         SELECT unnest(names) AS name, unnest(prev_heads) AS prev_head, unnest(prev_hashes) AS prev_hash,
             unnest(heads) AS head, unnest(hashes) AS hash, unnest(wakes) AS wake, unnest(times) AS time,
-            unnest(opens) AS open, unnest(flag_sets) AS flags, unnest(programs) AS program
+            unnest(opens) AS open, unnest(flag_sets) AS flags, unnest(programs) AS program, unnest(shards) AS shard
     ), continued AS (
         UPDATE tarski.lineages l
         SET head = w.head, hash = w.hash, wake = w.wake, time = w.time, open = w.open, flags = w.flags, program = w.program
-        FROM w WHERE w.prev_head > 0 AND l.name = w.name AND l.head = w.prev_head AND l.hash = w.prev_hash
+        FROM w WHERE w.prev_head > 0 AND w.name <> ALL (barred) AND l.name = w.name AND l.head = w.prev_head AND l.hash = w.prev_hash
         RETURNING l.name
     ), started AS (
         INSERT INTO tarski.lineages
-        SELECT head, wake, time, open, flags, name, hash, program FROM w WHERE prev_head = 0
+        SELECT head, wake, time, open, flags, shard, name, hash, program FROM w WHERE prev_head = 0 AND name <> ALL (barred)
         ON CONFLICT DO NOTHING
         RETURNING name
     )
