@@ -1,6 +1,7 @@
 package pgtest
 
 import (
+	"math"
 	"net"
 	"net/url"
 	"path/filepath"
@@ -15,7 +16,9 @@ type Proxy struct {
 
 	mu      sync.Mutex
 	changed *sync.Cond
-	silent  bool
+	// left is how many more bytes may pass. spent, if set, is closed when that reaches 0.
+	left  int
+	spent chan struct{}
 }
 
 // NewProxy returns a proxy to a database that URL made. It lasts as long as the test.
@@ -28,7 +31,7 @@ func NewProxy(t testing.TB, databaseURL string) *Proxy {
 	must(t, err)
 	u.Host, u.RawQuery = listener.Addr().String(), "sslmode=disable"
 
-	p := &Proxy{URL: u.String()}
+	p := &Proxy{URL: u.String(), left: math.MaxInt}
 	p.changed = sync.NewCond(&p.mu)
 	t.Cleanup(func() {
 		_ = listener.Close()
@@ -53,16 +56,37 @@ func NewProxy(t testing.TB, databaseURL string) *Proxy {
 }
 
 // Silence holds back every byte in both directions, and closes nothing.
-func (p *Proxy) Silence() { p.set(true) }
+func (p *Proxy) Silence() { p.allow(0, nil) }
+
+// SilenceAfter is Silence once so many more bytes have passed. The channel is closed then.
+func (p *Proxy) SilenceAfter(bytes int) <-chan struct{} {
+	spent := make(chan struct{})
+	p.allow(bytes, spent)
+	return spent
+}
 
 // Resume delivers what was held back, and all that follows.
-func (p *Proxy) Resume() { p.set(false) }
+func (p *Proxy) Resume() { p.allow(math.MaxInt, nil) }
 
-func (p *Proxy) set(silent bool) {
+func (p *Proxy) allow(bytes int, spent chan struct{}) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.silent = silent
+	p.left, p.spent = bytes, spent
 	p.changed.Broadcast()
+}
+
+// take waits until the proxy is not silent, and returns how many of n bytes may pass.
+func (p *Proxy) take(n int) int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for p.left == 0 {
+		p.changed.Wait()
+	}
+	n = min(n, p.left)
+	if p.left -= n; p.left == 0 && p.spent != nil {
+		close(p.spent)
+	}
+	return n
 }
 
 func (p *Proxy) carry(from, to net.Conn) {
@@ -70,15 +94,13 @@ func (p *Proxy) carry(from, to net.Conn) {
 	buf := make([]byte, 32<<10)
 	for {
 		n, err := from.Read(buf)
-		p.mu.Lock()
-		for p.silent {
-			p.changed.Wait()
+		for rest := buf[:n]; len(rest) > 0; rest = rest[n:] {
+			if n, err = to.Write(rest[:p.take(len(rest))]); err != nil {
+				return
+			}
 		}
-		p.mu.Unlock()
 		if err != nil {
-			return
-		}
-		if _, err := to.Write(buf[:n]); err != nil {
+			p.take(0) // the other end must not hear of it during a silence
 			return
 		}
 	}
