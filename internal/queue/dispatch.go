@@ -72,6 +72,9 @@ func (s *Scheduler) start(e *entry) Directive {
 	for _, l := range f.lane.queue.lanes {
 		l.bucket.spend(&s.clock)
 	}
+	if share := f.lane.queue.share; share != nil {
+		share.bucket.spend(&s.clock)
+	}
 	s.setRunning(e, true)
 	e.lease = span(e.Policy.Lease)
 	s.grant(e)

@@ -105,7 +105,7 @@ func (s *Scheduler) file(e *entry) {
 		l.saturated.add(&e.wait, e.age.key)
 	case e.Saturated: // its place is reserved until the log catches up
 		e.count(queued)
-	case e.Stalled != "":
+	case s.stall(e) != "":
 		e.count(stalled)
 	case e.door == unanswered:
 		e.count(arriving)

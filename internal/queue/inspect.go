@@ -13,8 +13,8 @@ type Waiting struct {
 	Effect    string `json:"effect"`
 	Lineage   string `json:"lineage"`
 	Partition string `json:"partition"`
-	// WaitsFor is the item's Stalled reason, or the first that applies of saturated, predecessor,
-	// retry, paused, partition, quota, concurrency, rate and turn.
+	// WaitsFor is the item's Stalled reason, or the first that applies of handover, saturated,
+	// predecessor, retry, paused, partition, quota, concurrency, rate, share and turn.
 	WaitsFor string    `json:"waits_for"`
 	Detail   string    `json:"detail,omitempty"`
 	Since    time.Time `json:"since,omitzero"`
@@ -44,7 +44,7 @@ func (s *Scheduler) Inspect(queue string, now time.Time, limit int) []Waiting {
 	all := make([]Waiting, len(oldest))
 	for i, e := range oldest {
 		w := Waiting{Queue: e.Policy.Name, Effect: e.Effect, Lineage: e.Lineage, Partition: e.Partition, Since: e.Since}
-		w.WaitsFor, w.Detail, w.Until = e.obstacle(&s.clock)
+		w.WaitsFor, w.Detail, w.Until = e.obstacle(s.stall(e), &s.clock)
 		all[i] = w
 	}
 	return all
@@ -58,12 +58,12 @@ func keepOldest(entries []*entry, n int) []*entry {
 }
 
 // obstacle names what keeps an entry from starting, its own reasons before those it shares.
-func (e *entry) obstacle(c *clock) (word, detail string, until time.Time) {
+func (e *entry) obstacle(stall string, c *clock) (word, detail string, until time.Time) {
 	f, p, l := e.strand.flow, e.strand.partition, e.lane()
 	q := l.queue
 	switch {
-	case e.Stalled != "":
-		return e.Stalled, "", until
+	case stall != "":
+		return stall, "", until
 	case e.Saturated || e.door == refused:
 		return "saturated", fmt.Sprintf("%d queued, and max_queued is %d", q.counts[queued], e.Policy.MaxQueued), until
 	case e.ahead() != nil:
@@ -82,6 +82,8 @@ func (e *entry) obstacle(c *clock) (word, detail string, until time.Time) {
 		return "concurrency", fmt.Sprintf("%d in flight, and the limit is %d", q.running, q.control.concurrency(l.concurrency)), until
 	case l.bucket.readyAt(c) > c.now:
 		return "rate", "the rate is " + q.control.rate(l.rate).String(), c.wall(l.bucket.readyAt(c))
+	case q.share.opensAt(l, c) > c.now:
+		return "share", "other nodes have the rest of the queue's concurrency or rate", until
 	}
 	return "turn", "", until
 }

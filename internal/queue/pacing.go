@@ -54,9 +54,9 @@ func deepest(debts []Debt) []Debt {
 	return slices.CompactFunc(debts, func(a, b Debt) bool { return a.Name == b.Name && a.Interval == b.Interval })
 }
 
-// Resume carries rates over from the last run. Call it before the first Next, and before or after
-// Put and SetControl. After a crash pass nil: every bucket then counts as emptied now. A new store
-// needs no call.
+// Resume carries rates over from the last run. Call it before the first Next that they should
+// bind, and before or after Put and SetControl. After a crash pass nil: every bucket then counts as
+// emptied now. A new store needs no call.
 func (s *Scheduler) Resume(p *Pacing, now time.Time) {
 	s.clock.advance(now)
 	if p == nil {
@@ -65,11 +65,11 @@ func (s *Scheduler) Resume(p *Pacing, now time.Time) {
 	}
 	stopped := s.clock.now - span(max(now.Sub(p.At), 0))
 	if p.SinceCrash != nil {
-		s.clock.crashed = stopped - span(*p.SinceCrash)
+		s.clock.crashed = max(s.clock.crashed, stopped-span(*p.SinceCrash))
 	}
 	for _, d := range p.Queues {
 		q := s.queue(d.Name)
-		q.carried = append(q.carried, d.bucket(stopped))
+		q.carried = append(slices.DeleteFunc(q.carried, func(b bucket) bool { return b.full <= s.clock.now }), d.bucket(stopped))
 		for _, l := range q.lanes {
 			l.inherit(q.carried, s.clock.now)
 		}

@@ -21,6 +21,7 @@ type Control struct {
 type queue struct {
 	name       string
 	control    Control
+	share      *share      // nil unless the queue is shared
 	node       node[queue] // in Scheduler.active or Scheduler.resting
 	lanes      []*lane
 	tenants    table[string, *tenant]
@@ -91,6 +92,9 @@ func (s *Scheduler) queue(name string) *queue {
 	if q == nil {
 		q = &queue{name: name}
 		q.node.owner = q
+		if s.withheld != nil {
+			q.share = &share{}
+		}
 		s.queues[name] = q
 	}
 	return q
@@ -157,5 +161,5 @@ func (l *lane) opensAt(c *clock) instant {
 	if l.queue.control.Paused || !l.hasSlot() {
 		return never
 	}
-	return l.bucket.readyAt(c)
+	return max(l.bucket.readyAt(c), l.queue.share.opensAt(l, c))
 }

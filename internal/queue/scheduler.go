@@ -72,6 +72,8 @@ type Scheduler struct {
 	entries table[string, *entry]
 	queues  map[string]*queue
 	quotas  quotas
+	// withheld is nil unless other schedulers share the queues.
+	withheld func(tenant string) bool
 
 	active  line[queue] // changed since they last had nothing to say
 	resting line[queue] // by the time of their next token

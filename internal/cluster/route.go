@@ -1,0 +1,122 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/tarski/tarski/internal/diag"
+	"github.com/tarski/tarski/internal/journal"
+)
+
+// CodeClosed is that of a node's refusal of a call because it is shutting down.
+const CodeClosed = "runtime.closed"
+
+// patience is how many leases a call waits for an owner: enough for a dead one to be replaced.
+const patience = 2
+
+// Route has a lineage's owner do something: do is given that node, or nil for this one. It is tried
+// again, as the shard moves, if it surely did nothing or is repeatable.
+func (m *Member) Route(ctx context.Context, name string, repeatable bool, do func(owner *Peer) error) error {
+	var waited time.Duration
+	for v, tried := m.view.Load(), false; ; {
+		owner, err := m.owner(v, name)
+		again := diag.Code(err) == codeNoOwner
+		if err == nil {
+			err = do(owner)
+			again = goesOn(err, owner, repeatable)
+			tried = tried || again && repeatable && diag.Code(err) != codeUnreachable
+		}
+		if !again || waited > patience*m.Lease || m.life.Err() != nil {
+			if tried && err != nil && diag.From(err).Class == diag.Unavailable {
+				return &Unanswered{journal.Unavailable("the call was cut short as its lineage moved, and may have been carried out: %s", diag.From(err).Message)}
+			}
+			return err
+		}
+		began := time.Now()
+		v = m.refresh(ctx, v)
+		if waited += time.Since(began); ctx.Err() != nil && tried {
+			return &Unanswered{ctx.Err()}
+		} else if ctx.Err() != nil {
+			return ctx.Err()
+		}
+	}
+}
+
+func goesOn(err error, owner *Peer, repeatable bool) bool {
+	if _, unanswered := errors.AsType[*Unanswered](err); unanswered {
+		return repeatable
+	}
+	code := diag.Code(err)
+	return code == CodeMoved || code == codeUnreachable || code == CodeClosed && owner != nil
+}
+
+const codeNoOwner = "cluster.owner.missing"
+
+func (m *Member) owner(v *view, name string) (*Peer, error) {
+	if !m.InTouch() {
+		return nil, outOfTouch()
+	}
+	if !m.Tenure(name).Ended() {
+		return nil, nil
+	}
+	if p := v.member(v.shards[journal.ShardOf(name)].Owner); p != nil && p.ID != v.self {
+		return m.wire.peer(p), nil
+	}
+	m.wanting.Store(true)
+	return nil, diag.New(codeNoOwner, "no node has taken the lineage's shard").WithClass(diag.Unavailable)
+}
+
+// Attended reports whether another node that executes has a lineage's shard, and seems to be alive.
+func (m *Member) Attended(name string) bool {
+	v := m.view.Load()
+	p := v.member(v.shards[journal.ShardOf(name)].Owner)
+	return p != nil && p.Session != 0 && p.Age < p.Lease
+}
+
+// Everywhere has every node that owns shards do something, as Route has one. It waits until all
+// shards have owners, and starts over if any has moved meanwhile: do must be repeatable, and begin
+// is called before each round.
+func (m *Member) Everywhere(ctx context.Context, begin func(), do func(node *Peer) error) error {
+	m.wanting.Store(true)
+	var waited time.Duration
+	for v := m.fresh(ctx); ; {
+		if !m.InTouch() {
+			return outOfTouch()
+		}
+		begin()
+		again, err := m.round(v, do)
+		began, was := time.Now(), v
+		if v = m.fresh(ctx); ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if err == nil && !slices.EqualFunc(v.shards[:], was.shards[:], func(a, b journal.Shard) bool { return a.Epoch == b.Epoch }) {
+			again, err = true, Moved()
+		}
+		if waited += time.Since(began); !again || waited > patience*m.Lease || m.life.Err() != nil {
+			return err
+		}
+	}
+}
+
+func (m *Member) round(v *view, do func(node *Peer) error) (again bool, err error) {
+	if slices.ContainsFunc(v.shards[:], func(s journal.Shard) bool { return s.Owner == 0 }) {
+		return true, diag.New(codeNoOwner, "some shards have no node").WithClass(diag.Unavailable)
+	}
+	for _, p := range v.those(func(p *member) bool { return p.shards > 0 }) {
+		var node *Peer
+		if p.ID != v.self {
+			node = m.wire.peer(p)
+		}
+		if err := do(node); err != nil {
+			return goesOn(err, node, true), err
+		}
+	}
+	return false, nil
+}
+
+// Recovering reports whether any of this node's shards is yet to start attempts, or has ceased to.
+func (m *Member) Recovering() bool {
+	return slices.ContainsFunc(m.held(), func(t *Tenure) bool { return !t.Dispatches() })
+}
