@@ -8,6 +8,7 @@ import (
 	"github.com/tarski/tarski/bench/internal/messages"
 	"github.com/tarski/tarski/bench/internal/report"
 	"github.com/tarski/tarski/bench/internal/suite"
+	"github.com/tarski/tarski/internal/journal/postgres/pgtest"
 )
 
 const (
@@ -23,7 +24,7 @@ var (
 )
 
 // cases returns every case, in the order of a round.
-func (o *options) cases(river measure.Starter) []suite.Case {
+func (o *options) cases(server *pgtest.Server) []suite.Case {
 	throughput := func(contender string, timesPeer float64, start measure.Starter) func(context.Context, *report.Report) error {
 		return func(ctx context.Context, r *report.Report) error {
 			rate, err := measure.Throughput(ctx, start, o.callers, o.operations)
@@ -54,6 +55,10 @@ func (o *options) cases(river measure.Starter) []suite.Case {
 			return nil
 		}
 	}
+	onPostgres := func(lineages int) measure.Starter {
+		return messages.Setup{Parent: o.Folder, Lineages: lineages, Postgres: server}.Start
+	}
+	river := riverOn(server)
 	one := messages.Setup{Parent: o.Folder, Lineages: 1}
 	return []suite.Case{
 		{Name: "river", Run: throughput(peer, 0, river)},
@@ -61,8 +66,12 @@ func (o *options) cases(river measure.Starter) []suite.Case {
 		{Name: "hundred", Run: throughput("Tarski, 100 lineages", 3, messages.Setup{Parent: o.Folder, Lineages: 100}.Start)},
 		{Name: "new", Run: throughput("Tarski, a new lineage each", 3, messages.Setup{Parent: o.Folder}.Start)},
 		{Name: "http", Run: throughput("Tarski, 100 lineages, over HTTP", 1.5, messages.Setup{Parent: o.Folder, Lineages: 100, HTTPCallers: o.callers}.Start)},
+		{Name: "pg-one", Run: throughput("Tarski on PostgreSQL, 1 lineage", 2.5, onPostgres(1))},
+		{Name: "pg-hundred", Run: throughput("Tarski on PostgreSQL, 100 lineages", 2.5, onPostgres(100))},
+		{Name: "pg-new", Run: throughput("Tarski on PostgreSQL, a new lineage each", 2.5, onPostgres(0))},
 		{Name: "river-latency", Run: latency(peer, river)},
 		{Name: "latency", Run: latency("Tarski", one.Start)},
+		{Name: "pg-latency", Run: latency("Tarski on PostgreSQL", onPostgres(1))},
 		{Name: "idle", Once: true, Run: func(ctx context.Context, r *report.Report) error {
 			const name = "an idle tarski serve"
 			mib, err := idleServer(ctx, o.Folder)

@@ -10,8 +10,8 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/tarski/tarski/bench/internal/postgres"
 	"github.com/tarski/tarski/bench/internal/suite"
+	"github.com/tarski/tarski/internal/journal/postgres/pgtest"
 )
 
 type options struct {
@@ -29,14 +29,14 @@ func main() {
 
 func (o *options) run(ctx context.Context, out io.Writer) (err error) {
 	fmt.Fprintf(out, "%d callers, %d operations\n", o.callers, o.operations)
-	var server *postgres.Server
-	if o.Wants("river", "river-latency") {
-		if server, err = postgres.Start(ctx, o.Folder); err != nil {
+	var server *pgtest.Server
+	if o.Wants("river", "river-latency", "pg-one", "pg-hundred", "pg-new", "pg-latency") {
+		if server, err = o.StartPostgres(ctx); err != nil {
 			return err
 		}
 		defer func() { err = errors.Join(err, server.Stop()) }()
 		fmt.Fprintln(out, server)
 		fmt.Fprintf(out, "River with %d workers, a pool of %d, fetch cooldown %v, poll interval %v\n", riverWorkers, riverPool, riverCooldown, riverPoll)
 	}
-	return o.Run(ctx, o.cases(riverOn(server)), out)
+	return o.Run(ctx, o.cases(server), out)
 }

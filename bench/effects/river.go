@@ -16,8 +16,8 @@ import (
 	"github.com/riverqueue/river/rivermigrate"
 
 	"github.com/tarski/tarski/bench/internal/measure"
-	"github.com/tarski/tarski/bench/internal/postgres"
 	"github.com/tarski/tarski/bench/internal/sink"
+	"github.com/tarski/tarski/internal/journal/postgres/pgtest"
 )
 
 // The fastest settings found for River on this workload. Its default cooldown is a hundred times longer.
@@ -43,7 +43,7 @@ type riverContender struct {
 	completed   int
 }
 
-func riverOn(server *postgres.Server) measure.Starter {
+func riverOn(server *pgtest.Server) measure.Starter {
 	return func(ctx context.Context, sinkURL string, operations int) (measure.Contender, error) {
 		databaseURL, drop, err := server.NewDatabase(ctx)
 		if err != nil {

@@ -14,7 +14,7 @@ import (
 	_ "github.com/dbos-inc/dbos-transact-golang/dbos/driver/sqlite"
 
 	"github.com/tarski/tarski/bench/internal/measure"
-	"github.com/tarski/tarski/bench/internal/postgres"
+	"github.com/tarski/tarski/internal/journal/postgres/pgtest"
 )
 
 const (
@@ -31,7 +31,7 @@ type dbosContender struct {
 	remove func() error
 }
 
-func dbosOn(server *postgres.Server) starter {
+func dbosOn(server *pgtest.Server) starter {
 	return func(ctx context.Context, j job) (measure.Contender, error) {
 		url, drop, err := server.NewDatabase(ctx)
 		if err != nil {

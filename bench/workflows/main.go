@@ -11,14 +11,15 @@ import (
 	"time"
 
 	"github.com/tarski/tarski/bench/internal/measure"
-	"github.com/tarski/tarski/bench/internal/postgres"
 	"github.com/tarski/tarski/bench/internal/report"
 	"github.com/tarski/tarski/bench/internal/sink"
 	"github.com/tarski/tarski/bench/internal/suite"
+	"github.com/tarski/tarski/internal/journal/postgres/pgtest"
 )
 
 const (
 	ours         = "Tarski"
+	oursPostgres = "Tarski on PostgreSQL"
 	dbosPostgres = "DBOS, PostgreSQL"
 	dbosSQLite   = "DBOS, SQLite"
 	restatePeer  = "Restate"
@@ -44,16 +45,17 @@ func main() {
 
 func (o *options) run(ctx context.Context, out io.Writer) (err error) {
 	fmt.Fprintf(out, "%d callers, %d one-step and %d ten-step workflows; Tarski runs %d times as many\n", o.callers, o.runs, o.tenStepRuns(), longer)
-	var server *postgres.Server
-	if o.Wants("dbos-postgres") {
-		if server, err = postgres.Start(ctx, o.Folder); err != nil {
+	var server *pgtest.Server
+	if o.Wants("tarski-postgres", "dbos-postgres") {
+		if server, err = o.StartPostgres(ctx); err != nil {
 			return err
 		}
 		defer func() { err = errors.Join(err, server.Stop()) }()
 		fmt.Fprintf(out, "DBOS with a pool of %d, on %v\n", dbosPool, server)
 	}
 	return o.Run(ctx, []suite.Case{
-		{Name: "tarski", Run: o.throughput(ours, longer, o.startTarski)},
+		{Name: "tarski", Run: o.throughput(ours, longer, o.tarskiOn(nil))},
+		{Name: "tarski-postgres", Run: o.throughput(oursPostgres, longer, o.tarskiOn(server))},
 		{Name: "dbos-postgres", Run: o.throughput(dbosPostgres, 1, dbosOn(server))},
 		{Name: "dbos-sqlite", Run: o.throughput(dbosSQLite, 1, o.startDBOSOnSQLite)},
 		{Name: "restate", Run: o.throughput(restatePeer, 1, o.startRestate)},
@@ -125,6 +127,7 @@ func (o *options) throughput(contender string, times int, start starter) func(co
 			r.Add(metric, contender, rate.PerSecond)
 			r.Aim(metric,
 				report.Target{Of: ours, Over: dbosPostgres, AtLeast: shape.overDBOS},
+				report.Target{Of: oursPostgres, Over: dbosPostgres, AtLeast: 3},
 				report.Target{Of: ours, Over: dbosSQLite, AtLeast: shape.overDBOS},
 				report.Target{Of: ours, Over: restatePeer, AtLeast: shape.overRestate})
 			r.Add(report.Metric{Title: shape.title + ": CPU µs a step in this process (with callers and sink, without servers)", Decimals: 1},

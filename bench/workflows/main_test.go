@@ -3,8 +3,8 @@ package main
 import (
 	"testing"
 
-	"github.com/tarski/tarski/bench/internal/postgres"
 	"github.com/tarski/tarski/bench/internal/suite/suitetest"
+	"github.com/tarski/tarski/internal/journal/postgres/pgtest"
 )
 
 func small(only string) *options {
@@ -16,11 +16,10 @@ func TestTarskiRunsEveryStepOnce(t *testing.T) {
 		"Tarski ÷ DBOS, SQLite", "ten-step", "50 steps ÷ 5 steps", "added by the seam", "150 suspended")
 }
 
-func TestDBOSOnPostgreSQLRunsEveryStepOnce(t *testing.T) {
+func TestDBOSAndTarskiOnPostgreSQLRunEveryStepOnce(t *testing.T) {
 	t.Parallel()
-	_, err := postgres.Find()
-	suitetest.Need(t, err)
-	suitetest.Run(t, small("dbos-postgres").run, "synchronous_commit=on", dbosPostgres)
+	pgtest.Require(t)
+	suitetest.Run(t, small("tarski-postgres,dbos-postgres").run, "synchronous_commit=on", oursPostgres+" ÷ "+dbosPostgres)
 }
 
 // A test downloads nothing, so this one skips in CI too.

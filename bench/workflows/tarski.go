@@ -3,27 +3,32 @@ package main
 import (
 	"context"
 	"errors"
-	"os"
-	"path/filepath"
 
 	"github.com/tarski/tarski"
+	"github.com/tarski/tarski/bench/internal/command"
 	"github.com/tarski/tarski/bench/internal/measure"
+	"github.com/tarski/tarski/internal/journal/postgres/pgtest"
 )
 
-// store is a runtime with default settings, on a SQLite file of its own.
+// store is a runtime with default settings, on a SQLite file or PostgreSQL database of its own.
 type store struct {
 	*tarski.Runtime
 	config tarski.Config
+	remove func() error
 }
 
 func (o *options) openStore(ctx context.Context, definitions ...tarski.Definition) (*store, error) {
-	folder, err := os.MkdirTemp(o.Folder, "tarski-")
+	return o.openStoreOn(ctx, nil, definitions...)
+}
+
+func (o *options) openStoreOn(ctx context.Context, server *pgtest.Server, definitions ...tarski.Definition) (*store, error) {
+	location, remove, err := command.NewStore(ctx, o.Folder, server)
 	if err != nil {
 		return nil, err
 	}
-	s := &store{config: tarski.Config{Store: filepath.Join(folder, "store.db"), Register: definitions}}
+	s := &store{config: tarski.Config{Store: location, Register: definitions}, remove: remove}
 	if err := s.open(ctx); err != nil {
-		return nil, errors.Join(err, os.RemoveAll(folder))
+		return nil, errors.Join(err, remove())
 	}
 	return s, nil
 }
@@ -38,7 +43,7 @@ func (s *store) open(ctx context.Context) error {
 
 // Close also deletes the store.
 func (s *store) Close() error {
-	return errors.Join(s.Runtime.Close(), os.RemoveAll(filepath.Dir(s.config.Store)))
+	return errors.Join(s.Runtime.Close(), s.remove())
 }
 
 // onTarski returns the job's tool and its workflow's body. The tool is not idempotent, as by default.
@@ -55,11 +60,14 @@ type tarskiContender struct {
 	posts *tarski.Workflow[int, int]
 }
 
-func (o *options) startTarski(ctx context.Context, j job) (measure.Contender, error) {
-	post, body := j.onTarski()
-	posts := tarski.NewWorkflow("posts", body)
-	s, err := o.openStore(ctx, post, posts)
-	return tarskiContender{j, s, posts}, err
+// tarskiOn uses SQLite if server is nil.
+func (o *options) tarskiOn(server *pgtest.Server) starter {
+	return func(ctx context.Context, j job) (measure.Contender, error) {
+		post, body := j.onTarski()
+		posts := tarski.NewWorkflow("posts", body)
+		s, err := o.openStoreOn(ctx, server, post, posts)
+		return tarskiContender{j, s, posts}, err
+	}
 }
 
 func (t tarskiContender) Submit(ctx context.Context, n int) error {

@@ -18,6 +18,7 @@ import (
 	"github.com/tarski/tarski/bench/internal/command"
 	"github.com/tarski/tarski/bench/internal/measure"
 	"github.com/tarski/tarski/bench/internal/sink"
+	"github.com/tarski/tarski/internal/journal/postgres/pgtest"
 )
 
 const observationKind = "message.submitted"
@@ -32,6 +33,8 @@ var (
 // Setup is one way to use the app.
 type Setup struct {
 	Parent string
+	// Postgres, unless nil, has the store in place of SQLite.
+	Postgres *pgtest.Server
 	// Lineages is how many the operations are spread over, or 0 for a new one each.
 	Lineages int
 	// Tenant, unless empty, is that of every lineage. Otherwise each is its own.
@@ -49,7 +52,7 @@ type Contender struct {
 	Setup
 	Runtime *tarski.Runtime
 
-	folder string
+	remove func() error
 	api    *httptest.Server
 	client *http.Client
 	token  string
@@ -71,14 +74,17 @@ func (s Setup) Open(ctx context.Context, sinkURL string) (*Contender, error) {
 	if err != nil {
 		return nil, err
 	}
-	runtime, err := tarski.Open(ctx, tarski.Config{App: folder})
+	store, removeStore, err := command.NewStore(ctx, s.Parent, s.Postgres)
 	if err != nil {
 		return nil, errors.Join(err, os.RemoveAll(folder))
 	}
-	c := &Contender{Setup: s, folder: folder, Runtime: runtime}
+	c := &Contender{Setup: s, remove: func() error { return errors.Join(removeStore(), os.RemoveAll(folder)) }}
+	if c.Runtime, err = tarski.Open(ctx, tarski.Config{App: folder, Store: store}); err != nil {
+		return nil, errors.Join(err, c.remove())
+	}
 	if s.HTTPCallers > 0 {
 		c.token, c.client = rand.Text(), sink.Client(s.HTTPCallers)
-		c.api = httptest.NewServer(runtime.Handler(c.token))
+		c.api = httptest.NewServer(c.Runtime.Handler(c.token))
 	}
 	return c, nil
 }
@@ -159,5 +165,5 @@ func (c *Contender) Close() error {
 	if c.api != nil {
 		c.api.Close()
 	}
-	return errors.Join(c.Runtime.Close(), os.RemoveAll(c.folder))
+	return errors.Join(c.Runtime.Close(), c.remove())
 }
