@@ -9,19 +9,13 @@ import (
 	"github.com/tarski/tarski/internal/journal"
 )
 
-// framePage selects up to 1,024 frames, and stops after the one that brings them to 4 MiB.
-const framePage = `
-	SELECT version, first_head, last_head, hash, data FROM (
-		SELECT *, sum(length(data)) OVER (ORDER BY first_head ROWS UNBOUNDED PRECEDING) - length(data) AS before
-		FROM tarski.frames WHERE lineage = $1 AND first_head > $2 AND first_head <= $3
-	) page WHERE before < 4 << 20 ORDER BY first_head`
+const framePage = "SELECT version, first_head, last_head, hash, data FROM tarski.frames_between($1, $2, $3)"
 
 // Frames implements journal.Store. No connection is held while the consumer runs.
 func (s *Store) Frames(ctx context.Context, of journal.Summary) iter.Seq2[journal.Frame, error] {
 	return func(yield func(journal.Frame, error) bool) {
 		for after := uint64(0); after < of.Tip.Head; {
-			// A range of heads bounds the work whatever plan the server picks, as a LIMIT would not.
-			page, err := query(ctx, s, scanFrame, framePage, []byte(of.Name), after, min(after+1024, of.Tip.Head))
+			page, err := query(ctx, s, scanFrame, framePage, []byte(of.Name), after, of.Tip.Head)
 			if err != nil {
 				yield(journal.Frame{}, err)
 			}

@@ -133,3 +133,22 @@ BEGIN
 END
 $$;
 -- +goose StatementEnd
+
+-- frames_between returns in order the frames that start within a range of heads, and stops once they reach 1 MiB,
+-- counting 1 KiB more for each.
+-- +goose StatementBegin
+CREATE FUNCTION tarski.frames_between(name bytea, after bigint, through bigint) RETURNS SETOF tarski.frames LANGUAGE plpgsql STABLE
+SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off
+AS $$
+DECLARE
+    frame tarski.frames;
+    size bigint := 0;
+BEGIN
+    FOR frame IN SELECT * FROM tarski.frames WHERE lineage = name AND first_head > after AND first_head <= through ORDER BY first_head LOOP
+        RETURN NEXT frame;
+        size := size + length(frame.data) + 1024;
+        EXIT WHEN size >= 1 << 20;
+    END LOOP;
+END
+$$;
+-- +goose StatementEnd
