@@ -26,7 +26,7 @@ func (m *Member) run() {
 		}
 		reached = err == nil
 		if m.Host.Contact(reached); unsettled {
-			m.Hurry()
+			m.hurry()
 		}
 		select {
 		case <-m.hurried:

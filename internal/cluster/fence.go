@@ -21,7 +21,7 @@ func (f fenced) Append(ctx context.Context, writes []journal.Write) error {
 	var lost []string
 	for i := range writes {
 		t := f.member.Tenure(writes[i].Lineage)
-		if leases[i] = t.Lease; t == none {
+		if leases[i] = t.Lease; t == f.member.none {
 			lost = append(lost, writes[i].Lineage)
 		}
 	}

@@ -10,12 +10,15 @@ import (
 	"log/slog"
 	"math"
 	"os"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/tarski/tarski/internal/journal"
 	"github.com/tarski/tarski/internal/queue"
+	"github.com/tarski/tarski/internal/value"
+	"github.com/tarski/tarski/internal/diag"
 )
 
 // DefaultLease is how long a node may be silent before the others take its shards.
@@ -28,6 +31,17 @@ type Options struct {
 	// Address is the host and port at which other nodes call this one. The default is a free port
 	// on the address that reaches the store.
 	Address string
+}
+
+// OptionsFrom reads TARSKI_LEASE and TARSKI_PEER_ADDRESS.
+func OptionsFrom(getenv func(string) string) (o Options, err error) {
+	o.Address = strings.TrimSpace(getenv("TARSKI_PEER_ADDRESS"))
+	if text := strings.TrimSpace(getenv("TARSKI_LEASE")); text != "" {
+		if o.Lease, err = value.ParseDuration(text); err != nil || o.Lease < time.Second || o.Lease > time.Hour {
+			return o, diag.New("cluster.lease.invalid", "TARSKI_LEASE is %.40q, and must be a duration from 1s to 1h", text)
+		}
+	}
+	return o, nil
 }
 
 // Config is what a member runs on.
@@ -70,6 +84,9 @@ type Member struct {
 	view    atomic.Pointer[view]
 	tenures [journal.Shards]atomic.Pointer[Tenure]
 
+	// none stands for the tenure of each shard that it does not own.
+	none *Tenure
+
 	// Only the beating goroutine uses these.
 	id, count  int64
 	self       note
@@ -89,6 +106,8 @@ func New(c Config) (*Member, error) {
 	c.Lease = cmp.Or(c.Lease, DefaultLease)
 	m := &Member{Config: c, began: time.Now(), hurried: make(chan struct{}, 1), bequeathed: map[int]*Legacy{}}
 	m.life, m.end = context.WithCancel(context.Background())
+	m.none = &Tenure{member: m, over: make(chan struct{})}
+	m.none.close(true)
 	m.until.Store(&time.Time{})
 	m.view.Store(&view{stale: make(chan struct{})})
 	var err error
@@ -113,13 +132,13 @@ func (m *Member) Join(ctx context.Context) error {
 // Execute has the member take its part of the shards and the queues, in a numbered session.
 func (m *Member) Execute(session int) {
 	m.session.Store(int64(session))
-	m.Hurry()
+	m.hurry()
 }
 
 // Leave has each shard handed over as soon as it has no attempt in flight.
 func (m *Member) Leave() {
 	m.leaving.Store(true)
-	m.Hurry()
+	m.hurry()
 }
 
 // Close hands over what is left and ends the membership. The host must have no work in progress.
@@ -147,12 +166,20 @@ func (m *Member) InTouch() bool {
 	return now.Before(*until) && now.Round(0).Before(until.Round(0))
 }
 
+// Check fails unless the member is InTouch.
+func (m *Member) Check() error {
+	if m.InTouch() {
+		return nil
+	}
+	return outOfTouch()
+}
+
 func outOfTouch() error {
 	return journal.Unavailable("this node cannot reach the database, and does nothing until it can")
 }
 
-// Hurry brings the next beat forward.
-func (m *Member) Hurry() {
+// hurry brings the next beat forward.
+func (m *Member) hurry() {
 	select {
 	case m.hurried <- struct{}{}:
 	default:
@@ -161,7 +188,7 @@ func (m *Member) Hurry() {
 
 // refresh returns the view after v, or v once the member has closed or ctx has ended.
 func (m *Member) refresh(ctx context.Context, v *view) *view {
-	m.Hurry()
+	m.hurry()
 	select {
 	case <-v.stale:
 	case <-ctx.Done():

@@ -24,9 +24,12 @@ func (m *Member) Route(ctx context.Context, name string, repeatable bool, do fun
 		owner, err := m.owner(v, name)
 		again := diag.Code(err) == codeNoOwner
 		if err == nil {
-			err = do(owner)
+			began := time.Now()
+			if err = do(owner); time.Since(began) > patience*m.Lease {
+				waited = 0 // it had found its owner, and this is another move
+			}
 			again = goesOn(err, owner, repeatable)
-			tried = tried || again && repeatable && diag.Code(err) != codeUnreachable
+			tried = tried || again && diag.Code(err) != codeUnreachable
 		}
 		if !again || waited > patience*m.Lease || m.life.Err() != nil {
 			if tried && err != nil && diag.From(err).Class == diag.Unavailable {
@@ -48,8 +51,12 @@ func goesOn(err error, owner *Peer, repeatable bool) bool {
 	if _, unanswered := errors.AsType[*Unanswered](err); unanswered {
 		return repeatable
 	}
+	if err == nil || diag.From(err).Class == diag.Refused { // a tool's failure may have any code
+		return false
+	}
+	// A conflict is a write that was fenced off, and wrote nothing.
 	code := diag.Code(err)
-	return code == CodeMoved || code == codeUnreachable || code == CodeClosed && owner != nil
+	return code == CodeMoved || code == "store.conflict" || code == codeUnreachable || code == CodeClosed && owner != nil
 }
 
 const codeNoOwner = "cluster.owner.missing"
@@ -68,11 +75,9 @@ func (m *Member) owner(v *view, name string) (*Peer, error) {
 	return nil, diag.New(codeNoOwner, "no node has taken the lineage's shard").WithClass(diag.Unavailable)
 }
 
-// Attended reports whether another node that executes has a lineage's shard, and seems to be alive.
-func (m *Member) Attended(name string) bool {
-	v := m.view.Load()
-	p := v.member(v.shards[journal.ShardOf(name)].Owner)
-	return p != nil && p.Session != 0 && p.Age < p.Lease
+// Attended reports whether any node that executes seems to be alive.
+func (m *Member) Attended() bool {
+	return slices.ContainsFunc(m.view.Load().members, func(p *member) bool { return p.Session != 0 && p.Age < p.Lease })
 }
 
 // Everywhere has every node that owns shards do something, as Route has one. It waits until all

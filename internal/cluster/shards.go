@@ -55,7 +55,7 @@ func (m *Member) adopt(tenures []*Tenure) {
 		t.shift(holding, dispatching)
 	}
 	m.Host.Reconsider()
-	m.Hurry()
+	m.hurry()
 }
 
 // drop has the host forget the ended tenures that pass a test.

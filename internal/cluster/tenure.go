@@ -61,19 +61,12 @@ type Tenure struct {
 	bequest                []byte
 }
 
-// none is the tenure of a shard that this node does not own.
-var none = func() *Tenure {
-	t := &Tenure{over: make(chan struct{})}
-	t.close(true)
-	return t
-}()
-
 // Tenure returns that of a lineage's or a tenant's shard. It has ended if this node does not own it.
 func (m *Member) Tenure(name string) *Tenure {
 	if t := m.tenures[journal.ShardOf(name)].Load(); t != nil {
 		return t
 	}
-	return none
+	return m.none
 }
 
 // Owned returns the shards whose tenures have not ended.
@@ -114,7 +107,7 @@ func (t *Tenure) Check() error {
 	switch {
 	case t == nil:
 		return nil
-	case t != none && !t.member.InTouch():
+	case !t.member.InTouch():
 		return outOfTouch()
 	case t.Ended():
 		return Moved()
