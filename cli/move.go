@@ -5,8 +5,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/journal/move"
 	"github.com/tarski/tarski/internal/journal/postgres"
+	"github.com/tarski/tarski/internal/seal"
 	"github.com/tarski/tarski/internal/surface/host"
 )
 
@@ -52,7 +54,10 @@ func moveCommand(e *env) *cobra.Command {
 
 // remindOfSecrets names the files beside a store that must stay out of the database, and that nodes still need.
 func (e *env) remindOfSecrets(store string) {
-	if _, err := os.Stat(host.TokenFile(store)); err == nil {
-		e.remark("the token stays in %s: give it to every node as %s", host.TokenFile(store), host.TokenVariable)
+	for _, secret := range [][2]string{{host.TokenFile(store), host.TokenVariable}, {seal.FileOf(store), seal.Variable}} {
+		if _, err := os.Stat(secret[0]); err == nil {
+			e.warn(diag.New("store.move.secret", "%s is not part of the store, and was not moved", secret[0]).
+				WithHint("give its contents to every node as %s", secret[1]))
+		}
 	}
 }

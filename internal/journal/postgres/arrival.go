@@ -33,7 +33,7 @@ func (s *Store) Receive(ctx context.Context, from journal.Whole, source string) 
 	var unread error
 	err := s.use(ctx, s.general, func(conn *pgx.Conn) error {
 		// After a failure the pool drops the connection, and the transaction with it.
-		if _, err := conn.Exec(ctx, begin+"; "+durably); err != nil {
+		if _, err := conn.Exec(ctx, begin+"; SET LOCAL statement_timeout = 0; "+durably); err != nil {
 			return err
 		}
 		if err := vacate(ctx, conn, source); err != nil {

@@ -23,6 +23,11 @@ func onInsert(table, body string) string {
 		CREATE CONSTRAINT TRIGGER hook AFTER INSERT ON tarski.%[2]s INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION hook();`, body, table)
 }
 
+// until returns a statement that ends once a query finds a row.
+func until(query string) string {
+	return "DO $$ BEGIN WHILE NOT EXISTS (" + query + ") LOOP PERFORM pg_sleep(0.005), pg_stat_clear_snapshot(); END LOOP; END $$"
+}
+
 // recovers requires that a call succeeds once each connection that was broken has had its turn to fail.
 func recovers(t *testing.T, call func() error) {
 	t.Helper()
@@ -47,6 +52,22 @@ func TestEveryCommitIsSynchronousWhateverTheDefault(t *testing.T) {
 		_, err := s.Join(t.Context(), nil)
 		must(t, err)
 	}
+}
+
+func TestACommitThatNoStandbyHasIsNotAcknowledged(t *testing.T) {
+	url := pgtest.URL(t)
+	s := open(t, url)
+	pgtest.Exec(t, url, "ALTER SYSTEM SET synchronous_standby_names = absent")
+	pgtest.Restart(t)
+	defer pgtest.Restart(t)
+	defer pgtest.Exec(t, url, "ALTER SYSTEM RESET synchronous_standby_names")
+
+	const waiting = "FROM pg_stat_activity WHERE wait_event = 'SyncRep'"
+	result := make(chan error, 1)
+	recovers(t, func() error { _, err := s.Get(t.Context(), "k"); return err })
+	go func() { result <- s.Append(t.Context(), start("a")) }()
+	pgtest.Exec(t, url, until("SELECT "+waiting)+"; SELECT pg_cancel_backend(pid) "+waiting)
+	fails(t, <-result, "store.unavailable")
 }
 
 func TestACrashOfTheServerLosesNothingAndWorkResumes(t *testing.T) {
@@ -112,10 +133,7 @@ func TestANodeCutOffHalfwayThroughACommitDoesNotKeepItsShard(t *testing.T) {
 		late <- cutOff.AppendUnder(ctx, []journal.Write{storetest.Next(journal.Summary{Name: "a"}, make([]byte, 200_000), journal.Status{})}, leases)
 	}()
 	<-stalled
-	pgtest.Exec(t, url, `DO $$ BEGIN
-		WHILE NOT EXISTS (SELECT FROM pg_locks WHERE relation = 'tarski.lineages'::regclass AND mode = 'RowExclusiveLock') LOOP
-			PERFORM pg_sleep(0.005);
-		END LOOP; END $$`)
+	pgtest.Exec(t, url, until("SELECT FROM pg_locks WHERE relation = 'tarski.lineages'::regclass AND mode = 'RowExclusiveLock'"))
 	must(t, other.Expel(ctx, id, 0))
 	must(t, other.Append(ctx, start("a")))
 	proxy.Resume()

@@ -15,7 +15,7 @@ import (
 func TestNodesThatStartTogetherAllGetTheSchema(t *testing.T) {
 	url := pgtest.URL(t)
 	var nodes errgroup.Group
-	for _, name := range strings.Fields("a b c d e f") {
+	for name := range strings.FieldsSeq("a b c d e f") {
 		nodes.Go(func() error {
 			s, err := postgres.Open(t.Context(), url, postgres.Options{})
 			if err != nil {

@@ -110,7 +110,12 @@ func (s *Store) use(ctx context.Context, pool *pgxpool.Pool, fn func(*pgx.Conn) 
 		return s.explain(ctx, err)
 	}
 	defer conn.Release()
-	if err = fn(conn.Conn()); err != nil && ctx.Err() == nil && (conn.Conn().IsClosed() || sqlState(err) == readOnly) {
+	err = fn(conn.Conn())
+	if warning, ok := conn.Conn().PgConn().CustomData()[unreplicated].(error); ok {
+		delete(conn.Conn().PgConn().CustomData(), unreplicated)
+		err = warning
+	}
+	if err != nil && ctx.Err() == nil && (conn.Conn().IsClosed() || sqlState(err) == readOnly) {
 		// The server has restarted or is no longer the primary, so the other connections are no better.
 		for _, pool := range s.pools {
 			pool.Reset()

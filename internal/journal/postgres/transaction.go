@@ -34,6 +34,17 @@ const evict = `
 		AND datname = current_database() AND usename = session_user
 		AND wait_event = 'ClientRead' AND state_change < now() - interval '1 second'`
 
+// unreplicated is the key under which a connection keeps a warning from noteUnreplicated.
+const unreplicated = "unreplicated"
+
+// noteUnreplicated catches the warning with which PostgreSQL reports success when someone has cancelled a
+// commit's wait for the standbys. A failover could lose that commit, so nothing may act on it.
+func noteUnreplicated(conn *pgconn.PgConn, notice *pgconn.Notice) {
+	if notice.Routine == "SyncRepWaitForLSN" {
+		conn.CustomData()[unreplicated] = errors.New(notice.Message)
+	}
+}
+
 // statement is one of a transaction.
 type statement struct {
 	sql  string

@@ -57,6 +57,7 @@ func (s *Store) configure(url string) (*pgxpool.Config, error) {
 	c.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
 	c.RuntimeParams["application_name"] = cmp.Or(c.RuntimeParams["application_name"], "tarski")
 	c.ConnectTimeout = cmp.Or(c.ConnectTimeout, s.timeout)
+	c.OnNotice = noteUnreplicated
 	dial := c.DialFunc
 	c.DialFunc = func(ctx context.Context, network, address string) (net.Conn, error) {
 		conn, err := dial(ctx, network, address)
