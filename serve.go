@@ -31,7 +31,7 @@ func (rt *Runtime) start(ctx context.Context, c Config, store *sqlite.Store, sto
 		_, err := rt.node.Start(ctx)
 		return err
 	}
-	if store == nil {
+	if c.Store == InMemory {
 		return diag.New("listen.failed", "a store in memory has no place for a token: serve Handler instead")
 	}
 	token, err := host.EnsureToken(os.Getenv(host.TokenVariable), storePath)

@@ -23,7 +23,8 @@ type Config struct {
 	// App is the folder that has tarski.toml. With none, observations are stored and cause nothing.
 	App string
 	// Store is the SQLite file, made if it is missing. The default is .tarski/store.db in App.
-	// One process at a time can have it open.
+	// One process at a time can have it open. With a postgres:// URL instead, any number can, and
+	// they share the work: see docs/cluster.md.
 	Store string
 	// Register has the tools, workflows and middleware that are written in Go.
 	Register []Definition

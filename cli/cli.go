@@ -43,6 +43,7 @@ func commands(e *env) []*cobra.Command {
 		lineageCommand(e),
 		blobsCommand(e),
 		storeCommand(e),
+		clusterCommand(e),
 		toolsCommand(e),
 		workflowsCommand(e),
 	}

@@ -57,7 +57,7 @@ func (f *follower) run(ctx context.Context) error {
 		if err := errors.Join(f.flush(), f.release()); err != nil {
 			return err
 		}
-		for pause(ctx) && err == nil && f.storeStamp() == seen {
+		for pause(ctx) && err == nil && !f.location().Shared() && f.storeStamp() == seen {
 			continue
 		}
 	}

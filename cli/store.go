@@ -71,6 +71,9 @@ func (e *env) ownTarget() client.Target {
 // openStore sets e.held, unless a server has the store, in which case it describes that server.
 func (e *env) openStore(ctx context.Context) (sqlite.HolderInfo, error) {
 	at := e.location()
+	if at.Shared() {
+		return sqlite.HolderInfo{}, e.hold(ctx, at)
+	}
 	for deadline := time.Now().Add(lockWait); ; {
 		holder, taken := sqlite.Holder(at.StorePath())
 		if holder.URL != "" {
@@ -98,7 +101,7 @@ func (e *env) hold(ctx context.Context, at node.Location) error {
 	if err != nil {
 		return err
 	}
-	if at.Store != "" && errors.Is(missing, fs.ErrNotExist) {
+	if at.Store != "" && store != nil && errors.Is(missing, fs.ErrNotExist) {
 		e.remark("made a new store at %s", at.Store)
 	}
 	for _, missing := range n.App().Unlinked {

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	_ "github.com/tarski/tarski/cli" // so that a change to the binary ends a cached pass
+	"github.com/tarski/tarski/internal/journal/postgres/pgtest"
 )
 
 // binary is the path of the tarski under test.
@@ -28,6 +29,7 @@ func buildAndRun(m *testing.M) error {
 		return err
 	}
 	defer os.RemoveAll(dir)
+	defer pgtest.Cleanup()
 	binary = filepath.Join(dir, "tarski")
 	if output, err := exec.Command("go", "build", "-buildvcs=false", "-o", binary, "../cmd/tarski").CombinedOutput(); err != nil {
 		return fmt.Errorf("building tarski: %w\n%s", err, output)

@@ -15,10 +15,10 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/journal"
 	"github.com/tarski/tarski/internal/queue"
 	"github.com/tarski/tarski/internal/value"
-	"github.com/tarski/tarski/internal/diag"
 )
 
 // DefaultLease is how long a node may be silent before the others take its shards.
@@ -129,10 +129,11 @@ func (m *Member) Join(ctx context.Context) error {
 	return nil
 }
 
-// Execute has the member take its part of the shards and the queues, in a numbered session.
-func (m *Member) Execute(session int) {
+// Execute has the member take its part of the shards and the queues, in a numbered session. It
+// waits for a beat, so that nodes which start one after another are known in that order.
+func (m *Member) Execute(ctx context.Context, session int) {
 	m.session.Store(int64(session))
-	m.hurry()
+	m.fresh(ctx)
 }
 
 // Leave has each shard handed over as soon as it has no attempt in flight.

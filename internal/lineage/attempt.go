@@ -108,6 +108,16 @@ func (l *Lineage) Abandon(id string, now time.Time) {
 	})
 }
 
+// TakeOver comes before Resume where the lineage's last owner may still be alive. It gives up on
+// each attempt in flight that is not running here, so that its answer counts if it comes.
+func (l *Lineage) TakeOver(running func(effect string) bool, now time.Time) {
+	for _, e := range l.effects {
+		if !l.detached && !running(e.id) {
+			l.Abandon(e.id, now)
+		}
+	}
+}
+
 // Resume must be the first command after Load. It activates the program, and ends as unknown
 // each attempt in flight that is not running.
 func (l *Lineage) Resume(running func(effect string) bool, now time.Time) {

@@ -30,7 +30,7 @@ type RunView struct {
 	Steps int `json:"steps"`
 
 	// Real is set if the view is masked.
-	Real *RunView `json:"-"`
+	Real *RunView `json:"-" cbor:"real,omitempty"`
 }
 
 // RunView shows the lineage's run.

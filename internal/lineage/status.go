@@ -210,6 +210,9 @@ func (e *Effect) afterLateAnswer(attempt int, result effect.Result) record.Statu
 		return e.afterSuccess(s, result)
 	case result.Accepted != nil && last && s.State == record.Parked:
 		s.Handle, s.Within = result.Accepted.Handle, result.Accepted.Within // so a retry polls, and sends nothing
+	case result.Outcome == effect.NotTaken && last && !resolved && s.State == record.Parked && s.Code == CodeLeaseLost && s.Unsettled == 1:
+		s.Unsettled = 0 // the one attempt in doubt was never sent
+		return queued(s)
 	case refused && !resolved && s.Handle == "": // else the next poll learns the same
 		s.Unsettled = max(s.Unsettled-1, 0)
 		if last && s.Code == CodeCancelled {

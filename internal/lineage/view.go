@@ -44,7 +44,7 @@ type EffectView struct {
 	Notice string `json:"notice,omitempty"`
 
 	// Real is set if the view is masked.
-	Real *EffectView `json:"-"`
+	Real *EffectView `json:"-" cbor:"real,omitempty"`
 }
 
 // Filter selects effects. An empty field selects all.

@@ -27,7 +27,7 @@ type HoldView struct {
 	Token string `json:"token"`
 
 	// Real is set if the view is masked.
-	Real *HoldView `json:"-"`
+	Real *HoldView `json:"-" cbor:"real,omitempty"`
 }
 
 // Held is an intent that is not admitted, or an effect that does not start, because of a hold.

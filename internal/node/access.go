@@ -3,6 +3,7 @@ package node
 import (
 	"context"
 	"errors"
+	"iter"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -21,11 +22,29 @@ type command func(t *turn) error
 
 // write runs a command, which may be nil, and returns once all that it saw and did is on disk.
 func (n *Node) write(name string, run command) error {
+	h := n.resident.hold(name)
+	defer n.resident.release(h)
+	return n.writeTo(h, run)
+}
+
+// writeFor is write for a caller that Close does not yet wait for.
+func (n *Node) writeFor(ctx context.Context, name string, run command) error {
+	if err := n.enter(ctx); err != nil {
+		return err
+	}
+	defer n.leave()
+	return n.write(name, run)
+}
+
+// writeTo is write for a lineage that the caller holds.
+func (n *Node) writeTo(h *handle, run command) error {
+	if err := h.tenure.Enter(); err != nil {
+		return err
+	}
+	defer h.tenure.Leave()
 	if err := n.deploy(); err != nil {
 		return err
 	}
-	h := n.resident.hold(name)
-	defer n.resident.release(h)
 	t := turn{node: n, handle: h}
 	refusal := t.take(run)
 	if err := t.draft.Wait(); err != nil {
@@ -41,6 +60,22 @@ func (n *Node) write(name string, run command) error {
 func (n *Node) read(name string, look func(h *handle) error) error {
 	h := n.resident.hold(name)
 	defer n.resident.release(h)
+	if moved(h.tenure.Check()) {
+		// Only its owner knows when a lineage changes, so another's is read afresh and not kept.
+		return n.show(&handle{name: name, tenure: h.tenure, attended: n.member.Attended()}, look)
+	}
+	return n.readHeld(h, look)
+}
+
+// readHeld is read for a lineage that the caller holds, and that must be this node's.
+func (n *Node) readHeld(h *handle, look func(h *handle) error) error {
+	if err := h.tenure.Check(); err != nil {
+		return err
+	}
+	return n.show(h, look)
+}
+
+func (n *Node) show(h *handle, look func(h *handle) error) error {
 	var seen *journal.Draft
 	err := func() error {
 		h.mu.Lock()
@@ -119,12 +154,16 @@ const pause = 200 * time.Millisecond
 
 // persist is write, tried again for as long as the store fails, and only a few times once the node stops.
 func (n *Node) persist(name string, run command) error {
+	return n.insist(func() error { return n.write(name, run) })
+}
+
+func (n *Node) insist(try func() error) error {
 	for lastTries := 5; ; time.Sleep(pause) {
-		err := n.write(name, run)
+		err := try()
 		if n.stopping.Err() != nil {
 			lastTries--
 		}
-		if err == nil || !passing(err) || lastTries == 0 {
+		if err == nil || !passing(err) || moved(err) || lastTries == 0 {
 			return err
 		}
 	}
@@ -132,36 +171,39 @@ func (n *Node) persist(name string, run command) error {
 
 // repair reloads a lineage after a failed commit, so that its work resumes with nobody asking.
 func (n *Node) repair(h *handle, cause error) {
-	if n.stopping.Err() != nil || !h.repairing.CompareAndSwap(false, true) {
+	if n.stopping.Err() != nil || h.tenure.Ended() || !h.repairing.CompareAndSwap(false, true) {
 		return
 	}
 	n.log.Error("a commit failed; the lineage will be read again", "lineage", h.name, "error", cause)
-	n.resident.hold(h.name)
+	n.resident.retain(h)
 	n.spawn(func() {
 		defer n.resident.release(h)
 		for again := true; again; {
 			time.Sleep(pause)
 			h.repairing.Store(false)
-			err := n.write(h.name, func(t *turn) error { return t.askAll() })
-			again = err != nil && passing(err) && n.stopping.Err() == nil && h.repairing.CompareAndSwap(false, true)
+			err := n.writeTo(h, func(t *turn) error { return t.askAll() })
+			again = err != nil && passing(err) && !moved(err) && n.stopping.Err() == nil && h.repairing.CompareAndSwap(false, true)
 		}
 		n.alarm(1) // the commit may have landed with a wake that nobody noted
 	})
 }
 
-// visit calls each, several at a time, for the lineages that a query and a test select. One that
-// cannot be loaded is logged and passed over.
-func (n *Node) visit(ctx context.Context, q journal.Query, test func(journal.Summary) bool, each func(name string) error) error {
-	group, ctx := errgroup.WithContext(ctx)
+// visit calls each, several at a time, for the listed lineages that a test selects. One that
+// cannot be loaded is logged and passed over, as is one that has gone to another node.
+func (n *Node) visit(listed iter.Seq2[journal.Summary, error], test func(journal.Summary) bool, each func(name string) error) error {
+	group, failed := errgroup.WithContext(context.Background())
 	group.SetLimit(128)
-	for s, err := range n.history.Lineages(ctx, q) {
+	for s, err := range listed {
+		if failed.Err() != nil {
+			break
+		}
 		if err != nil {
 			group.Go(func() error { return err })
 			break
 		}
 		if test == nil || test(s) {
 			group.Go(func() error {
-				if err := each(s.Name); err != nil && n.resident.failures()[s.Name] == nil {
+				if err := each(s.Name); err != nil && !moved(err) && n.resident.failures()[s.Name] == nil {
 					return err
 				}
 				return nil

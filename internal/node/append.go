@@ -10,9 +10,7 @@ import (
 	"github.com/tarski/tarski/internal/queue"
 )
 
-// Append records observations from outside, all or none, and returns once they and all that they
-// cause are on disk. An error about one of them is a *lineage.Refusal.
-func (n *Node) Append(ctx context.Context, name, actor string, observations []lineage.Observation) ([]lineage.Appended, error) {
+func (n *Node) appendHere(ctx context.Context, name, actor string, observations []lineage.Observation) ([]lineage.Appended, error) {
 	if err := authoriseAppend(ctx, name, observations); err != nil {
 		return nil, err
 	}

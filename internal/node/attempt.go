@@ -19,10 +19,19 @@ type start struct {
 
 // launch makes an attempt once its start is on disk.
 func (n *Node) launch(h *handle, s start, commit *journal.Draft) {
-	n.resident.hold(h.name)
+	n.resident.retain(h)
 	n.spawn(func() {
 		defer n.resident.release(h)
-		n.finish(h, s.Call, n.attempt(s, commit))
+		defer h.tenure.EndAttempt()
+		result := n.attempt(h, s, commit)
+		err := n.finish(h, s.Call, result)
+		// If the start was lost, the next owner may have made an attempt of its own with that number.
+		if moved(err) && commit.Wait() == nil {
+			err = n.sendLate(lateRequest{Lineage: h.name, Effect: s.Effect, Attempt: s.Attempt, Result: result})
+		}
+		if err != nil && !moved(err) {
+			n.log.Error("an attempt's result could not be recorded, and will count as unknown", "lineage", h.name, "effect", s.Effect, "error", err)
+		}
 	})
 }
 
@@ -41,7 +50,7 @@ func (n *Node) pace(effect string) bool {
 	}
 }
 
-func (n *Node) attempt(s start, commit *journal.Draft) effect.Result {
+func (n *Node) attempt(h *handle, s start, commit *journal.Draft) effect.Result {
 	if err := commit.Wait(); err != nil {
 		// The start may be on disk all the same. Only we know that nothing was sent, so we say so.
 		time.Sleep(pause)
@@ -50,8 +59,11 @@ func (n *Node) attempt(s start, commit *journal.Draft) effect.Result {
 	if s.paced && !n.pace(s.Effect) {
 		return effect.Result{Outcome: effect.NotTaken, Code: "runtime.closed", Detail: "the runtime stopped while the attempt waited for its rate"}
 	}
+	if h.tenure.Check() != nil {
+		return effect.Result{Outcome: effect.NotTaken, Code: "store.unavailable", Detail: "the attempt was not made, because the node's lease was in doubt"}
+	}
 	// Shutdown waits for the attempt: cutting it short would turn a known outcome into an unknown one.
-	result, err := n.tools.Execute(context.Background(), s.Call)
+	result, err := n.tools.Execute(h.tenure.Bind(context.Background()), s.Call)
 	if err != nil {
 		return effect.Result{Outcome: effect.NotTaken, Code: diag.Code(err), Detail: diag.From(err).Message}
 	}
@@ -61,25 +73,52 @@ func (n *Node) attempt(s start, commit *journal.Draft) effect.Result {
 // finish keeps a result in hand until it is on disk. The slot is free at once, but the effect
 // counts as running until then: neither its next attempt nor its FIFO successor may start on
 // the strength of a record that could still be lost.
-func (n *Node) finish(h *handle, call effect.Call, result effect.Result) {
+func (n *Node) finish(h *handle, call effect.Call, result effect.Result) error {
 	held := []slot{{effect: call.Effect}}
-	err := n.persist(h.name, func(t *turn) error {
+	record := func(t *turn) error {
 		t.state.Finish(call.Effect, call.Attempt, result, n.now())
 		t.freed, held = held, nil
 		return nil
-	})
-	if err != nil {
-		n.log.Error("an attempt's result could not be recorded, and will count as unknown", "lineage", h.name, "effect", call.Effect, "error", err)
+	}
+	if err := n.insist(func() error { return n.writeTo(h, record) }); err != nil {
 		n.dispatcher.with(func(s *queue.Scheduler) {
 			if held != nil {
 				s.Release(call.Effect, n.now())
 			}
 		})
-		return
+		n.dispatcher.kick()
+		return err
 	}
 	h.mu.Lock()
 	delete(h.running, call.Effect)
 	directives := n.schedule(h, []lineage.Work{h.state.Work(call.Effect)}, nil)
 	h.mu.Unlock()
 	n.delegate(directives)
+	return nil
+}
+
+// lateRequest is the result of an attempt whose node lost the lineage while it ran.
+type lateRequest struct {
+	Lineage, Effect string
+	Attempt         int
+	Result          effect.Result
+}
+
+func (lateRequest) kind() kind { return kind{"late", true} }
+
+func (r lateRequest) run(ctx context.Context, n *Node) (struct{}, error) {
+	return struct{}{}, n.writeFor(ctx, r.Lineage, func(t *turn) error {
+		t.state.Finish(r.Effect, r.Attempt, r.Result, n.now())
+		return nil
+	})
+}
+
+func (n *Node) sendLate(r lateRequest) error {
+	return n.insist(func() error {
+		_, err := atOwner(context.Background(), n, r.Lineage, r)
+		if moved(err) {
+			return journal.Unavailable("the lineage's new owner cannot be found")
+		}
+		return err
+	})
 }

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/tarski/tarski/internal/cluster"
 	"github.com/tarski/tarski/internal/journal"
 	"github.com/tarski/tarski/internal/record"
 )
@@ -28,7 +29,7 @@ func (n *Node) await(ctx context.Context, name string, run func(t *turn) (subjec
 		if err := n.enter(ctx); err != nil {
 			return err
 		}
-		err := n.write(name, func(t *turn) (err error) {
+		err := n.writeTo(h, func(t *turn) (err error) {
 			if subject, err = run(t); err == nil {
 				if t.waiters == nil {
 					t.waiters = map[string][]*waiter{}
@@ -47,11 +48,13 @@ func (n *Node) await(ctx context.Context, name string, run func(t *turn) (subjec
 				continue
 			case <-ctx.Done():
 				err = ctx.Err()
+			case <-h.tenure.Over():
+				err = cluster.Moved()
 			case <-n.closed:
-				if len(w.woken) > 0 && (<-w.woken).Wait() == nil {
-					return nil
-				}
 				err = errClosed()
+			}
+			if ctx.Err() == nil && len(w.woken) > 0 && (<-w.woken).Wait() == nil {
+				return nil
 			}
 		}
 		h.mu.Lock()

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tarski/tarski/internal/app"
+	"github.com/tarski/tarski/internal/cluster"
 	"github.com/tarski/tarski/internal/journal"
 	"github.com/tarski/tarski/internal/lineage"
 	"github.com/tarski/tarski/internal/queue"
@@ -18,6 +19,8 @@ import (
 // going over a time again after a crash appends nothing twice.
 type calendar struct {
 	*app.Schedule
+	// tenure is that of the system lineage, whose owner turns every calendar.
+	tenure *cluster.Tenure
 
 	// Guarded by the dispatcher's lock.
 	next, reached time.Time
@@ -35,6 +38,8 @@ type tick struct {
 	at, due time.Time
 }
 
+func (c *calendar) waits() bool { return !c.turning && !c.tenure.Ended() }
+
 func (c *calendar) key() string { return "schedule/" + c.Name }
 
 // progress is stored under a calendar's key.
@@ -45,17 +50,17 @@ type progress struct {
 
 func (n *Node) advanceCalendar(ctx context.Context, c *calendar, through time.Time) error {
 	c.through = through
-	return n.put(ctx, c.key(), progress{Calendar: c.Calendar, Through: through})
+	return n.put(c.tenure.Bind(ctx), c.key(), progress{Calendar: c.Calendar, Through: through})
 }
 
 // setBack is how far the clock must go back for a schedule to go back with it.
 const setBack = time.Minute
 
 // loadCalendars starts a schedule at the present, with nothing to catch up, if it is new or its times have changed.
-func (n *Node) loadCalendars(ctx context.Context) error {
+func (n *Node) loadCalendars(ctx context.Context, tenure *cluster.Tenure) error {
 	var calendars []*calendar
 	for _, s := range n.program.Schedules {
-		c := &calendar{Schedule: s}
+		c := &calendar{Schedule: s, tenure: tenure}
 		var stored progress
 		if err := n.get(ctx, c.key(), &stored); err != nil {
 			return err
@@ -77,7 +82,7 @@ func (n *Node) turnCalendars() {
 		for _, c := range n.calendars {
 			now := n.now()
 			due := !c.next.IsZero() && !c.next.After(now) || c.reached.Sub(now) > setBack
-			if n.dispatcher.enabled && !c.turning && due {
+			if n.dispatcher.enabled && c.waits() && due {
 				c.turning = true
 				n.spawn(func() { n.turnCalendar(c) })
 			}
@@ -176,11 +181,11 @@ func (n *Node) appendTicks(c *calendar, now time.Time) error {
 			if err := n.stopping.Err(); err != nil {
 				return err
 			}
-			err := n.persist(name, func(t *turn) error {
-				t.state.Witness(observations, lineage.Scheduler, n.now())
-				return nil
+			err := n.insist(func() error {
+				_, err := atOwner(n.stopping, n, name, ticksRequest{name, observations})
+				return err
 			})
-			if err != nil && passing(err) {
+			if err != nil && (passing(err) || n.stopping.Err() != nil) {
 				return err
 			}
 			return nil // a lineage that cannot be loaded has been logged, and must not hold up the rest
@@ -199,4 +204,18 @@ func (n *Node) appendTicks(c *calendar, now time.Time) error {
 		return nil // no further calendar time is complete
 	}
 	return n.advanceCalendar(n.stopping, c, through)
+}
+
+type ticksRequest struct {
+	Lineage string
+	Ticks   []lineage.Observation
+}
+
+func (ticksRequest) kind() kind { return kind{"ticks", true} }
+
+func (r ticksRequest) run(ctx context.Context, n *Node) (struct{}, error) {
+	return struct{}{}, n.writeFor(ctx, r.Lineage, func(t *turn) error {
+		t.state.Witness(r.Ticks, lineage.Scheduler, n.now())
+		return nil
+	})
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"crypto/rand"
 	"encoding/json"
 
 	"github.com/tarski/tarski/internal/app/access"
@@ -29,14 +28,6 @@ type Call struct {
 	Trusted bool
 	// Class is what the caller knows of the input and output, beside what the tool declares.
 	Class classify.Class
-}
-
-// Route sends a call through the seam that its tool's declaration gives.
-func (n *Node) Route(ctx context.Context, c Call) ([]byte, error) {
-	if declaration, err := n.tools.Declaration(c.Tool); err == nil && declaration.Seam() == effect.Ambient {
-		return n.InvokeTransient(ctx, c)
-	}
-	return n.Execute(ctx, c)
 }
 
 // prepare returns the call's tool, and leaves the call with a lineage and compact input.
@@ -82,9 +73,7 @@ func vet(input []byte, check func([]byte) error) ([]byte, error) {
 	return compact.Bytes(), nil
 }
 
-// InvokeTransient makes one attempt, of which nothing is recorded, and returns its output. If it
-// does not succeed the error is an *effect.Failure.
-func (n *Node) InvokeTransient(ctx context.Context, c Call) ([]byte, error) {
+func (n *Node) invokeTransientHere(ctx context.Context, c Call) ([]byte, error) {
 	t, err := n.prepare(ctx, &c, effect.Ambient)
 	if err != nil {
 		return nil, err
@@ -114,19 +103,13 @@ func (n *Node) InvokeTransient(ctx context.Context, c Call) ([]byte, error) {
 
 const maxKeyLength = 1024
 
-// Execute admits a call, and returns its output once it has succeeded and that is on disk. If it
-// fails the error is an *effect.Failure, and if it cannot go on by itself a *Stuck. When ctx ends
-// the call goes on.
-func (n *Node) Execute(ctx context.Context, c Call) ([]byte, error) {
+func (n *Node) executeHere(ctx context.Context, c Call) ([]byte, error) {
 	t, err := n.prepare(ctx, &c, effect.Journaled)
 	if err != nil {
 		return nil, err
 	}
 	if len(c.Key) > maxKeyLength {
 		return nil, diag.New("tool.key.invalid", "an idempotency key has at most %d bytes", maxKeyLength)
-	}
-	if c.Key == "" {
-		c.Key = rand.Text()
 	}
 	var (
 		id     string

@@ -50,8 +50,20 @@ func (n *Node) recordDenial(ctx context.Context, p *access.Principal, aimedAt st
 			return err
 		}
 	}
-	return n.write(name, func(t *turn) error {
-		t.state.RecordDenial(d, n.now())
+	_, err := atOwner(ctx, n, name, denialRequest{name, d})
+	return err
+}
+
+type denialRequest struct {
+	Lineage string
+	Denial  lineage.Denial
+}
+
+func (denialRequest) kind() kind { return kind{name: "denial"} }
+
+func (r denialRequest) run(ctx context.Context, n *Node) (struct{}, error) {
+	return struct{}{}, n.writeFor(ctx, r.Lineage, func(t *turn) error {
+		t.state.RecordDenial(r.Denial, n.now())
 		return nil
 	})
 }

@@ -2,6 +2,7 @@ package node
 
 import (
 	"context"
+	"iter"
 	"sync/atomic"
 
 	"github.com/tarski/tarski/internal/journal"
@@ -50,22 +51,21 @@ func (n *Node) deploy() error {
 	})
 }
 
-// activateAll brings idle lineages under a changed program, so that what it derives from their
-// history shows up as blocked now, and its deadlines are kept. It runs beside other work.
-func (n *Node) activateAll() {
-	if n.deployedEverywhere() {
-		return
-	}
+// activate brings idle lineages under a changed program, so that what it derives from their
+// history shows up as blocked now, and its deadlines are kept. It runs beside other work, and
+// reports whether it got through them.
+func (n *Node) activate(lineages iter.Seq2[journal.Summary, error]) bool {
 	behind := func(s journal.Summary) bool { return s.Status.Program != n.program.Digest && !s.Status.Detached }
 	err := n.deploy()
 	if err == nil {
-		err = n.visit(n.stopping, journal.Query{}, behind, func(name string) error { return n.persist(name, nil) })
+		err = n.visit(lineages, behind, func(name string) error { return n.persist(name, nil) })
 	}
-	if err == nil {
+	if err == nil && !n.deployedEverywhere() {
 		n.deployment.swept.Store(true)
 		err = n.put(n.stopping, deployedKey, deployed{Program: n.program.Digest, Everywhere: true})
 	}
 	if err != nil && n.stopping.Err() == nil {
 		n.log.Error("not every lineage has the new program yet; the rest get it when next used, or at the next start", "error", err)
 	}
+	return err == nil
 }

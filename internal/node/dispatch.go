@@ -110,6 +110,9 @@ func (n *Node) schedule(h *handle, work []lineage.Work, freed []slot) []queue.Di
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	now := n.now()
+	if h.tenure.Ended() {
+		work = nil
+	}
 	for i := range work {
 		w := &work[i]
 		running := h.running[w.Effect]

@@ -24,7 +24,7 @@ type FactsQuery struct {
 	// Limit is the most rows to give, or 0 for all.
 	Limit int
 	// Where, unless nil, picks the rows.
-	Where func(value.Row) bool
+	Where func(value.Row) bool `cbor:"-"`
 }
 
 // FactsPage describes the rows that were given.
@@ -36,9 +36,7 @@ type FactsPage struct {
 	Cursor string
 }
 
-// Facts gives rows to each, sorted. each runs with the lineage locked and must not keep the row,
-// nor show it to anyone unless Facts returns nil.
-func (n *Node) Facts(ctx context.Context, q FactsQuery, each func(columns []value.Column, row value.Row)) (page FactsPage, err error) {
+func (n *Node) factsHere(ctx context.Context, q FactsQuery, each func(columns []value.Column, row value.Row)) (page FactsPage, err error) {
 	err = n.look(ctx, q.Lineage, q.At, func(l *lineage.Lineage) error {
 		relation, err := l.Program().Relation(q.Relation)
 		if err != nil {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/tarski/tarski/internal/classify"
+	"github.com/tarski/tarski/internal/cluster"
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/record"
 	"github.com/tarski/tarski/internal/rules/check"
@@ -68,18 +69,30 @@ var (
 // caller stops, or else ends with an error: ctx's, CodeSlow, or that the node has closed.
 func (n *Node) Follow(ctx context.Context, q FollowQuery) iter.Seq2[Event, error] {
 	return func(yield func(Event, error) bool) {
-		f := &follower{node: n, FollowQuery: q, yield: yield, reveals: Reveals(ctx)}
-		if err := f.run(ctx); !errors.Is(err, errLeft) {
+		resume := func() followRequest { return followRequest(q) }
+		err := fromOwner(ctx, n, q.Lineage, resume, func(e Event) bool {
+			q.After = cmp.Or(e.ID, q.After)
+			return yield(e, nil)
+		})
+		if !errors.Is(err, errLeft) {
 			yield(Event{}, err)
 		}
 	}
+}
+
+type followRequest FollowQuery
+
+func (followRequest) kind() kind { return kind{"follow", true} }
+
+func (r followRequest) run(ctx context.Context, n *Node, yield func(Event) bool) error {
+	return (&follower{node: n, FollowQuery: FollowQuery(r), yield: yield, reveals: Reveals(ctx)}).run(ctx)
 }
 
 // follower is the subscriber's side of a subscription, on the subscriber's goroutine.
 type follower struct {
 	node *Node
 	FollowQuery
-	yield func(Event, error) bool
+	yield func(Event) bool
 	// relation is nil for records.
 	relation *check.Relation
 	// head is that of the last event, and stamp what its ID had after that.
@@ -105,7 +118,7 @@ func (f *follower) run(ctx context.Context) error {
 		if errors.Is(err, errReloaded) {
 			continue
 		}
-		if !f.live || !passing(err) || ctx.Err() != nil || n.stopping.Err() != nil {
+		if !f.live || !passing(err) || moved(err) || ctx.Err() != nil || n.stopping.Err() != nil {
 			return err
 		}
 		time.Sleep(pause)
@@ -152,7 +165,7 @@ func (f *follower) follow(ctx context.Context, h *handle) error {
 		defer h.mu.Unlock()
 		h.unsubscribe(s.relation, func(other *subscription) bool { return other == s })
 	}()
-	head, snapshot, err := f.subscribe(ctx, s)
+	head, snapshot, err := f.subscribe(ctx, h, s)
 	switch {
 	case err != nil:
 	case snapshot != nil:
@@ -166,16 +179,16 @@ func (f *follower) follow(ctx context.Context, h *handle) error {
 	if err != nil {
 		return err
 	}
-	return f.relay(ctx, s)
+	return f.relay(ctx, h, s)
 }
 
 // subscribe returns the head after which s gets everything and, if one is needed, a snapshot at that head.
-func (f *follower) subscribe(ctx context.Context, s *subscription) (head uint64, snapshot *Event, err error) {
+func (f *follower) subscribe(ctx context.Context, h *handle, s *subscription) (head uint64, snapshot *Event, err error) {
 	if err := f.node.enter(ctx); err != nil {
 		return 0, nil, err
 	}
 	defer f.node.leave()
-	err = f.node.read(f.Lineage, func(h *handle) error {
+	err = f.node.readHeld(h, func(h *handle) error {
 		h.subscribe(s)
 		if head = h.state.Head(); f.relation == nil {
 			return nil
@@ -201,7 +214,7 @@ func (f *follower) catchUp(ctx context.Context) error {
 	return nil
 }
 
-func (f *follower) relay(ctx context.Context, s *subscription) error {
+func (f *follower) relay(ctx context.Context, h *handle, s *subscription) error {
 	var beats <-chan time.Time
 	if f.Heartbeat > 0 {
 		ticker := time.NewTicker(f.Heartbeat)
@@ -226,6 +239,8 @@ func (f *follower) relay(ctx context.Context, s *subscription) error {
 		select {
 		case <-s.stirred:
 		case <-beats:
+		case <-h.tenure.Over():
+			return cmp.Or(f.deliver(s), cluster.Moved())
 		case <-f.node.closed:
 		case <-ctx.Done():
 			return ctx.Err()
@@ -262,7 +277,7 @@ func (f *follower) emit(e Event) error {
 		}
 		e.Added, e.Removed = sortedRows(e.Added), sortedRows(e.Removed)
 	}
-	if !f.yield(e, nil) {
+	if !f.yield(e) {
 		return errLeft
 	}
 	return nil

@@ -163,6 +163,14 @@ func (n *Node) create(ctx context.Context, name string, c *history.Copy) (histor
 	if err := lineage.CheckName(name); err != nil {
 		return history.Listed{}, err
 	}
+	listed, err := n.createLocked(ctx, name, c)
+	if err == nil && n.member != nil {
+		_, err = atOwner(ctx, n, name, createdRequest{name})
+	}
+	return listed, err
+}
+
+func (n *Node) createLocked(ctx context.Context, name string, c *history.Copy) (history.Listed, error) {
 	h := n.resident.hold(name)
 	defer n.resident.release(h)
 	h.mu.Lock()
@@ -170,8 +178,29 @@ func (n *Node) create(ctx context.Context, name string, c *history.Copy) (histor
 	if h.state != nil && h.state.Head() > 0 {
 		return history.Listed{}, history.Exists(name)
 	}
-	// A look may have left the name in memory as an empty lineage.
-	h.unsettleSubscribers()
-	h.state, h.log = nil, nil
+	h.forgetEmpty()
 	return n.history.Create(ctx, name, c)
+}
+
+// forgetEmpty drops what a look may have left in memory of a name with no records. The caller holds the lock.
+func (h *handle) forgetEmpty() {
+	if h.state != nil && h.state.Head() == 0 {
+		h.unsettleSubscribers()
+		h.state, h.log = nil, nil
+	}
+}
+
+// createdRequest tells a name's owner of a copy. A copy needs no lease: it lands only where there
+// are no records, and has no work.
+type createdRequest struct{ Lineage string }
+
+func (createdRequest) kind() kind { return kind{"created", true} }
+
+func (r createdRequest) run(_ context.Context, n *Node) (struct{}, error) {
+	h := n.resident.hold(r.Lineage)
+	defer n.resident.release(h)
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.forgetEmpty()
+	return struct{}{}, nil
 }

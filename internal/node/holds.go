@@ -71,12 +71,19 @@ func (n *Node) Waive(ctx context.Context, name, id, shown string, by lineage.Ope
 	if err != nil {
 		return view, err
 	}
-	if err := n.enter(ctx); err != nil {
-		return view, err
-	}
-	defer n.leave()
-	err = n.write(view.Lineage, func(t *turn) (err error) {
-		view, err = t.state.Waive(id, shown, by, n.now())
+	return atOwner(ctx, n, view.Lineage, waiveRequest{view.Lineage, id, shown, by})
+}
+
+type waiveRequest struct {
+	Lineage, ID, Shown string
+	By                 lineage.Operator
+}
+
+func (waiveRequest) kind() kind { return kind{name: "waive"} }
+
+func (r waiveRequest) run(ctx context.Context, n *Node) (view lineage.HoldView, err error) {
+	err = n.writeFor(ctx, r.Lineage, func(t *turn) (err error) {
+		view, err = t.state.Waive(r.ID, r.Shown, r.By, n.now())
 		return err
 	})
 	return view, err

@@ -2,31 +2,37 @@ package node
 
 import (
 	"context"
+	"os"
 	"path/filepath"
 	"strings"
 	"time"
 
 	"github.com/tarski/tarski/internal/app"
+	"github.com/tarski/tarski/internal/cluster"
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/journal/memory"
+	"github.com/tarski/tarski/internal/journal/postgres"
 	"github.com/tarski/tarski/internal/journal/sqlite"
 	"github.com/tarski/tarski/internal/seal"
 )
 
-// InMemory, as a Location's Store, keeps nothing. Open returns no *sqlite.Store for it.
+// InMemory, as a Location's Store, keeps nothing. Open returns no *sqlite.Store for it, nor for a URL.
 const InMemory = ":memory:"
 
 // Location is where an app and its store are.
 type Location struct {
 	// App is a folder, or empty for an app with no rules.
 	App string
-	// Store is a file, or empty for the default in the app's folder.
+	// Store is a file or a PostgreSQL URL, or empty for the default in the app's folder.
 	Store string
 }
 
-// StorePath returns the store's file.
+// Shared reports whether the store is one that several nodes can have open.
+func (l Location) Shared() bool { return postgres.IsURL(l.Store) }
+
+// StorePath returns the store's file. A shared store has none, and its token is kept as the default store's is.
 func (l Location) StorePath() string {
-	if l.Store != "" {
+	if l.Store != "" && !l.Shared() {
 		return l.Store
 	}
 	return filepath.Join(l.App, ".tarski", "store.db")
@@ -51,11 +57,15 @@ func (l Location) Open(ctx context.Context, c Config, wait time.Duration) (*Node
 	if c.App, err = l.Load(); err != nil {
 		return nil, nil, err
 	}
+	if c.HTTP.Dir = l.App; l.Shared() {
+		n, err := l.openShared(ctx, c)
+		return n, nil, err
+	}
 	// A URL may hold a password, so it is not repeated.
 	if scheme, _, isURL := strings.Cut(l.Store, "://"); isURL {
-		return nil, nil, diag.New("store.unsupported", "the store is a %s URL, and only SQLite files are supported", scheme)
+		return nil, nil, diag.New("store.unsupported", "the store is a %s URL, and only SQLite files and postgres:// are supported", scheme)
 	}
-	if c.HTTP.Dir = l.App; l.Store == InMemory {
+	if l.Store == InMemory {
 		c.Store = memory.New()
 		n, err := Open(ctx, c)
 		return n, nil, err
@@ -67,4 +77,18 @@ func (l Location) Open(ctx context.Context, c Config, wait time.Duration) (*Node
 	c.Store, c.Key.File = store, seal.FileOf(l.StorePath())
 	n, err := Open(ctx, c)
 	return n, store, err
+}
+
+func (l Location) openShared(ctx context.Context, c Config) (_ *Node, err error) {
+	if c.Cluster == (cluster.Options{}) {
+		if c.Cluster, err = cluster.OptionsFrom(os.Getenv); err != nil {
+			return nil, err
+		}
+	}
+	store, err := postgres.Open(ctx, l.Store, postgres.Options{})
+	if err != nil {
+		return nil, err
+	}
+	c.Store, c.Key.Shared = store, true
+	return Open(ctx, c)
 }

@@ -37,7 +37,7 @@ func (n *Node) manifestTools(capabilities map[string]effect.Tool) (offers []effe
 
 func (n *Node) readPage(ctx context.Context, p query.Page, each func(value.Row)) (string, uint64, error) {
 	q := FactsQuery{Lineage: p.Lineage, Relation: p.Relation, Cursor: p.Cursor, Limit: p.Limit, Where: p.Where}
-	page, err := n.Facts(ctx, q, func(_ []value.Column, row value.Row) { each(row) })
+	page, err := n.factsHere(ctx, q, func(_ []value.Column, row value.Row) { each(row) })
 	return page.Cursor, page.Head, err
 }
 

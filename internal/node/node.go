@@ -18,6 +18,7 @@ import (
 	"github.com/tarski/tarski/internal/capability/credential"
 	"github.com/tarski/tarski/internal/capability/httpfetch"
 	"github.com/tarski/tarski/internal/classify"
+	"github.com/tarski/tarski/internal/cluster"
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/effect"
 	"github.com/tarski/tarski/internal/history"
@@ -32,7 +33,9 @@ import (
 type Config struct {
 	App *app.App
 	// Store becomes the node's: it is closed with the node, or if Open fails.
-	Store journal.Store
+	// If it is a journal.Shared the node is one of a cluster.
+	Store   journal.Store
+	Cluster cluster.Options
 	// HTTP is the surroundings of http.fetch. Its Now defaults to the node's.
 	HTTP httpfetch.Env
 	// Now defaults to time.Now. After moving another clock, call Idle to have the node notice.
@@ -65,16 +68,18 @@ type Node struct {
 	store           journal.Store
 	history         *history.History
 	committer       *journal.Committer
-	tools           *effect.Registry
-	catalog         *catalog
-	remotes         remotes
-	blobs           blob.Store
-	hookSecrets     *credential.Source
-	signals         func(name string) classify.Fields
-	cursors         seal.Cipher
-	closers         []func()
-	now             func() time.Time
-	log             *slog.Logger
+	// member is nil if the node has its store to itself.
+	member      *cluster.Member
+	tools       *effect.Registry
+	catalog     *catalog
+	remotes     remotes
+	blobs       blob.Store
+	hookSecrets *credential.Source
+	signals     func(name string) classify.Fields
+	cursors     seal.Cipher
+	closers     []func()
+	now         func() time.Time
+	log         *slog.Logger
 
 	resident     resident
 	dispatcher   dispatcher
@@ -101,7 +106,7 @@ type Node struct {
 	loop     sync.WaitGroup
 }
 
-// Open returns a node that records and answers, and executes nothing until Start. Opening writes nothing.
+// Open returns a node that records and answers, and executes nothing until Start. Opening writes to no lineage.
 func Open(ctx context.Context, c Config) (*Node, error) {
 	empty, err := app.Load(nil)
 	if err != nil {
@@ -109,7 +114,7 @@ func Open(ctx context.Context, c Config) (*Node, error) {
 	}
 	n := &Node{
 		program: lineage.Prepare(c.App), system: lineage.Prepare(empty), store: c.Store,
-		committer: journal.NewCommitter(c.Store), now: c.Now, log: cmp.Or(c.Logger, slog.Default()),
+		now: c.Now, log: cmp.Or(c.Logger, slog.Default()),
 	}
 	if n.now == nil {
 		n.now = time.Now
@@ -119,16 +124,23 @@ func Open(ctx context.Context, c Config) (*Node, error) {
 	}
 	n.hookSecrets = hookSecrets(c)
 	n.history, n.cursors = history.New(c.Store, n.program), seal.Ephemeral()
-	if n.history.Key, err = seal.Open(ctx, c.Store, c.Key); err != nil {
-		n.committer.Close()
-		return nil, errors.Join(err, c.Store.Close())
+	n.resident.init()
+	n.dispatcher.init(c.App)
+	n.history.Key, err = seal.Open(ctx, c.Store, c.Key)
+	if shared, is := c.Store.(journal.Shared); is && err == nil {
+		c.Store, err = n.share(shared, c.Cluster)
 	}
+	if err != nil {
+		return nil, errors.Join(err, n.store.Close())
+	}
+	n.committer = journal.NewCommitter(c.Store)
 	n.stopping, n.stop = context.WithCancel(context.Background())
 	n.close, n.closed = sync.OnceValue(n.drain), make(chan struct{})
 	n.workers.jobs = make(chan func())
-	n.resident.init()
-	n.dispatcher.init(c.App)
-	if err := cmp.Or(n.registerTools(c), n.checkProgram(ctx), n.loadControls(ctx)); err != nil {
+	if err = cmp.Or(n.registerTools(c), n.checkProgram(ctx), n.loadControls(ctx)); err == nil && n.member != nil {
+		err = n.member.Join(ctx)
+	}
+	if err != nil {
 		_ = n.Close() // the first error is the one to report
 		return nil, err
 	}
@@ -146,10 +158,13 @@ func (n *Node) drain() error {
 		n.stop()
 		n.dispatcher.enabled = false
 	})
+	if n.member != nil {
+		n.member.Leave()
+	}
 	n.loop.Wait()
 	n.dispatcher.awaitQuiet()
 	close(n.closed)
-	n.resident.clear()
+	n.resident.evict(func(*handle) bool { return true })
 	err := n.endSession()
 	for _, closeTool := range n.closers {
 		closeTool()

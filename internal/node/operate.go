@@ -12,12 +12,30 @@ import (
 	"github.com/tarski/tarski/internal/record"
 )
 
-// change is what an operator does to the effect or attempt that id names.
-type change func(l *lineage.Lineage, id string) (lineage.EffectView, error)
+// change is what an operator does to an effect or attempt: a Resolution if there is one, else an Action.
+type change struct {
+	Action     lineage.Action
+	By         lineage.Operator
+	Resolution *lineage.Resolution
+}
+
+func (n *Node) apply(c change, l *lineage.Lineage, id string) (lineage.EffectView, error) {
+	if c.Resolution == nil {
+		return l.Operate(c.Action, id, c.By, n.now())
+	}
+	// A result that the waiting code cannot read could never be taken back.
+	view, _ := l.Effect(id, func(string) bool { return true })
+	if t := n.catalog.targets[lineage.CalledTool(view.Intent)]; t != nil && t.CheckOutput != nil && c.Resolution.Result != nil {
+		if err := t.CheckOutput(c.Resolution.Result); err != nil {
+			return view, err
+		}
+	}
+	return l.Resolve(id, *c.Resolution, n.now())
+}
 
 // Operate cancels, unblocks or retries one effect. The lineage's name may be empty.
 func (n *Node) Operate(ctx context.Context, name, id string, action lineage.Action, by lineage.Operator) (lineage.EffectView, error) {
-	return n.changeOne(ctx, name, id, n.operation(ctx, action, by))
+	return n.changeOne(ctx, name, id, operation(ctx, action, by))
 }
 
 // OperateAll does so to each selected effect that it applies to.
@@ -25,14 +43,12 @@ func (n *Node) OperateAll(ctx context.Context, s Selection, action lineage.Actio
 	if s.State == "" {
 		s.State = map[lineage.Action]string{lineage.Cancel: "open", lineage.Unblock: record.Blocked.String(), lineage.Retry: record.Failed.String()}[action]
 	}
-	return n.changeAll(ctx, s, n.operation(ctx, action, by))
+	return n.changeAll(ctx, s, operation(ctx, action, by))
 }
 
-func (n *Node) operation(ctx context.Context, action lineage.Action, by lineage.Operator) change {
+func operation(ctx context.Context, action lineage.Action, by lineage.Operator) change {
 	by.Actor = actorOf(ctx, by.Actor)
-	return func(l *lineage.Lineage, id string) (lineage.EffectView, error) {
-		return l.Operate(action, id, by, n.now())
-	}
+	return change{Action: action, By: by}
 }
 
 // Resolve settles one parked attempt. The lineage's name may be empty.
@@ -40,16 +56,7 @@ func (n *Node) Resolve(ctx context.Context, name, attemptID string, r lineage.Re
 	if err := r.Check(); err != nil {
 		return lineage.EffectView{}, err
 	}
-	return n.changeOne(ctx, name, attemptID, func(l *lineage.Lineage, id string) (lineage.EffectView, error) {
-		// A result that the waiting code cannot read could never be taken back.
-		view, _ := l.Effect(id, func(string) bool { return true })
-		if t := n.catalog.targets[lineage.CalledTool(view.Intent)]; t != nil && t.CheckOutput != nil && r.Result != nil {
-			if err := t.CheckOutput(r.Result); err != nil {
-				return view, err
-			}
-		}
-		return n.resolution(ctx, r)(l, id)
-	})
+	return n.changeOne(ctx, name, attemptID, resolution(ctx, r))
 }
 
 // ResolveAll settles the parked attempt of each selected effect.
@@ -61,15 +68,15 @@ func (n *Node) ResolveAll(ctx context.Context, s Selection, r lineage.Resolution
 		return Changes{}, diag.New("reconcile.invalid", "a result belongs to one attempt, so it cannot be given in bulk")
 	}
 	s.State = record.Parked.String()
-	return n.changeAll(ctx, s, n.resolution(ctx, r))
+	return n.changeAll(ctx, s, resolution(ctx, r))
 }
 
-func (n *Node) resolution(ctx context.Context, r lineage.Resolution) change {
+func resolution(ctx context.Context, r lineage.Resolution) change {
 	r.Actor = actorOf(ctx, r.Actor)
-	return func(l *lineage.Lineage, id string) (lineage.EffectView, error) { return l.Resolve(id, r, n.now()) }
+	return change{Resolution: &r}
 }
 
-func (n *Node) changeOne(ctx context.Context, name, id string, apply change) (lineage.EffectView, error) {
+func (n *Node) changeOne(ctx context.Context, name, id string, c change) (lineage.EffectView, error) {
 	if err := authorise(ctx, access.Operate, name); err != nil {
 		return lineage.EffectView{}, err
 	}
@@ -81,8 +88,19 @@ func (n *Node) changeOne(ctx context.Context, name, id string, apply change) (li
 	if err != nil {
 		return view, err
 	}
-	err = n.write(view.Lineage, func(t *turn) (err error) {
-		view, err = apply(t.state, id)
+	return atOwner(ctx, n, view.Lineage, changeRequest{view.Lineage, id, c})
+}
+
+type changeRequest struct {
+	Lineage, ID string
+	Change      change
+}
+
+func (changeRequest) kind() kind { return kind{name: "change"} }
+
+func (r changeRequest) run(ctx context.Context, n *Node) (view lineage.EffectView, err error) {
+	err = n.writeFor(ctx, r.Lineage, func(t *turn) (err error) {
+		view, err = n.apply(r.Change, t.state, r.ID)
 		return err
 	})
 	return view, err
@@ -104,7 +122,7 @@ type Skipped struct {
 }
 
 // changeAll commits once for each lineage, so an error can leave earlier lineages changed.
-func (n *Node) changeAll(ctx context.Context, s Selection, apply change) (Changes, error) {
+func (n *Node) changeAll(ctx context.Context, s Selection, c change) (Changes, error) {
 	if err := authorise(ctx, access.Operate, s.Lineage); err != nil {
 		return Changes{}, err
 	}
@@ -118,19 +136,37 @@ func (n *Node) changeAll(ctx context.Context, s Selection, apply change) (Change
 	defer n.leave()
 	changes := Changes{Effects: []lineage.EffectView{}}
 	changes.Unreadable, err = n.survey(ctx, s.Lineage, journal.Query{Only: only}, func(name string) (bool, error) {
-		return true, n.write(name, func(t *turn) error {
-			for _, e := range slices.Collect(t.state.Effects(filter, t.isRunning)) {
-				if view, err := apply(t.state, cmp.Or(e.AttemptID, e.ID)); err != nil {
-					if !Reveals(ctx) {
-						t.state.Guard(err)
-					}
-					changes.Skipped = append(changes.Skipped, Skipped{Effect: e.ID, Code: diag.Code(err), Detail: diag.From(err).Masked().Message})
-				} else {
-					changes.Effects = append(changes.Effects, view)
+		made, err := atOwner(ctx, n, name, changeAllRequest{name, filter, c})
+		changes.Effects, changes.Skipped = append(changes.Effects, made.Effects...), append(changes.Skipped, made.Skipped...)
+		if err != nil && !passing(err) {
+			_ = n.read(name, nil) // if its owner cannot load it, survey must find that out here too
+		}
+		return true, err
+	})
+	return changes, err
+}
+
+type changeAllRequest struct {
+	Lineage string
+	Filter  lineage.Filter
+	Change  change
+}
+
+func (changeAllRequest) kind() kind { return kind{name: "change-all"} }
+
+func (r changeAllRequest) run(ctx context.Context, n *Node) (changes Changes, err error) {
+	err = n.writeFor(ctx, r.Lineage, func(t *turn) error {
+		for _, e := range slices.Collect(t.state.Effects(r.Filter, t.isRunning)) {
+			if view, err := n.apply(r.Change, t.state, cmp.Or(e.AttemptID, e.ID)); err != nil {
+				if !Reveals(ctx) {
+					t.state.Guard(err)
 				}
+				changes.Skipped = append(changes.Skipped, Skipped{Effect: e.ID, Code: diag.Code(err), Detail: diag.From(err).Masked().Message})
+			} else {
+				changes.Effects = append(changes.Effects, view)
 			}
-			return nil
-		})
+		}
+		return nil
 	})
 	return changes, err
 }

@@ -3,130 +3,13 @@ package node
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"slices"
-	"sync"
 
 	"github.com/tarski/tarski/internal/app/access"
 	"github.com/tarski/tarski/internal/diag"
-	"github.com/tarski/tarski/internal/effect"
 	"github.com/tarski/tarski/internal/journal"
-	"github.com/tarski/tarski/internal/lineage"
 	"github.com/tarski/tarski/internal/queue"
-	"github.com/tarski/tarski/internal/record"
 )
-
-// control is the payload of a queue control record: all that operators have set for one queue.
-type control struct {
-	Queue       string `json:"queue"`
-	Paused      bool   `json:"paused"`
-	Concurrency int    `json:"concurrency,omitempty"`
-	Rate        string `json:"rate,omitempty"`
-}
-
-// controls has the latest control of each queue. Its lock keeps them in the order of their records.
-type controls struct {
-	mu     sync.Mutex
-	latest map[string]control
-}
-
-func (c control) parse() (parsed queue.Control, err error) {
-	parsed = queue.Control{Paused: c.Paused, Concurrency: c.Concurrency}
-	if c.Concurrency < 0 {
-		return parsed, diag.New("queue.control.invalid", "the concurrency is %d, and cannot be negative", c.Concurrency)
-	}
-	if c.Rate != "" {
-		if parsed.Rate, err = effect.ParseRate(c.Rate); err != nil {
-			return parsed, diag.New("queue.control.invalid", "%w", err)
-		}
-	}
-	return parsed, nil
-}
-
-func (n *Node) loadControls(ctx context.Context) error {
-	n.controls.latest = map[string]control{}
-	s, err := n.store.Lineage(ctx, lineage.System)
-	if err != nil {
-		return err
-	}
-	for r, err := range n.history.Records(ctx, s, 0) {
-		if err != nil {
-			return err
-		}
-		if r.Kind != record.KindControl {
-			continue
-		}
-		var c control
-		if err := json.Unmarshal(r.Payload, &c); err != nil || n.applyControl(c) != nil {
-			return journal.Corrupt("lineage %q, head %d: the queue control cannot be read", s.Name, r.Head)
-		}
-	}
-	return nil
-}
-
-func (n *Node) applyControl(c control) error {
-	parsed, err := c.parse()
-	if err == nil {
-		n.controls.latest[c.Queue] = c
-		n.dispatcher.with(func(s *queue.Scheduler) { s.SetControl(c.Queue, parsed, n.now()) })
-		n.dispatcher.kick()
-	}
-	return err
-}
-
-// QueueChange is what an operator sets. A nil field stays as it is; a concurrency of 0 or an
-// empty rate goes back to each item's own.
-type QueueChange struct {
-	Paused      *bool   `json:"paused,omitempty"`
-	Concurrency *int    `json:"concurrency,omitempty"`
-	Rate        *string `json:"rate,omitempty"`
-}
-
-// ControlQueue records a change to a queue, applies it, and returns the queue afterwards.
-func (n *Node) ControlQueue(ctx context.Context, name string, change QueueChange, by lineage.Operator) (queue.Status, error) {
-	if err := authoriseStore(ctx, access.Operate); err != nil {
-		return queue.Status{}, err
-	}
-	by.Actor, ctx = actorOf(ctx, by.Actor), delegated(ctx)
-	if _, err := n.Queue(ctx, name); err != nil {
-		return queue.Status{}, err
-	}
-	if err := n.recordControl(ctx, name, change, by); err != nil {
-		return queue.Status{}, err
-	}
-	return n.Queue(ctx, name)
-}
-
-func (n *Node) recordControl(ctx context.Context, name string, change QueueChange, by lineage.Operator) error {
-	if err := n.enter(ctx); err != nil {
-		return err
-	}
-	defer n.leave()
-	n.controls.mu.Lock()
-	defer n.controls.mu.Unlock()
-	c := n.controls.latest[name]
-	c = control{
-		Queue: name, Paused: *cmp.Or(change.Paused, &c.Paused),
-		Concurrency: *cmp.Or(change.Concurrency, &c.Concurrency), Rate: *cmp.Or(change.Rate, &c.Rate),
-	}
-	if _, err := c.parse(); err != nil {
-		return err
-	}
-	payload, err := json.Marshal(c)
-	if err != nil {
-		return err
-	}
-	if err := n.history.Save(ctx, n.system); err != nil {
-		return err
-	}
-	if err := n.write(lineage.System, func(t *turn) error {
-		t.state.Control(payload, by, n.now())
-		return nil
-	}); err != nil {
-		return err
-	}
-	return n.applyControl(c)
-}
 
 // fill gives the scheduler of a node that has not started every open item, so that it can describe them.
 func (n *Node) fill(ctx context.Context) error {
@@ -134,24 +17,61 @@ func (n *Node) fill(ctx context.Context) error {
 		if _, err := n.resumePacing(ctx); err != nil {
 			return err
 		}
-		return n.visit(ctx, journal.Query{Only: journal.Active}, nil, func(name string) error { return n.read(name, nil) })
+		return n.visit(n.history.Lineages(ctx, journal.Query{Only: journal.Active}), nil, func(name string) error { return n.read(name, nil) })
 	})
 }
 
-// Queues returns every queue that is declared, has items or has a control.
-func (n *Node) Queues(ctx context.Context) (queues []queue.Status, err error) {
-	if err := authoriseStore(ctx, access.Read); err != nil {
-		return nil, err
-	}
+// queuesRequest asks one node for its part of the queues. The node first reads any new control, so
+// all have a control once its writer has been shown the queue.
+type queuesRequest struct {
+	// Inspect asks also what the oldest items of Queue wait for.
+	Inspect bool
+	Queue   string
+	Limit   int
+}
+
+type queuesPart struct {
+	Queues  []queue.Status
+	Waiting []queue.Waiting
+}
+
+func (queuesRequest) kind() kind { return kind{"queues", true} }
+
+func (r queuesRequest) run(ctx context.Context, n *Node) (part queuesPart, err error) {
 	if err := n.enter(ctx); err != nil {
-		return nil, err
+		return part, err
 	}
 	defer n.leave()
-	if err := n.fill(ctx); err != nil {
-		return nil, err
+	if err := cmp.Or(n.fill(ctx), n.loadControls(ctx)); err != nil {
+		return part, err
 	}
-	n.dispatcher.with(func(s *queue.Scheduler) { queues = s.Queues(n.catalog.queues) })
-	return queues, nil
+	n.dispatcher.with(func(s *queue.Scheduler) {
+		if part.Queues = s.Queues(n.catalog.queues); r.Inspect {
+			part.Waiting = s.Inspect(r.Queue, n.now(), r.Limit)
+		}
+	})
+	return part, n.maskPartitions(ctx, part.Waiting)
+}
+
+func (n *Node) describeQueues(ctx context.Context, r queuesRequest) (all queuesPart, err error) {
+	if err := authoriseStore(ctx, access.Read); err != nil {
+		return all, err
+	}
+	parts, err := everywhere(ctx, n, r)
+	for _, part := range parts {
+		all.Queues, all.Waiting = queue.Sum(all.Queues, part.Queues), append(all.Waiting, part.Waiting...)
+	}
+	if len(parts) > 1 {
+		slices.SortStableFunc(all.Waiting, func(a, b queue.Waiting) int { return a.Since.Compare(b.Since) })
+		all.Waiting = all.Waiting[:min(len(all.Waiting), cmp.Or(r.Limit, len(all.Waiting)))]
+	}
+	return all, err
+}
+
+// Queues returns every queue that is declared, has items or has a control.
+func (n *Node) Queues(ctx context.Context) ([]queue.Status, error) {
+	all, err := n.describeQueues(ctx, queuesRequest{})
+	return all.Queues, err
 }
 
 // Queue returns one of Queues.
@@ -160,6 +80,10 @@ func (n *Node) Queue(ctx context.Context, name string) (queue.Status, error) {
 	if err != nil {
 		return queue.Status{}, err
 	}
+	return queueNamed(queues, name)
+}
+
+func queueNamed(queues []queue.Status, name string) (queue.Status, error) {
 	names := make([]string, len(queues))
 	for i, q := range queues {
 		names[i] = q.Name
@@ -171,15 +95,13 @@ func (n *Node) Queue(ctx context.Context, name string) (queue.Status, error) {
 }
 
 // Waiting says what the oldest waiting items of a queue, or of all for "", wait for. A limit of 0 is none.
-func (n *Node) Waiting(ctx context.Context, name string, limit int) (items []queue.Waiting, err error) {
-	if name == "" {
-		_, err = n.Queues(ctx)
-	} else {
-		_, err = n.Queue(ctx, name)
+func (n *Node) Waiting(ctx context.Context, name string, limit int) ([]queue.Waiting, error) {
+	all, err := n.describeQueues(ctx, queuesRequest{Inspect: true, Queue: name, Limit: limit})
+	if err == nil && name != "" {
+		_, err = queueNamed(all.Queues, name)
 	}
-	if err == nil {
-		n.dispatcher.with(func(s *queue.Scheduler) { items = s.Inspect(name, n.now(), limit) })
-		err = n.maskPartitions(ctx, items)
+	if err != nil {
+		return nil, err
 	}
-	return items, err
+	return all.Waiting, nil
 }

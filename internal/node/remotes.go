@@ -60,8 +60,7 @@ func (n *Node) UsableTools(p *access.Principal) []ToolInfo {
 	return slices.DeleteFunc(n.Tools(), func(t ToolInfo) bool { return t.Internal || !p.MayUse(access.Tool, t.Name) })
 }
 
-// ConnectClient has a lineage's A2UI calls go to the caller, until it closes the client. It writes nothing.
-func (n *Node) ConnectClient(ctx context.Context, name string) (*a2ui.Client, error) {
+func (n *Node) connectClientHere(ctx context.Context, name string) (*a2ui.Client, error) {
 	if err := authorise(ctx, access.Resume, name); err != nil {
 		return nil, err
 	}
@@ -74,8 +73,7 @@ func (n *Node) ConnectClient(ctx context.Context, name string) (*a2ui.Client, er
 // Stopping is closed once Close has been called.
 func (n *Node) Stopping() <-chan struct{} { return n.stopping.Done() }
 
-// AnswerCall takes an A2UI client's answer, and returns once it is on disk.
-func (n *Node) AnswerCall(ctx context.Context, name string, message []byte) error {
+func (n *Node) answerCallHere(ctx context.Context, name string, message []byte) error {
 	if err := authorise(ctx, access.Resume, name); err != nil {
 		return err
 	}

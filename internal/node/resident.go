@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/tarski/tarski/internal/cluster"
 	"github.com/tarski/tarski/internal/journal"
 	"github.com/tarski/tarski/internal/lineage"
 	"github.com/tarski/tarski/internal/rules/check"
@@ -16,6 +17,10 @@ import (
 // handle is a lineage's place in memory. Whoever uses it, or waits for its commit, holds it.
 type handle struct {
 	name string
+	// tenure is the one under which it was made. If that has ended, it is no longer resident.
+	tenure *cluster.Tenure
+	// attended is true of another node's lineage, if its attempts in flight have someone running them.
+	attended bool
 
 	// Guarded by resident.mu.
 	holders  int
@@ -63,10 +68,12 @@ func (h *handle) doze() {
 	}
 }
 
-func (h *handle) isRunning(effect string) bool { return h.running[effect] }
+func (h *handle) isRunning(effect string) bool { return h.attended || h.running[effect] }
 
 // resident is the lineages in memory. One that nobody holds stays for about as long as it is worth.
 type resident struct {
+	member *cluster.Member
+
 	mu      sync.Mutex
 	handles map[string]*handle
 	// sweepAt is the count of handles at which the next sweep is due.
@@ -89,15 +96,26 @@ func (r *resident) hold(name string) *handle {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	h := r.handles[name]
-	if h == nil {
+	if h == nil || h.tenure.Ended() {
 		if len(r.handles) >= r.sweepAt {
 			r.sweepLocked()
 		}
-		h = &handle{name: name}
-		r.handles[name] = h
+		if h = (&handle{name: name}); r.member != nil {
+			h.tenure = r.member.Tenure(name)
+		}
+		if !h.tenure.Ended() {
+			r.handles[name] = h
+		}
 	}
 	h.holders++
 	return h
+}
+
+// retain holds a handle once more.
+func (r *resident) retain(h *handle) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	h.holders++
 }
 
 func (r *resident) release(h *handle) {
@@ -136,13 +154,15 @@ func (r *resident) sweepLocked() {
 	r.sweepAt = max(roomy, len(r.handles)*3/2)
 }
 
-func (r *resident) clear() {
+func (r *resident) evict(gone func(*handle) bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for _, h := range r.handles {
-		h.doze()
+	for name, h := range r.handles {
+		if gone(h) {
+			h.doze()
+			delete(r.handles, name)
+		}
 	}
-	clear(r.handles)
 }
 
 func (r *resident) names() []string {

@@ -70,8 +70,7 @@ func (n *Node) checkStart(ctx context.Context, s *Start) error {
 	return err
 }
 
-// StartRun starts a workflow, and shows its run once that is on disk.
-func (n *Node) StartRun(ctx context.Context, s Start) (view lineage.RunView, err error) {
+func (n *Node) startRunHere(ctx context.Context, s Start) (view lineage.RunView, err error) {
 	if err := n.checkStart(ctx, &s); err != nil {
 		return view, err
 	}
@@ -80,9 +79,7 @@ func (n *Node) StartRun(ctx context.Context, s Start) (view lineage.RunView, err
 	})
 }
 
-// RunToEnd starts a workflow and returns its output. If it fails the error is an *effect.Failure.
-// It does not wait for an operator: a step that needs one gives a *Stuck, and a stalled run its cause.
-func (n *Node) RunToEnd(ctx context.Context, s Start) ([]byte, error) {
+func (n *Node) runToEndHere(ctx context.Context, s Start) ([]byte, error) {
 	if err := n.checkStart(ctx, &s); err != nil {
 		return nil, err
 	}
@@ -91,8 +88,7 @@ func (n *Node) RunToEnd(ctx context.Context, s Start) ([]byte, error) {
 	})
 }
 
-// AwaitRun returns the output of a run of the named workflow, however long it and its operators take.
-func (n *Node) AwaitRun(ctx context.Context, name, workflow string) ([]byte, error) {
+func (n *Node) awaitRunHere(ctx context.Context, name, workflow string) ([]byte, error) {
 	if err := authorise(ctx, access.Read, name); err != nil {
 		return nil, err
 	}
@@ -137,8 +133,7 @@ func (n *Node) awaitRun(ctx context.Context, name string, patient bool, first fu
 	return answered(ctx, nil, class, output, ending)
 }
 
-// Signal sends a run a signal: an observation whose kind is the signal's name.
-func (n *Node) Signal(ctx context.Context, name string, signal lineage.Observation, actor string) (result lineage.Appended, err error) {
+func (n *Node) signalHere(ctx context.Context, name string, signal lineage.Observation, actor string) (result lineage.Appended, err error) {
 	if err := n.authoriseJournaled(ctx, access.Need{Verb: access.Resume, Subject: signal.Kind, Lineage: name}); err != nil {
 		return result, err
 	}
@@ -161,8 +156,7 @@ func (n *Node) Signal(ctx context.Context, name string, signal lineage.Observati
 	return result, err
 }
 
-// CancelRun asks a run to stop, and shows it afterwards.
-func (n *Node) CancelRun(ctx context.Context, name string, by lineage.Operator) (lineage.RunView, error) {
+func (n *Node) cancelRunHere(ctx context.Context, name string, by lineage.Operator) (lineage.RunView, error) {
 	if err := n.authoriseJournaled(ctx, access.Need{Verb: access.Cancel, Lineage: name}); err != nil {
 		return lineage.RunView{}, err
 	}

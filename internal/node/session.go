@@ -3,6 +3,7 @@ package node
 import (
 	"context"
 	"encoding/json"
+	"iter"
 	"slices"
 
 	"github.com/tarski/tarski/internal/app/access"
@@ -33,6 +34,9 @@ func (n *Node) Start(ctx context.Context) (int, error) {
 		return 0, err
 	}
 	n.executing.Store(true)
+	if n.member != nil {
+		return n.startShared(ctx)
+	}
 	last, err := n.resumePacing(ctx)
 	if err != nil {
 		return 0, err
@@ -40,23 +44,37 @@ func (n *Node) Start(ctx context.Context) (int, error) {
 	if err := n.put(ctx, sessionKey, lastSession{Number: last + 1}); err != nil {
 		return 0, err
 	}
-	// Every queued item must be known before any starts, or FIFO order would not hold.
-	if err := n.visit(ctx, journal.Query{Only: journal.Active}, nil, func(name string) error { return n.write(name, nil) }); err != nil {
+	if err := n.recover(n.history.Lineages(ctx, journal.Query{Only: journal.Active})); err != nil {
 		return 0, err
 	}
-	if err := n.loadCalendars(ctx); err != nil {
+	if err := n.loadCalendars(ctx, nil); err != nil {
 		return 0, err
 	}
+	n.begin(last + 1)
+	if !n.deployedEverywhere() {
+		n.spawn(func() { n.activate(n.history.Lineages(n.stopping, journal.Query{})) })
+	}
+	return last + 1, nil
+}
+
+// recover loads lineages that have work. Every queued item must be known before any starts, or
+// FIFO order would not hold.
+func (n *Node) recover(active iter.Seq2[journal.Summary, error]) error {
+	return n.visit(active, nil, func(name string) error { return n.write(name, nil) })
+}
+
+func (n *Node) begin(session int) {
 	_ = n.filled.do(func() error { return nil })
-	n.dispatcher.with(func(*queue.Scheduler) { n.session, n.dispatcher.enabled = last+1, n.stopping.Err() == nil })
-	n.spawn(n.activateAll)
+	n.dispatcher.with(func(*queue.Scheduler) { n.session, n.dispatcher.enabled = session, n.stopping.Err() == nil })
 	n.poll(true)
 	n.loop.Go(n.watch)
-	return n.session, nil
 }
 
 // resumePacing has rates go on from where the last session left them, and returns its number.
 func (n *Node) resumePacing(ctx context.Context) (int, error) {
+	if n.member != nil {
+		return 0, nil // each shard brings its own
+	}
 	var last lastSession
 	err := n.get(ctx, sessionKey, &last)
 	if last.Number > 0 {
@@ -72,6 +90,9 @@ func (n *Node) Session() (session int) {
 }
 
 func (n *Node) endSession() error {
+	if n.member != nil {
+		return n.member.Close()
+	}
 	if n.Session() == 0 {
 		return nil
 	}

@@ -37,7 +37,9 @@ func (t *turn) take(run command) (refusal error) {
 		return err
 	}
 	if !t.resumed {
-		t.resumed = true
+		if t.resumed = true; t.tenure != nil {
+			t.state.TakeOver(t.isRunning, t.node.now())
+		}
 		t.state.Resume(t.isRunning, t.node.now())
 	}
 	t.drive()
@@ -83,7 +85,7 @@ func (t *turn) follow(d queue.Directive) {
 	n, now := t.node, t.node.now()
 	switch d.Action {
 	case queue.Start:
-		if !t.running[d.Effect] {
+		if !t.running[d.Effect] && t.tenure.BeginAttempt() {
 			if call, started := t.state.Start(d.Effect, n.session, n.tools.Gate, now); started {
 				if t.running == nil {
 					t.running = map[string]bool{}
@@ -91,6 +93,7 @@ func (t *turn) follow(d queue.Directive) {
 				t.running[d.Effect], t.starts = true, append(t.starts, start{call, d.Paced})
 				return
 			}
+			t.tenure.EndAttempt()
 		}
 		t.freed = append(t.freed, slot{effect: d.Effect, unused: true})
 	case queue.Deny:

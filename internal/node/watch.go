@@ -35,7 +35,9 @@ func (n *Node) watch() {
 		n.poll(false)
 		d.with(func(s *queue.Scheduler) {
 			now := n.now()
-			d.deadline = earliest(now.Add(heartbeat), n.nextDue(now))
+			if d.deadline = now.Add(heartbeat); d.enabled {
+				d.deadline = earliest(d.deadline, n.nextDue(now))
+			}
 			if renew, leased := s.RenewBy(); leased {
 				d.deadline = earliest(d.deadline, renew)
 			}
@@ -67,7 +69,7 @@ func (n *Node) nextDue(now time.Time) time.Time {
 		next = earliest(next, wake)
 	}
 	for _, c := range n.calendars {
-		if !c.turning {
+		if c.waits() {
 			next = earliest(next, c.next)
 		}
 	}
@@ -126,6 +128,19 @@ func (n *Node) Idle(ctx context.Context, within time.Duration) error {
 	if err := authoriseStore(ctx, access.Read); err != nil {
 		return err
 	}
+	_, err := everywhere(ctx, n, idleRequest{within})
+	return err
+}
+
+type idleRequest struct{ Within time.Duration }
+
+func (idleRequest) kind() kind { return kind{"idle", true} }
+
+func (r idleRequest) run(ctx context.Context, n *Node) (struct{}, error) {
+	return struct{}{}, n.idleHere(ctx, r.Within)
+}
+
+func (n *Node) idleHere(ctx context.Context, within time.Duration) error {
 	if n.Session() == 0 {
 		return diag.New("runtime.not_started", "this process executes no effects").WithClass(diag.Conflict)
 	}
@@ -139,12 +154,16 @@ func (n *Node) Idle(ctx context.Context, within time.Duration) error {
 
 		var quiet <-chan struct{}
 		var now, next time.Time
-		n.dispatcher.with(func(*queue.Scheduler) {
+		var awaitsOthers bool
+		n.dispatcher.with(func(s *queue.Scheduler) {
 			now = n.now()
 			quiet, next = n.dispatcher.whenQuiet(), n.nextDue(now)
+			awaitsOthers = n.member != nil && (n.member.Recovering() || s.Unserved() || !n.dispatcher.enabled)
 		})
 		var due <-chan time.Time
-		if quiet == nil {
+		if quiet == nil && awaitsOthers {
+			due = time.After(pause / 10)
+		} else if quiet == nil {
 			if next.IsZero() || next.Sub(now) > within {
 				return nil
 			}

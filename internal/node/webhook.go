@@ -64,6 +64,17 @@ func (n *Node) Receive(ctx context.Context, hook *app.Webhook, d Delivery) (line
 	if d.Digest != "" {
 		delivery.Marks = append(delivery.Marks, hook.Name+"#"+d.Digest)
 	}
+	return atOwner(ctx, n, name, receiveRequest{name, delivery})
+}
+
+type receiveRequest struct {
+	Lineage  string
+	Delivery lineage.Delivery
+}
+
+func (receiveRequest) kind() kind { return kind{name: "receive"} }
+
+func (r receiveRequest) run(ctx context.Context, n *Node) (lineage.Received, error) {
 	if err := n.enter(ctx); err != nil {
 		return lineage.Received{}, err
 	}
@@ -74,15 +85,15 @@ func (n *Node) Receive(ctx context.Context, hook *app.Webhook, d Delivery) (line
 		}
 	}
 	var received lineage.Received
-	err := n.write(name, func(t *turn) (err error) {
-		received, err = t.state.Receive(delivery, n.fullQueues(), n.now())
+	err := n.write(r.Lineage, func(t *turn) (err error) {
+		received, err = t.state.Receive(r.Delivery, n.fullQueues(), n.now())
 		return err
 	})
 	if err != nil {
 		return lineage.Received{}, err
 	}
 	if received.Quarantined != "" && !received.Duplicate {
-		n.log.Warn("a webhook was stored without rows", "lineage", name, "head", received.Head, "code", received.Quarantined)
+		n.log.Warn("a webhook was stored without rows", "lineage", r.Lineage, "head", received.Head, "code", received.Quarantined)
 	}
 	return received, nil
 }

@@ -3,6 +3,7 @@ package queue
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/tarski/tarski/internal/effect"
 )
@@ -44,6 +45,21 @@ func (s *Scheduler) Queues(declared map[string]*effect.QueuePolicy) []Status {
 		if n := q.control.concurrency(shown.concurrency); n != unlimited {
 			all[i].Concurrency = n
 		}
+	}
+	return all
+}
+
+// Sum adds the counts of one more scheduler to those of others that share its queues. It changes all.
+func Sum(all, more []Status) []Status {
+	for _, q := range more {
+		i, found := slices.BinarySearchFunc(all, q.Name, func(s Status, name string) int { return strings.Compare(s.Name, name) })
+		if !found {
+			all = slices.Insert(all, i, q)
+			continue
+		}
+		s := &all[i]
+		s.Queued, s.InFlight, s.Saturated, s.Stalled = s.Queued+q.Queued, s.InFlight+q.InFlight, s.Saturated+q.Saturated, s.Stalled+q.Stalled
+		s.Full = s.Full || q.Full
 	}
 	return all
 }

@@ -14,6 +14,9 @@ func (e *entry) buckets(use func(b *bucket, waits bool)) {
 			use(&l.bucket, l == e.lane())
 		}
 	}
+	if sh := e.lane().queue.share; sh != nil && sh.bucket.interval != 0 {
+		use(&sh.bucket, e.lane().bucket.interval != 0)
+	}
 	if a := e.strand.flow.account(); a != nil {
 		use(&a.bucket, !a.deny)
 	}

@@ -26,7 +26,7 @@ type Entry struct {
 	Detail string `json:"detail,omitempty"`
 
 	// Real is set if the entry is masked.
-	Real *Entry `json:"-"`
+	Real *Entry `json:"-" cbor:"real,omitempty"`
 }
 
 // Entry shows the record, masked. One that is not an observation gets a payload that describes it.

@@ -59,10 +59,32 @@ func (k *Key) bind(ctx context.Context) (_ Cipher, err error) {
 		k.cipher, err = k.source.findOrMake()
 	}
 	if err == nil && !k.bound {
-		err = k.store.Put(ctx, checkKey, k.cipher.Seal(nil, checkKey))
+		err = k.putCheck(ctx)
 		k.bound = err == nil
 	}
 	return k.cipher, err
+}
+
+// putCheck leaves alone a check that another node has stored, and fails unless it is of this key.
+func (k *Key) putCheck(ctx context.Context) error {
+	check := k.cipher.Seal(nil, checkKey)
+	shared, is := k.store.(journal.Shared)
+	if !is {
+		return k.store.Put(ctx, checkKey, check)
+	}
+	if first, err := shared.Swap(ctx, checkKey, nil, check); first || err != nil {
+		return err
+	}
+	check, err := shared.Get(ctx, checkKey)
+	if _, ok := k.cipher.Open(check, checkKey); err == nil && !ok {
+		return k.wrong()
+	}
+	return err
+}
+
+func (k *Key) wrong() error {
+	return diag.New("key.wrong", "the key in %s is not the one that this data was encrypted under", k.source).WithClass(diag.Failed).
+		WithHint("give that key as %s; no other can read the data", Variable)
 }
 
 // Open is the inverse of Seal. A nil Key opens nothing.
@@ -76,8 +98,7 @@ func (k *Key) Open(sealed []byte, place string) ([]byte, error) {
 	}
 	plain, ok := c.Open(sealed, place)
 	if !ok {
-		return nil, diag.New("key.wrong", "the key in %s is not the one that this data was encrypted under", k.source).WithClass(diag.Failed).
-			WithHint("give that key as %s; no other can read the data", Variable)
+		return nil, k.wrong()
 	}
 	return plain, nil
 }

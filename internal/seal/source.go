@@ -21,6 +21,8 @@ const Variable = "TARSKI_KEY"
 type Source struct {
 	// Text is the value of Variable, and comes before File.
 	Text, File string
+	// Shared is true if other processes use the store, for whom a key made here would be no use.
+	Shared bool
 }
 
 // String names the place, and keeps the key out of anything formatted.
@@ -83,6 +85,10 @@ func (s Source) read() (string, error) {
 func (s Source) findOrMake() (Cipher, error) {
 	if c, err := s.find(); err != nil || c.aead != nil {
 		return c, err
+	}
+	if s.Shared {
+		return Cipher{}, diag.New("key.missing", "a sensitive value needs a key, and %s is not set", Variable).WithClass(diag.Failed).
+			WithHint("give every node the same one, as from `openssl rand -hex 32`")
 	}
 	key := random()
 	if s.File != "" {

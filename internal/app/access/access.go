@@ -44,6 +44,7 @@ type Principal struct {
 	// allow has the subjects that each verb is given for.
 	allow    map[Verb]globs
 	lineages globs
+	delegate bool
 }
 
 func unlimited(name string) *Principal {
@@ -78,9 +79,12 @@ func (p *Principal) Delegate() *Principal {
 		return p
 	}
 	tool := unlimited(p.Name)
-	tool.allow[Reveal] = p.allow[Reveal]
+	tool.allow[Reveal], tool.delegate = p.allow[Reveal], true
 	return tool
 }
+
+// IsDelegate reports whether p came from Delegate.
+func (p *Principal) IsDelegate() bool { return p.delegate }
 
 // Need is the authority that a call asks for.
 type Need struct {

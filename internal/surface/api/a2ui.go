@@ -33,7 +33,10 @@ func serveClient(c *call) error {
 	for s.flush(); !s.over; s.flush() {
 		event := ":"
 		select {
-		case message := <-client.Calls():
+		case message, connected := <-client.Calls():
+			if !connected {
+				return nil
+			}
 			event = "data: " + string(message)
 		case <-beat.C:
 		case <-c.ctx().Done():

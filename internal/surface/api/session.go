@@ -3,6 +3,7 @@ package api
 import (
 	"cmp"
 
+	"github.com/tarski/tarski/internal/cluster"
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/node"
 	"github.com/tarski/tarski/internal/value"
@@ -27,11 +28,12 @@ type Health struct {
 }
 
 func sessionRoutes() []route {
-	health := get("/healthz", "Say that the server is up", func(*call) (Health, error) { return Health{Status: "ok"}, nil })
+	health := get("/healthz", "Say that the server is up", func(c *call) (Health, error) { return Health{Status: "ok"}, c.node.Health() })
 	health.public = true
 	return []route{
 		health,
 		get("/v1/session", "Count what needs an operator", showSession),
+		get("/v1/cluster", "List the nodes that share the store", func(c *call) (cluster.Status, error) { return c.node.Cluster(c.ctx()) }),
 		post("/v1/idle", "Wait until nothing is in flight or due, then count what needs an operator", awaitIdle),
 		get("/v1/effect-counts", "Count effects by state", countEffects, "lineage", "session"),
 	}

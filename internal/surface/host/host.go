@@ -22,7 +22,8 @@ const answerGrace = 5 * time.Second
 
 // Config says what to serve, and where.
 type Config struct {
-	Node  *node.Node
+	Node *node.Node
+	// Store is nil if it is shared. Commands then reach its nodes through the store itself.
 	Store *sqlite.Store
 	// Address is a host and port. Port 0 picks a free one.
 	Address string
@@ -55,7 +56,7 @@ func Start(ctx context.Context, c Config) (*Server, error) {
 	}
 	failed := make(chan error, 1)
 	s := &Server{URL: localURL(listener.Addr().(*net.TCPAddr)), Failed: failed, node: c.Node, store: c.Store}
-	if err := c.Store.Advertise(s.URL); err != nil {
+	if err := s.advertise(s.URL); err != nil {
 		return nil, errors.Join(err, listener.Close())
 	}
 	s.http = &http.Server{
@@ -74,6 +75,13 @@ func Start(ctx context.Context, c Config) (*Server, error) {
 	return s, nil
 }
 
+func (s *Server) advertise(url string) error {
+	if s.store == nil {
+		return nil
+	}
+	return s.store.Advertise(url)
+}
+
 func localURL(address *net.TCPAddr) string {
 	host := address.IP.String()
 	if address.IP.IsUnspecified() {
@@ -84,7 +92,7 @@ func localURL(address *net.TCPAddr) string {
 
 // Close takes no more requests, starts no more attempts, waits for those in flight and closes the node.
 func (s *Server) Close() error {
-	_ = s.store.Advertise("") // closing the store withdraws it in any case
+	_ = s.advertise("") // closing the store withdraws it in any case
 	ctx, giveUp := context.WithCancel(context.Background())
 	defer giveUp()
 	answered := make(chan error, 1)

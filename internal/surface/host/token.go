@@ -70,21 +70,24 @@ func readPrivate(path string) (string, error) {
 	return string(text), err
 }
 
-// EnsureToken is FindToken, but makes the token file if need be. The caller must hold the store.
+// EnsureToken is FindToken, but makes the token file if need be.
 func EnsureToken(given, store string) (string, error) {
 	token, err := FindToken(given, store)
 	if token != "" || err != nil {
 		return token, err
 	}
-	token = rand.Text()
-	if err := writePrivate(TokenFile(store), token+"\n"); err != nil {
+	if err := writePrivate(TokenFile(store), rand.Text()+"\n"); err != nil {
 		return "", diag.New("token.unusable", "the token file cannot be written: %w", err).WithClass(diag.Failed)
 	}
-	return token, nil
+	return FindToken(given, store)
 }
 
-// writePrivate makes the file whole or not at all, and never readable by others.
+// writePrivate makes the file whole or not at all, and never readable by others. If another node
+// in the same folder has just made it, that one stands.
 func writePrivate(path, text string) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
 	draft, err := os.CreateTemp(filepath.Dir(path), ".token-*")
 	if err != nil {
 		return err
@@ -93,6 +96,12 @@ func writePrivate(path, text string) error {
 	_, err = draft.WriteString(text)
 	if err := errors.Join(err, draft.Sync(), draft.Close()); err != nil {
 		return err
+	}
+	if os.Link(draft.Name(), path) == nil {
+		return nil
+	}
+	if made, _ := readPrivate(path); strings.TrimSpace(made) != "" {
+		return nil
 	}
 	return os.Rename(draft.Name(), path)
 }

@@ -1,0 +1,133 @@
+//go:build unix
+
+package e2e
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/tarski/tarski/internal/journal/postgres/pgtest"
+)
+
+const shortLease = "2s"
+
+func TestAKilledNodeIsReplacedWithinTenSecondsAndOnlyItsAttemptsPark(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t, "")
+	f.launch()
+	victim, attempts := f.victim()
+	began := time.Now()
+	f.nodes[victim].signal(syscall.SIGKILL).exits(killed)
+	f.resume()
+
+	var name string
+	f.until("an order taken for the dead node's tenant", func() bool {
+		var status int
+		name, status = f.order(t.Context(), f.nodes[(victim+1)%3], attempts[0].at("lineage"))
+		return status == http.StatusOK
+	})
+	f.until("that order paid", func() (paid bool) {
+		f.locked(func() { paid = f.paid[name] > 0 })
+		return paid
+	})
+	if took := time.Since(began); took > 10*time.Second {
+		t.Errorf("failover took %v", took)
+	} else {
+		t.Logf("failover took %v", took)
+	}
+	f.awaitSpread(2)
+	f.conclude(attempts...)
+}
+
+// awaitTakeover waits until the others have parked a silent node's attempts, and gone on with its work.
+func (f *fleet) awaitTakeover(attempts []fields) {
+	f.t.Helper()
+	f.awaitSpread(2)
+	f.until("the attempts parked", func() bool { return len(f.parked("id")) >= len(attempts) })
+	same(f.t, f.parked("id"), pick(attempts, "id")...)
+	same(f.t, slices.Compact(f.parked("code")), "attempt.lease_lost")
+	f.awaitMorePaid(backlog)
+}
+
+func TestAThawedNodeStartsNothingOfItsOldWorkAndItsLateReceiptsCount(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t, shortLease)
+	f.launch()
+	victim, attempts := f.victim()
+	f.nodes[victim].signal(syscall.SIGSTOP)
+	f.resume()
+	f.awaitTakeover(attempts)
+	// The operator is wrong: the provider did pay.
+	f.run(fine, "reconcile", "resolve", attempts[0].at("attempt_id"), "--outcome", "failed")
+
+	f.nodes[victim].signal(syscall.SIGCONT)
+	f.awaitSpread(3)
+	f.until("the late receipt against the resolution", func() bool {
+		return slices.Equal(pick(f.rows("effects", "list", "--state", "failed"), "id conflict"), []string{attempts[0].at("id") + " true"})
+	})
+	f.settled = attempts[0].at("identity.name")
+	f.conclude()
+}
+
+func TestANodeCutOffFromTheDatabaseRefusesWorkAndKeepsItsReceipts(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t, shortLease)
+	var paths []*pgtest.Proxy
+	for range f.nodes {
+		paths = append(paths, pgtest.NewProxy(t, f.database))
+	}
+	f.launch(paths[0].URL, paths[1].URL, paths[2].URL)
+	victim, attempts := f.victim()
+	paths[victim].Silence()
+	f.resume()
+	f.awaitTakeover(attempts)
+	s, lineage := f.nodes[victim], attempts[0].at("lineage")
+	s.call(http.StatusServiceUnavailable, "GET", "/healthz", "")
+	s.call(http.StatusServiceUnavailable, "GET", "/v1/lineages/"+lineage+"/facts/ordered", "")
+	if _, status := f.order(t.Context(), s, lineage); status != http.StatusServiceUnavailable {
+		t.Errorf("an order was answered with %d", status)
+	}
+
+	paths[victim].Resume()
+	f.awaitSpread(3)
+	f.until("the receipts recorded", func() bool { return len(f.parked("id")) == 0 })
+	f.conclude()
+}
+
+// It is not parallel, since every test's database is on the server that it crashes.
+func TestNodesResumeByThemselvesAfterTheDatabaseCrashes(t *testing.T) {
+	f := newFleet(t, shortLease)
+	f.launch()
+	pgtest.Restart(t)
+	f.conclude()
+}
+
+func TestARollingDeployParksNothingAndNoLineageGoesBack(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t, shortLease)
+	f.launch()
+	f.write("ontology/more.dh", "relation known(name: text)\nrule known(name) :- ordered(name).\n")
+	for i, s := range f.nodes {
+		s.signal(syscall.SIGTERM).exits(fine)
+		f.awaitMorePaid(20)
+		f.admit(i, f.start("serve", "--listen", "127.0.0.1:0"))
+		f.awaitSpread(3)
+		if states := pick(f.rows("cluster", "status"), "state"); strings.Count(fmt.Sprint(states), "outdated") != 2-i {
+			t.Errorf("with %d replaced, the nodes are %q", i+1, states)
+		}
+	}
+	f.conclude()
+	for _, name := range pick(f.rows("lineage", "list"), "name") {
+		log := f.nodes[0].call(http.StatusOK, "GET", "/v1/lineages/"+name+"/log", "")
+		if strings.Count(log, `"runtime.activated"`) > 2 || strings.Contains(log, "attempt.lease_lost") {
+			t.Errorf("%s went back to the old app, or lost an attempt:\n%s", name, log)
+		} else if !strings.Contains(log, `"runtime.activated"`) {
+			t.Fatalf("%s shows no activation:\n%s", name, log)
+		}
+	}
+}

@@ -1,0 +1,212 @@
+package cluster_test
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/tarski/tarski"
+)
+
+type declined struct{ Reason string }
+
+func (d *declined) Error() string   { return "declined: " + d.Reason }
+func (*declined) ErrorCode() string { return "declined" }
+
+func TestEveryNodeTakesEveryCall(t *testing.T) {
+	t.Parallel()
+	var charges atomic.Int64
+	charge := tarski.NewTool("charge", func(_ context.Context, cents int64) (int64, error) {
+		if charges.Add(1); cents < 0 {
+			return 0, &declined{"negative"}
+		}
+		return cents, nil
+	}, tarski.Declaration{Mode: tarski.Journaled, Errors: []error{&declined{}}})
+	w := newWorld(t, notes, charge)
+	nodes := w.open(3)
+
+	// Whichever node owns the lineage, the other two forward.
+	for i, rt := range nodes {
+		const odd = "\"a\\u0000\xe9\\ud800\""
+		first, err := rt.Append(t.Context(), "acme:1", tarski.Observation{Kind: "note", ID: "one", Payload: json.RawMessage(`{"text":` + odd + `}`)})
+		if must(t, err); first.Duplicate != (i > 0) {
+			t.Errorf("node %d: %+v", i, first)
+		}
+		if _, err := rt.Append(t.Context(), "acme:1", tarski.Observation{Kind: "note", Payload: struct{}{}}); tarski.ErrorCode(err) != "mapper.field.missing" {
+			t.Errorf("node %d: %v", i, err)
+		}
+		rows, err := rt.Facts(t.Context(), "acme:1", "noted")
+		if must(t, err); len(rows) != 1 || rows[0]["text"] != "a\x00\xe9\xed\xa0\x80" {
+			t.Errorf("node %d: %q", i, rows)
+		}
+		if cents, err := charge.Call(t.Context(), rt, "acme:1", "paid", 1<<62+1); err != nil || cents != 1<<62+1 {
+			t.Errorf("node %d: %d, %v", i, cents, err)
+		}
+		_, err = charge.Call(t.Context(), rt, "acme:1", "refused", -1)
+		if d, ok := errors.AsType[*declined](err); !ok || d.Reason != "negative" {
+			t.Errorf("node %d: %v", i, err)
+		}
+		if _, err := charge.InvokeTransient(t.Context(), rt, 1); !errors.As(err, new(*tarski.ModeViolationError)) {
+			t.Errorf("node %d: %v", i, err)
+		}
+		// A listing that is not the owner's shows what was written a moment ago.
+		_, err = charge.Call(t.Context(), nodes[0], "acme:2", fmt.Sprint(i), 1)
+		must(t, err)
+		for _, other := range nodes {
+			if listed := w.http(other, admin, http.StatusOK, "GET", "/v1/effects?lineage=acme:2&state=succeeded", ""); strings.Count(listed, `"state"`) != i+1 {
+				t.Errorf("after %d calls: %s", i+1, listed)
+			}
+		}
+	}
+	if charges.Load() != 5 {
+		t.Errorf("%d charges", charges.Load())
+	}
+}
+
+func TestACallerHasTheSameAuthorityOnEveryNode(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, notes)
+	for i, rt := range w.open(3) {
+		note := fmt.Sprintf(`{"kind": "note", "payload": {"text": "%d", "card": "4242"}}`, i)
+		w.http(rt, clerk, http.StatusOK, "POST", "/v1/lineages/acme:1/observations", note)
+		w.http(rt, clerk, http.StatusForbidden, "POST", "/v1/lineages/other:1/observations", note)
+		w.http(rt, clerk, http.StatusForbidden, "POST", "/v1/runs/other:1/cancel", "")
+		w.http(rt, "hook-secret", http.StatusOK, "POST", "/hooks/mail", fmt.Sprintf(`{"n": %d}`, i))
+		if log := w.http(rt, admin, http.StatusOK, "GET", "/v1/lineages/acme:1/log", ""); strings.Count(log, `"actor":"clerk"`) != i+1 {
+			t.Errorf("node %d: %s", i, log)
+		}
+		if log := w.http(rt, admin, http.StatusOK, "GET", "/v1/lineages/_denials/log", ""); strings.Count(log, `"effect.denied"`) != i+1 {
+			t.Errorf("node %d: %s", i, log)
+		}
+		if rows := w.http(rt, clerk, http.StatusOK, "GET", "/v1/lineages/acme:1/facts/carded", ""); strings.Contains(rows, "4242") {
+			t.Errorf("node %d showed a clerk %s", i, rows)
+		}
+		if rows, err := rt.Facts(t.Context(), "acme:1", "carded"); err != nil || !strings.Contains(fmt.Sprint(rows), "4242") {
+			t.Errorf("node %d showed its own program %v, %v", i, rows, err)
+		}
+	}
+}
+
+func TestRunsTimersSchedulesAndFollowersMoveWithTheirShards(t *testing.T) {
+	t.Parallel()
+	var steps sync.Map
+	step := tarski.NewTool("step", func(_ context.Context, name string) (string, error) {
+		if _, again := steps.LoadOrStore(name, true); again {
+			t.Errorf("%s ran twice", name)
+		}
+		return name, nil
+	}, tarski.Declaration{})
+	count := tarski.State[int]{Key: "count"}
+	nap := tarski.NewWorkflow("nap", func(f *tarski.Flow, _ int) (version uint64, err error) {
+		_, before := step.Execute(f, "before", f.Name()+" before")
+		slept := f.Sleep("sleep", time.Hour)
+		_, after := step.Execute(f, "after", f.Name()+" after")
+		version, err = count.Save(f, "save", 1)
+		return version, errors.Join(before, slept, after, err)
+	})
+	w := newWorld(t, notes, step, nap)
+	stays := w.open(1)[0]
+
+	const runs = 24
+	var waiting sync.WaitGroup
+	for i := range runs {
+		name := fmt.Sprintf("t%d:run", i)
+		must(t, nap.Start(t.Context(), stays, name, 0))
+		waiting.Go(func() {
+			if version, err := nap.Result(t.Context(), stays, name); err != nil || version != 1 {
+				t.Errorf("%s: %d, %v", name, version, err)
+			}
+		})
+		waiting.Go(func() {
+			var head uint64
+			for r, err := range stays.FollowLog(t.Context(), name, 0) {
+				if head++; err != nil || r.Head != head {
+					t.Errorf("%s: head %d came as %d, %v", name, head, r.Head, err)
+					return
+				}
+				if r.Kind == "runtime.workflow.finished" {
+					return
+				}
+			}
+		})
+	}
+	must(t, stays.Idle(t.Context()))
+	others := w.open(2)
+	must(t, others[0].Close())
+	w.spread(2)
+	w.pass(time.Hour+time.Minute, stays)
+	waiting.Wait()
+
+	must(t, stays.Close())
+	w.pass(time.Hour, others[1])
+	if log := w.http(others[1], admin, http.StatusOK, "GET", "/v1/lineages/clock/log", ""); strings.Count(log, `"kind":"hour"`) != 2 {
+		t.Errorf("after two hours: %s", log)
+	}
+}
+
+func TestControlsAndBulkChangesReachEveryNode(t *testing.T) {
+	t.Parallel()
+	var ran atomic.Int64
+	work := tarski.NewTool("work", func(context.Context, int) (int64, error) { return ran.Add(1), nil }, tarski.Declaration{})
+	job := tarski.NewWorkflow("job", func(f *tarski.Flow, n int) (int64, error) { return work.Execute(f, "work", n) })
+	w := newWorld(t, notes, work, job)
+	nodes := w.open(3)
+	start := func(batch string) {
+		for i := range 30 {
+			must(t, job.Start(t.Context(), nodes[i%3], fmt.Sprintf("t%d:%s", i, batch), i))
+		}
+	}
+	w.http(nodes[1], admin, http.StatusOK, "POST", "/v1/work-queues/work", `{"paused": true}`)
+	start("cancelled")
+	must(t, nodes[2].Idle(t.Context()))
+	if shown := w.http(nodes[0], admin, http.StatusOK, "GET", "/v1/work-queues/work", ""); !strings.Contains(shown, `"queued":30,`) {
+		t.Errorf("the paused queue: %s", shown)
+	}
+	if changed := w.http(nodes[2], admin, http.StatusOK, "POST", "/v1/effects/cancel", `{"state": "queued"}`); strings.Count(changed, `"code":"cancelled"`) != 30 {
+		t.Errorf("cancelled: %s", changed)
+	}
+	start("kept")
+	// One slot among three nodes.
+	w.http(nodes[0], admin, http.StatusOK, "POST", "/v1/work-queues/work", `{"paused": false, "concurrency": 1}`)
+	if must(t, nodes[1].Idle(t.Context())); ran.Load() != 30 {
+		t.Errorf("%d ran", ran.Load())
+	}
+}
+
+func TestAnOldNodeThatRestartsStaysOldAndARollbackWorks(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, notes)
+	activations := func(rt *tarski.Runtime) (total int) {
+		must(t, rt.Idle(t.Context()))
+		for i := range 20 {
+			total += strings.Count(w.http(rt, admin, http.StatusOK, "GET", fmt.Sprintf("/v1/lineages/t%d/log", i), ""), `"runtime.activated"`)
+		}
+		return total
+	}
+	old, oldApp := w.open(2), w.app
+	for i := range 20 {
+		_, err := old[0].Append(t.Context(), fmt.Sprint("t", i), tarski.Observation{Kind: "other", Payload: i})
+		must(t, err)
+	}
+	w.install(notes + "\n[work_queues.added]\n")
+	fresh := w.open(1)[0]
+	must(t, old[1].Close())
+	w.app = oldApp
+	restarted := w.start()
+	must(t, old[0].Close())
+	w.until("every shard on the new node", func() bool { return strings.Contains(w.status(), `"state":"serving","shards":256`) })
+	if got := activations(restarted); got != 2*20 {
+		t.Errorf("%d activations in 20 lineages after one deploy", got)
+	}
+	must(t, fresh.Close())
+	if got := activations(restarted); got != 3*20 {
+		t.Errorf("%d activations in 20 lineages after the rollback", got)
+	}
+}
