@@ -23,16 +23,22 @@ func (n *Node) launch(h *handle, s start, commit *journal.Draft) {
 	n.spawn(func() {
 		defer n.resident.release(h)
 		defer h.tenure.EndAttempt()
-		result := n.attempt(h, s, commit)
-		err := n.finish(h, s.Call, result)
-		// If the start was lost, the next owner may have made an attempt of its own with that number.
-		if moved(err) && commit.Wait() == nil {
-			err = n.sendLate(lateRequest{Lineage: h.name, Effect: s.Effect, Attempt: s.Attempt, Result: result})
-		}
-		if err != nil && !moved(err) {
-			n.log.Error("an attempt's result could not be recorded, and will count as unknown", "lineage", h.name, "effect", s.Effect, "error", err)
-		}
+		result := effect.Result{Outcome: effect.Unknown, Code: "tool.panic", Detail: "the tool ended its goroutine"}
+		defer func() { n.conclude(h, s.Call, commit, result) }()
+		result = n.attempt(h, s, commit)
 	})
+}
+
+// conclude has a result recorded here or, if the lineage has been lost meanwhile, by its new owner.
+func (n *Node) conclude(h *handle, call effect.Call, start *journal.Draft, result effect.Result) {
+	err := n.finish(h, call, result)
+	// If the start did not land, the next owner may have made an attempt of its own with that number.
+	if moved(err) && start.Wait() == nil {
+		err = n.sendLate(lateRequest{Lineage: h.name, Effect: call.Effect, Attempt: call.Attempt, Result: result})
+	}
+	if err != nil && !moved(err) {
+		n.log.Error("an attempt's result could not be recorded, and will count as unknown", "lineage", h.name, "effect", call.Effect, "error", err)
+	}
 }
 
 // pace waits out what a rate still asks of an attempt, and reports false if the node stops first.

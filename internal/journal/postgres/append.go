@@ -78,15 +78,6 @@ func addFrames(writes []write) (tx []statement) {
 	return tx
 }
 
-// column returns one field of every row, to be sent as an array.
-func column[Row, Field any](rows []Row, field func(Row) Field) []Field {
-	fields := make([]Field, len(rows))
-	for i, row := range rows {
-		fields[i] = field(row)
-	}
-	return fields
-}
-
 // runs cuts rows into runs of about 16 MiB, since PostgreSQL takes no message over 1 GiB.
 func runs[Row any](rows []Row, size func(Row) int) iter.Seq[[]Row] {
 	return func(yield func([]Row) bool) {

@@ -52,6 +52,7 @@ func (s *Store) configure(url string) (*pgxpool.Config, error) {
 	if err != nil {
 		return nil, err
 	}
+	config.AfterConnect = useByteaArrays
 	c := config.ConnConfig
 	// This keeps nothing in the server's session, as a pooler in transaction mode needs.
 	c.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
