@@ -12,20 +12,27 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/tarski/tarski/cli"
+	"github.com/tarski/tarski/internal/journal/postgres/pgtest"
 )
 
 type shopKey struct{}
 
-// TestScripts runs each script on the shop, with and without a server holding its store.
+// TestScripts runs each script on the shop, on each kind of store, with and without a server.
 func TestScripts(t *testing.T) {
-	for _, served := range []bool{false, true} {
-		t.Run(fmt.Sprintf("served=%t", served), func(t *testing.T) {
+	for _, c := range []struct{ shared, served bool }{{false, false}, {false, true}, {true, false}, {true, true}} {
+		t.Run(fmt.Sprintf("%+v", c), func(t *testing.T) {
+			if c.shared {
+				pgtest.Require(t)
+			}
 			testscript.Run(t, testscript.Params{
 				Dir:  "testdata",
 				Cmds: map[string]func(*testscript.TestScript, bool, []string){"tarski": scriptTarski, "capture": scriptCapture, "charges": scriptCharges},
 				Setup: func(env *testscript.Env) error {
 					s, err := openShop(env.WorkDir, env.Defer)
-					if env.Values[shopKey{}] = s; err != nil || !served {
+					if err == nil && c.shared {
+						s.env["TARSKI_STORE"] = pgtest.URL(t)
+					}
+					if env.Values[shopKey{}] = s; err != nil || !c.served {
 						return err
 					}
 					url, stop := s.serve()

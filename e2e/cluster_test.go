@@ -100,10 +100,24 @@ func TestANodeCutOffFromTheDatabaseRefusesWorkAndKeepsItsReceipts(t *testing.T) 
 }
 
 // It is not parallel, since every test's database is on the server that it crashes.
-func TestNodesResumeByThemselvesAfterTheDatabaseCrashes(t *testing.T) {
+func TestNodesResumeByThemselvesAfterTheDatabaseCrashesOrIsLostToAll(t *testing.T) {
 	f := newFleet(t, shortLease)
-	f.launch()
+	path := pgtest.NewProxy(t, f.database)
+	f.launch(path.URL, path.URL, path.URL)
+	members := pick(f.rows("cluster", "status"), "node")
 	pgtest.Restart(t)
+	f.awaitMorePaid(backlog)
+
+	f.stall()
+	path.Silence()
+	f.resume()
+	for _, s := range f.nodes {
+		f.until("a lease run out", func() bool { return s.try(t.Context(), "GET", "/healthz", "") == http.StatusServiceUnavailable })
+	}
+	time.Sleep(time.Second) // the outage lasts well beyond every lease
+	path.Resume()
+	f.awaitMorePaid(backlog)
+	same(t, pick(f.rows("cluster", "status"), "node"), members...)
 	f.conclude()
 }
 

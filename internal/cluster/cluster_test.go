@@ -1,11 +1,18 @@
 package cluster_test
 
 import (
+	"bufio"
 	"context"
+	"crypto/ed25519"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
+	"regexp"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -13,6 +20,7 @@ import (
 	"time"
 
 	"github.com/tarski/tarski"
+	"github.com/tarski/tarski/internal/cluster"
 )
 
 type declined struct{ Reason string }
@@ -94,6 +102,27 @@ func TestACallerHasTheSameAuthorityOnEveryNode(t *testing.T) {
 	}
 }
 
+func TestANodesPortTakesNoCallFromAKeyThatIsNotAMembers(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, notes)
+	w.open(1)
+	var s cluster.Status
+	must(t, json.Unmarshal([]byte(w.status()), &s))
+	public, private, err := ed25519.GenerateKey(nil)
+	must(t, err)
+	signed, err := x509.CreateCertificate(rand.Reader, &x509.Certificate{}, &x509.Certificate{}, public, private)
+	must(t, err)
+	for _, own := range [][]tls.Certificate{nil, {{Certificate: [][]byte{signed}, PrivateKey: private}}} {
+		request, err := http.NewRequestWithContext(t.Context(), "POST", "https://"+s.Nodes[0].Address+"/queues", nil)
+		must(t, err)
+		transport := &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true, Certificates: own}}
+		if response, err := transport.RoundTrip(request); err == nil {
+			t.Errorf("with %d certificates: %s", len(own), response.Status)
+			must(t, response.Body.Close())
+		}
+	}
+}
+
 func TestRunsTimersSchedulesAndFollowersMoveWithTheirShards(t *testing.T) {
 	t.Parallel()
 	var steps sync.Map
@@ -148,6 +177,35 @@ func TestRunsTimersSchedulesAndFollowersMoveWithTheirShards(t *testing.T) {
 	w.pass(time.Hour, others[1])
 	if log := w.http(others[1], admin, http.StatusOK, "GET", "/v1/lineages/clock/log", ""); strings.Count(log, `"kind":"hour"`) != 2 {
 		t.Errorf("after two hours: %s", log)
+	}
+}
+
+func TestAnA2UIClientIsCalledThroughAnyNode(t *testing.T) {
+	t.Parallel()
+	measure := tarski.NewWorkflow("measure", func(f *tarski.Flow, _ int) (int, error) {
+		return tarski.CallFunction[int]().Execute(f, "width", tarski.FunctionCall{Catalog: "example.com:device", Function: "width"})
+	})
+	w := newWorld(t, notes, measure)
+	nodes := w.open(2)
+	for i, rt := range nodes {
+		name, server := fmt.Sprint("acme:", i), httptest.NewServer(rt.Handler(admin))
+		t.Cleanup(server.Close)
+		path := "/v1/lineages/" + name + "/a2ui"
+		request, err := http.NewRequestWithContext(t.Context(), "GET", server.URL+path, nil)
+		must(t, err)
+		request.Header.Set("Authorization", "Bearer "+admin)
+		response, err := server.Client().Do(request)
+		must(t, err)
+		must(t, measure.Start(t.Context(), rt, name, 0))
+		var id string
+		for lines := bufio.NewScanner(response.Body); id == "" && lines.Scan(); {
+			id = regexp.MustCompile(`eff_\w+`).FindString(lines.Text())
+		}
+		w.http(nodes[1-i], admin, http.StatusOK, "POST", path, `{"version": "1.0", "rendererFunctionResponse": {"functionCallId": "`+id+`", "value": 640}}`)
+		if width, err := measure.Result(t.Context(), rt, name); err != nil || width != 640 {
+			t.Errorf("node %d: %d, %v", i, width, err)
+		}
+		must(t, response.Body.Close())
 	}
 }
 

@@ -30,9 +30,9 @@ type ledger struct {
 }
 
 type account struct {
-	// using is what the scheduler may use, and wanted what it would with the others' leave.
-	using, wanted queue.Share
-	demand        int
+	// fair is the member's due, wanted as much of that as seemed free, and using what the scheduler may use.
+	fair, wanted, using queue.Share
+	demand              int
 	// holders are the others who had tokens when last seen, and repaid is when the starts of those
 	// who have gone since will surely have been earned back.
 	holders []int64
@@ -51,11 +51,12 @@ func (l *ledger) offer(v *view, uses map[string]queue.Use) map[string]queue.Shar
 			}
 		}
 		freeSlots, freeTokens := v.free(name, whole)
-		a.demand, a.wanted = use.Demand, queue.Share{
+		a.demand, a.fair = use.Demand, queue.Share{
 			Of:     whole,
-			Slots:  min(freeSlots, v.fairPart(name, whole.Concurrency, use.Demand, func(s stake) int { return s.Slots })),
-			Tokens: min(freeTokens, v.fairPart(name, whole.Burst, use.Demand, func(s stake) int { return s.Tokens })),
+			Slots:  v.fairPart(name, whole.Concurrency, use.Demand, func(s stake) int { return s.Slots }),
+			Tokens: v.fairPart(name, whole.Burst, use.Demand, func(s stake) int { return s.Tokens }),
 		}
+		a.wanted = queue.Share{Of: whole, Slots: min(a.fair.Slots, freeSlots), Tokens: min(a.fair.Tokens, freeTokens)}
 		if a.using.Of.Burst != whole.Burst {
 			a.using.Tokens = 0 // they were parts of another whole
 		}
@@ -97,11 +98,12 @@ func (l *ledger) confirm(v *view) (shares map[string]queue.Share, short bool) {
 			}
 		}
 		shares[name] = a.using
-		starved := a.using.Slots == 0 || whole.Burst > 0 && a.using.Tokens == 0
-		short = short || starved && a.demand > 0 && v.fairPart(name, min(whole.Concurrency, cmp.Or(whole.Burst, whole.Concurrency)), a.demand, func(s stake) int { return s.Slots }) > 0
+		short = short || a.demand > 0 && serves(a.fair) && !serves(a.using)
 	}
 	return shares, short
 }
+
+func serves(s queue.Share) bool { return s.Slots > 0 && (s.Tokens > 0 || s.Of.Burst == 0) }
 
 // free returns what the others' stakes leave of a whole.
 func (v *view) free(name string, whole queue.Limits) (slots, tokens int) {

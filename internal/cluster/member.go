@@ -37,8 +37,8 @@ type Options struct {
 func OptionsFrom(getenv func(string) string) (o Options, err error) {
 	o.Address = strings.TrimSpace(getenv("TARSKI_PEER_ADDRESS"))
 	if text := strings.TrimSpace(getenv("TARSKI_LEASE")); text != "" {
-		if o.Lease, err = value.ParseDuration(text); err != nil || o.Lease < time.Second || o.Lease > time.Hour {
-			return o, diag.New("cluster.lease.invalid", "TARSKI_LEASE is %.40q, and must be a duration from 1s to 1h", text)
+		if o.Lease, err = value.ParseDuration(text); err != nil || o.Lease < 2*time.Second || o.Lease > time.Hour {
+			return o, diag.New("cluster.lease.invalid", "TARSKI_LEASE is %.40q, and must be a duration from 2s to 1h", text)
 		}
 	}
 	return o, nil
@@ -160,22 +160,13 @@ func (m *Member) Close() error {
 	return errors.Join(m.release(ctx), m.Store.Expel(ctx, m.id, math.MaxInt64))
 }
 
-// InTouch reports whether the lease is surely still in force. The monotonic clock runs on while the
+// Check fails unless the lease is surely still in force. The monotonic clock runs on while the
 // process is stopped, and the wall clock also while the machine is suspended.
-func (m *Member) InTouch() bool {
-	now, until := time.Now(), m.until.Load()
-	return now.Before(*until) && now.Round(0).Before(until.Round(0))
-}
-
-// Check fails unless the member is InTouch.
 func (m *Member) Check() error {
-	if m.InTouch() {
+	now, until := time.Now(), m.until.Load()
+	if now.Before(*until) && now.Round(0).Before(until.Round(0)) {
 		return nil
 	}
-	return outOfTouch()
-}
-
-func outOfTouch() error {
 	return journal.Unavailable("this node cannot reach the database, and does nothing until it can")
 }
 

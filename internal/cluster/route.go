@@ -62,8 +62,8 @@ func goesOn(err error, owner *Peer, repeatable bool) bool {
 const codeNoOwner = "cluster.owner.missing"
 
 func (m *Member) owner(v *view, name string) (*Peer, error) {
-	if !m.InTouch() {
-		return nil, outOfTouch()
+	if err := m.Check(); err != nil {
+		return nil, err
 	}
 	if !m.Tenure(name).Ended() {
 		return nil, nil
@@ -87,8 +87,8 @@ func (m *Member) Everywhere(ctx context.Context, begin func(), do func(node *Pee
 	m.wanting.Store(true)
 	var waited time.Duration
 	for v := m.fresh(ctx); ; {
-		if !m.InTouch() {
-			return outOfTouch()
+		if err := m.Check(); err != nil {
+			return err
 		}
 		begin()
 		again, err := m.round(v, do)

@@ -44,10 +44,17 @@ func unused(t *Tenure) bool {
 }
 
 func (m *Member) adopt(tenures []*Tenure) {
-	for m.Host.Adopt(tenures) != nil {
+	for tries := 0; ; tries++ {
+		err := m.Host.Adopt(tenures)
+		if err == nil {
+			break
+		}
 		tenures = slices.DeleteFunc(slices.Clone(tenures), (*Tenure).Ended)
 		if m.leaving.Load() || len(tenures) == 0 {
 			return
+		}
+		if tries%(10*usualBeats) == 0 {
+			m.Logger.Error("the work in some shards cannot be recovered, and waits", "shards", len(tenures), "error", err)
 		}
 		time.Sleep(m.Lease / usualBeats)
 	}

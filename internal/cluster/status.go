@@ -34,8 +34,8 @@ type NodeStatus struct {
 // Status describes the cluster now. It leaves this member out if it is a guest with no shards.
 func (m *Member) Status(ctx context.Context) (Status, error) {
 	v := m.fresh(ctx)
-	if !m.InTouch() {
-		return Status{}, outOfTouch()
+	if err := m.Check(); err != nil {
+		return Status{}, err
 	}
 	s := Status{Nodes: []NodeStatus{}, Shards: journal.Shards, Unowned: journal.Shards}
 	for _, p := range v.those(func(p *member) bool { return p.ID != v.self || p.Session != 0 || p.shards > 0 }) {

@@ -104,15 +104,14 @@ func (t *Tenure) Dispatches() bool { return t == nil || t.phase.Load() == dispat
 
 // Check fails unless no other node can own the shard at this moment.
 func (t *Tenure) Check() error {
-	switch {
-	case t == nil:
+	if t == nil {
 		return nil
-	case !t.member.InTouch():
-		return outOfTouch()
-	case t.Ended():
-		return Moved()
 	}
-	return nil
+	// In this order, since a lease that was lost is renewed only after its tenures have ended.
+	if err := t.member.Check(); err != nil || !t.Ended() {
+		return err
+	}
+	return Moved()
 }
 
 // Enter is Check, and keeps the shard from being handed over until Leave.

@@ -177,6 +177,24 @@ func TestALateRefusalSettlesOnlyItsOwnAttempt(t *testing.T) {
 	r.fails(r.operate(lineage.Cancel, id), "effect.state.conflict")
 }
 
+func TestAfterATakeOverAnAttemptThatWasNeverSentIsMadeAgain(t *testing.T) {
+	unsent := effect.Result{Outcome: effect.NotTaken, Code: "store.unavailable"}
+	r, id := oneEffect(t, source{})
+	r.begin(id)
+	r.TakeOver(func(string) bool { return false }, r.now)
+	r.expect("a1 " + parked + lineage.CodeLeaseLost)
+	r.Finish(id, 1, unsent, r.now)
+	r.expect("a1 queued")
+
+	// That says nothing of an earlier attempt, which may have written.
+	r.attempt(id, lost)
+	r.ok(second(r.resolve(id, lineage.Again)))
+	r.begin(id)
+	r.TakeOver(func(string) bool { return false }, r.now)
+	r.Finish(id, 3, unsent, r.now)
+	r.expect("a1 " + parked + lineage.CodeLeaseLost)
+}
+
 func TestALateRejectionDoesNotUndoACancel(t *testing.T) {
 	r, id := oneEffect(t, source{binding: idempotent})
 	r.begin(id)

@@ -68,7 +68,8 @@ type Node struct {
 	store           journal.Store
 	history         *history.History
 	committer       *journal.Committer
-	// member is nil if the node has its store to itself.
+	// member is nil if the node has its store to itself. Else writes through fenced land only under its leases.
+	fenced      journal.Store
 	member      *cluster.Member
 	tools       *effect.Registry
 	catalog     *catalog
@@ -133,7 +134,7 @@ func Open(ctx context.Context, c Config) (*Node, error) {
 	if err != nil {
 		return nil, errors.Join(err, n.store.Close())
 	}
-	n.committer = journal.NewCommitter(c.Store)
+	n.fenced, n.committer = c.Store, journal.NewCommitter(c.Store)
 	n.stopping, n.stop = context.WithCancel(context.Background())
 	n.close, n.closed = sync.OnceValue(n.drain), make(chan struct{})
 	n.workers.jobs = make(chan func())

@@ -118,5 +118,5 @@ func (n *Node) put(ctx context.Context, key string, v any) error {
 	if err != nil {
 		return err
 	}
-	return n.store.Put(ctx, key, stored)
+	return n.fenced.Put(ctx, key, stored)
 }

@@ -76,9 +76,11 @@ func (s *Scheduler) SetShare(queue string, to Share, now time.Time) {
 		b.interval = (b.interval*int64(to.Of.Burst) + int64(to.Tokens) - 1) / int64(to.Tokens)
 	}
 	if to.Tokens > q.share.Tokens {
-		b.full = max(b.full, s.clock.now+span(to.Owed))
+		b.full = max(b.full, s.clock.now+min(span(to.Owed), b.depth))
 	}
-	b.full = min(b.full, s.clock.now+b.depth)
+	if to.Of.Interval != q.share.Of.Interval || to.Of.Burst != q.share.Of.Burst {
+		b.full = min(b.full, s.clock.now+b.depth)
+	}
 	q.share.Share = to
 	s.activate(q)
 }
