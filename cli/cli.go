@@ -116,7 +116,7 @@ func (e *env) root() *cobra.Command {
 	})
 	flags := root.PersistentFlags()
 	flags.StringVar(&e.app, "app", ".", "the app's `folder`")
-	flags.StringVar(&e.store, "store", "", "the store's `file` (default $TARSKI_STORE, or .tarski/store.db in the app)")
+	flags.StringVar(&e.store, "store", "", "the store's `file` or postgres:// URL (default $TARSKI_STORE, or .tarski/store.db in the app)")
 	flags.StringVar(&e.server, "server", "", "the `URL` of a server, to use in place of a store")
 	flags.StringVar(&e.lineage, "lineage", "", "the lineage's `name` (default main; for effects and holds, all)")
 	flags.BoolVar(&e.json, "json", false, "print one JSON object a line")

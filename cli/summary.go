@@ -10,6 +10,7 @@ import (
 	"unicode"
 
 	"github.com/tarski/tarski/internal/diag"
+	"github.com/tarski/tarski/internal/journal/postgres"
 	"github.com/tarski/tarski/internal/node"
 	"github.com/tarski/tarski/internal/record"
 	"github.com/tarski/tarski/internal/surface/api"
@@ -52,11 +53,13 @@ func (e *env) printSummary(ctx context.Context, s runSummary) {
 			did = append(did, fmt.Sprintf("%d %s", n, state))
 		}
 	}
-	whose := ""
-	if e.held == nil {
-		whose = " (the server's)"
+	whose := fmt.Sprint("session ", s.Session.Session)
+	if s.Session.Session == 0 { // a cluster's servers did the work
+		whose = "all sessions"
+	} else if e.held == nil {
+		whose += " (the server's)"
 	}
-	e.printf("session %d%s, lineage %s: %s", s.Session.Session, whose, s.Lineage, cmp.Or(strings.Join(did, ", "), "no attempts"))
+	e.printf("%s, lineage %s: %s", whose, s.Lineage, cmp.Or(strings.Join(did, ", "), "no attempts"))
 	if s.Detached {
 		e.printf("lineage %s %s", s.Lineage, neverDispatches)
 	}
@@ -109,8 +112,11 @@ func (e *env) printCauses(ctx context.Context, query client.Query) {
 
 // commandLine spells a command for the user to type, on the same store as this one.
 func (e *env) commandLine(command string) string {
-	words := []string{"tarski", command}
-	for _, flag := range []struct{ name, value, usual string }{{"--app", e.app, "."}, {"--store", e.store, ""}, {"--server", e.server, ""}} {
+	words, store := []string{"tarski", command}, e.store
+	if postgres.IsURL(store) {
+		store = "URL" // it may hold a password
+	}
+	for _, flag := range []struct{ name, value, usual string }{{"--app", e.app, "."}, {"--store", store, ""}, {"--server", e.server, ""}} {
 		if flag.value != flag.usual {
 			words = append(words, flag.name, shellWord(flag.value))
 		}

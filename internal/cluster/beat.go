@@ -63,8 +63,8 @@ func (m *Member) beat(ctx context.Context) (unsettled bool, err error) {
 		m.Logger.Warn("this node was silent for longer than its lease, and its shards have gone to others; it joins again")
 		m.id, m.ledger = 0, ledger{}
 		m.until.Store(&time.Time{})
-		m.Host.Allow(m.ledger.offer(v, m.Host.Uses()))
 		m.reconcile(v)
+		m.describe(v) // with an empty ledger, that gives up every share
 		return true, nil
 	}
 	// What has been lost must be known before the lease counts again.

@@ -41,7 +41,7 @@ func newSimulation(nodes, concurrency, burst int) *simulation {
 	}
 	for i := range nodes {
 		s := &sharer{id: int64(i + 1), scheduler: queue.New(nil)}
-		s.scheduler.Share(func(string) bool { return false })
+		s.scheduler.Share(func(string) bool { return false }, m.now)
 		m.sharers, m.stored = append(m.sharers, s), append(m.stored, note{Session: i + 1})
 	}
 	for _, s := range m.sharers {

@@ -62,7 +62,7 @@ type Host interface {
 	Reconsider()
 	// Drop forgets shards whose tenures have ended, and returns what each leaves to its next owner.
 	Drop(tenures []*Tenure) []Legacy
-	// Uses and Allow are the scheduler's side of sharing queues.
+	// Uses and Allow are the scheduler's side of sharing queues. A guest has no part in that.
 	Uses() map[string]queue.Use
 	Allow(shares map[string]queue.Share)
 	// Contact says whether the last beat reached the store.

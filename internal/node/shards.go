@@ -33,7 +33,6 @@ func (n *Node) share(store journal.Shared, options cluster.Options) (_ journal.S
 		return nil, err
 	}
 	n.resident.member = n.member
-	n.dispatcher.scheduler.Share(func(tenant string) bool { return !n.member.Tenure(tenant).Dispatches() })
 	return n.member.Fenced(), nil
 }
 
@@ -53,6 +52,9 @@ func (n *Node) startShared(ctx context.Context) (int, error) {
 			return 0, err
 		}
 	}
+	n.dispatcher.with(func(s *queue.Scheduler) {
+		s.Share(func(tenant string) bool { return !n.member.Tenure(tenant).Dispatches() }, n.now())
+	})
 	n.begin(last.Number + 1)
 	n.member.Execute(ctx, last.Number+1)
 	n.loop.Go(n.followControls)

@@ -42,8 +42,14 @@ type share struct {
 }
 
 // Share has every queue start items only within what SetShare gives it, and no item start while
-// withheld is true of its tenant. Call it first, and Reconsider whenever withheld changes its mind.
-func (s *Scheduler) Share(withheld func(tenant string) bool) { s.withheld = withheld }
+// withheld is true of its tenant. Call it once, and Reconsider whenever withheld changes its mind.
+func (s *Scheduler) Share(withheld func(tenant string) bool, now time.Time) {
+	s.withheld = withheld
+	for _, q := range s.queues {
+		q.share = &share{}
+	}
+	s.Reconsider(now)
+}
 
 // Reconsider asks again which tenants are withheld.
 func (s *Scheduler) Reconsider(now time.Time) {
