@@ -37,7 +37,7 @@ func TestEveryNodeTakesEveryCall(t *testing.T) {
 		}
 		return cents, nil
 	}, tarski.Declaration{Mode: tarski.Journaled, Errors: []error{&declined{}}})
-	w := newWorld(t, notes, charge)
+	w := newWorld(t, charge)
 	nodes := w.open(3)
 
 	// Whichever node owns the lineage, the other two forward.
@@ -80,7 +80,7 @@ func TestEveryNodeTakesEveryCall(t *testing.T) {
 
 func TestACallerHasTheSameAuthorityOnEveryNode(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, notes)
+	w := newWorld(t)
 	for i, rt := range w.open(3) {
 		note := fmt.Sprintf(`{"kind": "note", "payload": {"text": "%d", "card": "4242"}}`, i)
 		w.http(rt, clerk, http.StatusOK, "POST", "/v1/lineages/acme:1/observations", note)
@@ -104,7 +104,7 @@ func TestACallerHasTheSameAuthorityOnEveryNode(t *testing.T) {
 
 func TestANodesPortTakesNoCallFromAKeyThatIsNotAMembers(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, notes)
+	w := newWorld(t)
 	w.open(1)
 	var s cluster.Status
 	must(t, json.Unmarshal([]byte(w.status()), &s))
@@ -140,7 +140,7 @@ func TestRunsTimersSchedulesAndFollowersMoveWithTheirShards(t *testing.T) {
 		version, err = count.Save(f, "save", 1)
 		return version, errors.Join(before, slept, after, err)
 	})
-	w := newWorld(t, notes, step, nap)
+	w := newWorld(t, step, nap)
 	stays := w.open(1)[0]
 
 	const runs = 24
@@ -185,7 +185,7 @@ func TestAnA2UIClientIsCalledThroughAnyNode(t *testing.T) {
 	measure := tarski.NewWorkflow("measure", func(f *tarski.Flow, _ int) (int, error) {
 		return tarski.CallFunction[int]().Execute(f, "width", tarski.FunctionCall{Catalog: "example.com:device", Function: "width"})
 	})
-	w := newWorld(t, notes, measure)
+	w := newWorld(t, measure)
 	nodes := w.open(2)
 	for i, rt := range nodes {
 		name, server := fmt.Sprint("acme:", i), httptest.NewServer(rt.Handler(admin))
@@ -214,7 +214,7 @@ func TestControlsAndBulkChangesReachEveryNode(t *testing.T) {
 	var ran atomic.Int64
 	work := tarski.NewTool("work", func(context.Context, int) (int64, error) { return ran.Add(1), nil }, tarski.Declaration{})
 	job := tarski.NewWorkflow("job", func(f *tarski.Flow, n int) (int64, error) { return work.Execute(f, "work", n) })
-	w := newWorld(t, notes, work, job)
+	w := newWorld(t, work, job)
 	nodes := w.open(3)
 	start := func(batch string) {
 		for i := range 30 {
@@ -240,7 +240,7 @@ func TestControlsAndBulkChangesReachEveryNode(t *testing.T) {
 
 func TestAnOldNodeThatRestartsStaysOldAndARollbackWorks(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, notes)
+	w := newWorld(t)
 	activations := func(rt *tarski.Runtime) (total int) {
 		must(t, rt.Idle(t.Context()))
 		for i := range 20 {

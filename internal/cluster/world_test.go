@@ -67,11 +67,11 @@ type world struct {
 	ahead         atomic.Int64
 }
 
-func newWorld(t *testing.T, manifest string, code ...tarski.Definition) *world {
+func newWorld(t *testing.T, code ...tarski.Definition) *world {
 	w := &world{t: t, database: pgtest.URL(t), code: code}
 	// Ten past the hour, so that a test knows how many hours strike.
 	w.ahead.Store(int64(time.Until(time.Now().Truncate(time.Hour).Add(70 * time.Minute))))
-	w.install(manifest)
+	w.install(notes)
 	return w
 }
 

@@ -81,7 +81,7 @@ func (n *Node) attempt(h *handle, s start, commit *journal.Draft) effect.Result 
 // the strength of a record that could still be lost.
 func (n *Node) finish(h *handle, call effect.Call, result effect.Result) error {
 	held := []slot{{effect: call.Effect}}
-	record := func(t *turn) error {
+	var record command = func(t *turn) error {
 		t.state.Finish(call.Effect, call.Attempt, result, n.now())
 		t.freed, held = held, nil
 		return nil

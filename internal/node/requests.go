@@ -40,6 +40,9 @@ func answers() map[string]answer {
 	}
 }
 
+// These answer with no more than that they were done.
+var _ = []request[struct{}]{lateRequest{}, ticksRequest{}, answerRequest{}, controlRequest{}, denialRequest{}, idleRequest{}, createdRequest{}}
+
 type answer func(context.Context, *Node, cluster.Incoming) error
 
 // Append records observations from outside, all or none, and returns once they and all that they
