@@ -16,7 +16,7 @@ import (
 	"github.com/tarski/tarski/internal/seal"
 )
 
-// InMemory, as a Location's Store, keeps nothing. Open returns no *sqlite.Store for it, nor for a URL.
+// InMemory is a Location's Store that keeps nothing. Open returns no *sqlite.Store for it, nor for a URL.
 const InMemory = ":memory:"
 
 // Location is where an app and its store are.
