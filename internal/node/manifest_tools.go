@@ -47,7 +47,7 @@ func (n *Node) querier(q *query.Query) effect.Handler {
 
 func (n *Node) readPage(ctx context.Context, p query.Page, each func(value.Row)) (string, uint64, error) {
 	q := FactsQuery{Lineage: p.Lineage, Relation: p.Relation, Cursor: p.Cursor, Limit: p.Limit, Where: p.Where}
-	page, err := n.Facts(ctx, q, func(_ []value.Column, row value.Row) { each(row) })
+	page, err := n.factsHere(ctx, q, func(_ []value.Column, row value.Row) { each(row) })
 	return page.Cursor, page.Head, err
 }
 

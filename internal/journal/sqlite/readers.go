@@ -19,7 +19,7 @@ type readers struct {
 	lineages                [journal.Waking + 1]*sql.Stmt
 	stretch, stretchStart   *sql.Stmt
 	value, keys, keysAround *sql.Stmt
-	chunk                   *sql.Stmt
+	chunk, chunks           *sql.Stmt
 }
 
 func openReaders(ctx context.Context, file string) (*readers, error) {
@@ -42,9 +42,9 @@ func openReaders(ctx context.Context, file string) (*readers, error) {
 		&r.lineagesAround: around("lineages l", "name", indexColumns),
 
 		&r.lineages[journal.All]:       summaries("", "name >= ? ORDER BY name"),
-		&r.lineages[journal.Active]:    flagged("lineages_active", flagActive),
-		&r.lineages[journal.Open]:      flagged("lineages_open", flagOpen),
-		&r.lineages[journal.Attention]: flagged("lineages_attention", flagAttention),
+		&r.lineages[journal.Active]:    flagged("lineages_active", journal.FlagActive),
+		&r.lineages[journal.Open]:      flagged("lineages_open", journal.FlagOpen),
+		&r.lineages[journal.Attention]: flagged("lineages_attention", journal.FlagAttention),
 		&r.lineages[journal.Waking]:    summaries("INDEXED BY lineages_waking", "wake != 0 AND name >= ? ORDER BY wake, name"),
 
 		&r.stretch:      stretch + "SELECT prev, version, first_head, last_head, hash, data FROM back CROSS JOIN frames USING (id)",
@@ -54,7 +54,8 @@ func openReaders(ctx context.Context, file string) (*readers, error) {
 		&r.keys:       "SELECT key, key_sum FROM entries WHERE key >= ? ORDER BY key",
 		&r.keysAround: around("entries", "key", "key, key_sum"),
 
-		&r.chunk: "SELECT data FROM chunks WHERE id = ?",
+		&r.chunks: "SELECT id, data FROM chunks WHERE id > ? ORDER BY id",
+		&r.chunk:  "SELECT data FROM chunks WHERE id = ?",
 	}
 	for statement, query := range queries {
 		if *statement, err = db.PrepareContext(ctx, query); err != nil {

@@ -1,0 +1,77 @@
+package postgres
+
+import (
+	"context"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/tarski/tarski/internal/journal"
+)
+
+// Get implements journal.Store.
+func (s *Store) Get(ctx context.Context, key string) ([]byte, error) {
+	return s.value(ctx, "SELECT value FROM tarski.entries WHERE key = $1", []byte(key))
+}
+
+// value returns the one value that sql selects, or nil if there is none.
+func (s *Store) value(ctx context.Context, sql string, key []byte) ([]byte, error) {
+	found, err := query(ctx, s, pgx.RowTo[[]byte], sql, key)
+	if err != nil || len(found) == 0 {
+		return nil, err
+	}
+	return found[0], nil
+}
+
+// Put implements journal.Store.
+func (s *Store) Put(ctx context.Context, key string, value []byte) error {
+	_, err := s.set(ctx, "INSERT INTO tarski.entries VALUES ($1, $2)"+orReplace, key, value)
+	return err
+}
+
+const orReplace = " ON CONFLICT (key) DO UPDATE SET value = excluded.value"
+
+// PutUnder implements journal.Shared.
+func (s *Store) PutUnder(ctx context.Context, lease journal.Lease, key string, value []byte) error {
+	const put = "INSERT INTO tarski.entries SELECT $1::bytea, $2::bytea WHERE tarski.stale(ARRAY[$3::smallint], ARRAY[$4::bigint]) = '{}'"
+	done, err := s.set(ctx, put+orReplace, key, value, lease.Shard, lease.Epoch)
+	if err == nil && !done {
+		return journal.Fenced(lease)
+	}
+	return err
+}
+
+// Swap implements journal.Shared.
+func (s *Store) Swap(ctx context.Context, key string, old, value []byte) (bool, error) {
+	if old == nil {
+		return s.set(ctx, "INSERT INTO tarski.entries VALUES ($1, $2) ON CONFLICT DO NOTHING", key, value)
+	}
+	return s.set(ctx, "UPDATE tarski.entries SET value = $2 WHERE key = $1 AND value = $3", key, value, old)
+}
+
+// set runs a statement that takes a key, a value and perhaps more, and reports whether it set the key.
+func (s *Store) set(ctx context.Context, sql, key string, value []byte, more ...any) (done bool, err error) {
+	if err := journal.CheckEntry(key, value); err != nil {
+		return false, err
+	}
+	st := exec(sql, append([]any{[]byte(key), notNull(value)}, more...)...)
+	st.read = func(results pgx.BatchResults) error {
+		tag, err := results.Exec()
+		done = tag.RowsAffected() > 0
+		return err
+	}
+	err = s.commit(ctx, s.general, []statement{st})
+	return done && err == nil, err
+}
+
+// Keys implements journal.Store.
+func (s *Store) Keys(ctx context.Context, prefix string) ([]string, error) {
+	return query(ctx, s, scanName, "SELECT key FROM tarski.entries WHERE key >= $1 AND key < $2 ORDER BY key", []byte(prefix), beyond(prefix))
+}
+
+func scanName(row pgx.CollectableRow) (string, error) {
+	name, err := pgx.RowTo[[]byte](row)
+	return string(name), err
+}
+
+// beyond sorts after every name that starts with prefix, since UTF-8 has no byte 0xff.
+func beyond(prefix string) []byte { return append([]byte(prefix), 0xff) }
