@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/tarski/tarski/bench/internal/measure"
@@ -55,17 +56,25 @@ func (o *options) cases(server *pgtest.Server) []suite.Case {
 			return nil
 		}
 	}
-	onPostgres := func(lineages int) measure.Starter {
-		return messages.Setup{Parent: o.Folder, Lineages: lineages, Postgres: server}.Start
+	// Both sides may have as many requests in flight. The cases named default leave Tarski's at 64.
+	setup := func(lineages int) messages.Setup {
+		return messages.Setup{Parent: o.Folder, Lineages: lineages, Settings: fmt.Sprintf("[work_queues.sink]\nconcurrency = %d\n", riverWorkers)}
 	}
-	river := riverOn(server)
-	one := messages.Setup{Parent: o.Folder, Lineages: 1}
+	onPostgres := func(lineages int) measure.Starter {
+		s := setup(lineages)
+		s.Postgres = server
+		return s.Start
+	}
+	river, one, overHTTP := riverOn(server), setup(1), setup(100)
+	overHTTP.HTTPCallers = o.callers
 	return []suite.Case{
 		{Name: "river", Run: throughput(peer, 0, river)},
 		{Name: "one", Run: throughput("Tarski, 1 lineage", 3, one.Start)},
-		{Name: "hundred", Run: throughput("Tarski, 100 lineages", 3, messages.Setup{Parent: o.Folder, Lineages: 100}.Start)},
-		{Name: "new", Run: throughput("Tarski, a new lineage each", 3, messages.Setup{Parent: o.Folder}.Start)},
-		{Name: "http", Run: throughput("Tarski, 100 lineages, over HTTP", 1.5, messages.Setup{Parent: o.Folder, Lineages: 100, HTTPCallers: o.callers}.Start)},
+		{Name: "hundred", Run: throughput("Tarski, 100 lineages", 3, setup(100).Start)},
+		{Name: "new", Run: throughput("Tarski, a new lineage each", 3, setup(0).Start)},
+		{Name: "http", Run: throughput("Tarski, 100 lineages, over HTTP", 1.5, overHTTP.Start)},
+		{Name: "default-hundred", Run: throughput("Tarski's defaults, 100 lineages", 3, messages.Setup{Parent: o.Folder, Lineages: 100}.Start)},
+		{Name: "default-new", Run: throughput("Tarski's defaults, a new lineage each", 3, messages.Setup{Parent: o.Folder}.Start)},
 		{Name: "pg-one", Run: throughput("Tarski on PostgreSQL, 1 lineage", 2.5, onPostgres(1))},
 		{Name: "pg-hundred", Run: throughput("Tarski on PostgreSQL, 100 lineages", 2.5, onPostgres(100))},
 		{Name: "pg-new", Run: throughput("Tarski on PostgreSQL, a new lineage each", 2.5, onPostgres(0))},
