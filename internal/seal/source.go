@@ -4,14 +4,12 @@ import (
 	"encoding/base64"
 	"encoding/hex"
 	"errors"
-	"io"
 	"io/fs"
-	"os"
 	"path/filepath"
-	"runtime"
 	"strings"
 
 	"github.com/tarski/tarski/internal/diag"
+	"github.com/tarski/tarski/internal/private"
 )
 
 // Variable is the environment variable that gives the key.
@@ -55,7 +53,7 @@ func (s Source) find() (Cipher, error) {
 	text := s.Text
 	if text == "" {
 		var err error
-		if text, err = s.read(); errors.Is(err, fs.ErrNotExist) {
+		if text, err = private.Read(s.File); errors.Is(err, fs.ErrNotExist) {
 			return Cipher{}, nil
 		} else if err != nil {
 			return Cipher{}, s.unusable(err)
@@ -69,19 +67,6 @@ func (s Source) find() (Cipher, error) {
 	return Cipher{}, s.unusable(errors.New("a key is 32 random bytes in hexadecimal or base64, as from `openssl rand -hex 32`"))
 }
 
-func (s Source) read() (string, error) {
-	f, err := os.Open(s.File)
-	if err != nil {
-		return "", err
-	}
-	defer f.Close()
-	if info, err := f.Stat(); err == nil && runtime.GOOS != "windows" && info.Mode().Perm()&0o077 != 0 {
-		return "", errors.New("other users can read or change the file: its mode must be 0600")
-	}
-	text, err := io.ReadAll(io.LimitReader(diag.Text(f), 1024))
-	return string(text), err
-}
-
 func (s Source) findOrMake() (Cipher, error) {
 	if c, err := s.find(); err != nil || c.aead != nil {
 		return c, err
@@ -92,30 +77,9 @@ func (s Source) findOrMake() (Cipher, error) {
 	}
 	key := random()
 	if s.File != "" {
-		if err := s.write(hex.EncodeToString(key[:]) + "\n"); err != nil {
+		if err := private.Create(s.File, hex.EncodeToString(key[:])+"\n"); err != nil {
 			return Cipher{}, s.unusable(err)
 		}
 	}
 	return newCipher(key), nil
-}
-
-// write makes the file whole or not at all, durably, and never in place of another.
-func (s Source) write(text string) error {
-	draft, err := os.CreateTemp(filepath.Dir(s.File), ".key-*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(draft.Name())
-	_, err = draft.WriteString(text)
-	if err := errors.Join(err, draft.Sync(), draft.Close()); err != nil {
-		return err
-	}
-	if err := os.Link(draft.Name(), s.File); err != nil || runtime.GOOS == "windows" {
-		return err
-	}
-	folder, err := os.Open(filepath.Dir(s.File))
-	if err != nil {
-		return err
-	}
-	return errors.Join(folder.Sync(), folder.Close())
 }

@@ -3,14 +3,13 @@ package host
 import (
 	"crypto/rand"
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 	"strings"
 
 	"github.com/tarski/tarski/internal/diag"
+	"github.com/tarski/tarski/internal/private"
 )
 
 // TokenVariable is the environment variable that gives the token.
@@ -33,7 +32,7 @@ func FindToken(given, store string) (string, error) {
 		return CheckToken(given)
 	}
 	path := TokenFile(store)
-	text, err := readPrivate(path)
+	text, err := private.Read(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", nil
 	}
@@ -53,55 +52,21 @@ func CheckToken(token string) (string, error) {
 	return token, nil
 }
 
-func readPrivate(path string) (string, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer f.Close()
-	info, err := f.Stat()
-	if err != nil {
-		return "", err
-	}
-	if runtime.GOOS != "windows" && info.Mode().Perm()&0o077 != 0 {
-		return "", errors.New("other users can read or change the token file: its mode must be 0600")
-	}
-	text, err := io.ReadAll(io.LimitReader(diag.Text(f), 2*maxTokenBytes))
-	return string(text), err
-}
-
 // EnsureToken is FindToken, but makes the token file if need be.
 func EnsureToken(given, store string) (string, error) {
 	token, err := FindToken(given, store)
 	if token != "" || err != nil {
 		return token, err
 	}
-	if err := writePrivate(TokenFile(store), rand.Text()+"\n"); err != nil {
+	path := TokenFile(store)
+	if text, err := private.Read(path); err == nil && strings.TrimSpace(text) == "" {
+		if err := os.Remove(path); err != nil {
+			return "", diag.New("token.unusable", "the token file is blank: %w", err).WithClass(diag.Failed)
+		}
+	}
+	// If another node in the same folder has just made the file, that one stands.
+	if err := private.Create(path, rand.Text()+"\n"); err != nil && !errors.Is(err, fs.ErrExist) {
 		return "", diag.New("token.unusable", "the token file cannot be written: %w", err).WithClass(diag.Failed)
 	}
 	return FindToken(given, store)
-}
-
-// writePrivate makes the file whole or not at all, and never readable by others. If another node
-// in the same folder has just made it, that one stands.
-func writePrivate(path, text string) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	draft, err := os.CreateTemp(filepath.Dir(path), ".token-*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(draft.Name())
-	_, err = draft.WriteString(text)
-	if err := errors.Join(err, draft.Sync(), draft.Close()); err != nil {
-		return err
-	}
-	if os.Link(draft.Name(), path) == nil {
-		return nil
-	}
-	if made, _ := readPrivate(path); strings.TrimSpace(made) != "" {
-		return nil
-	}
-	return os.Rename(draft.Name(), path)
 }
