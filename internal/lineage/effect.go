@@ -15,6 +15,8 @@ type Effect struct {
 	// request is dropped on success, after which nothing can send it; the log still has it.
 	request *effect.Request
 	status  record.Status
+	// partition is worked out when a queue first asks.
+	partition string
 	// asked is nil for an intent's effect.
 	asked *asked
 
@@ -107,7 +109,7 @@ func (l *Lineage) move(e *Effect, r *record.Record) {
 	l.count(e, +1)
 	l.exchange(r, before, l.effectFacts(e))
 	if e.status.State == record.Succeeded {
-		e.request = nil
+		e.request, e.partition = nil, ""
 	}
 	l.touch(e)
 	if first := e.identity.firstOpen(); first != nil && e.status.State.Terminal() {

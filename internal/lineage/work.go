@@ -62,13 +62,14 @@ func (l *Lineage) work(e *Effect) Work {
 	if !w.Saturated {
 		w.Stalled = l.stall(e)
 	}
-	if len(policy.PartitionBy) > 0 {
+	if len(policy.PartitionBy) > 0 && e.partition == "" {
 		partition := make(value.Row, len(policy.PartitionBy))
 		for i, column := range policy.PartitionBy {
 			partition[i] = e.column(column)
 		}
-		w.Partition = partition.Fact("")
+		e.partition = partition.Fact("")
 	}
+	w.Partition = e.partition
 	if policy.PriorityBy != "" {
 		w.Priority = e.column(policy.PriorityBy).Int()
 	}

@@ -14,7 +14,7 @@ import (
 // start is an attempt that has been recorded and not yet made.
 type start struct {
 	effect.Call
-	paced bool
+	freshUntil time.Time
 }
 
 // launch makes an attempt once its start is on disk.
@@ -62,7 +62,7 @@ func (n *Node) attempt(h *handle, s start, commit *journal.Draft) effect.Result 
 		time.Sleep(pause)
 		return effect.Result{Outcome: effect.NotTaken, Code: "store.unavailable", Detail: "the attempt was not made, because its start could not be recorded"}
 	}
-	if s.paced && !n.pace(s.Effect) {
+	if !s.freshUntil.IsZero() && n.now().After(s.freshUntil) && !n.pace(s.Effect) {
 		return effect.Result{Outcome: effect.NotTaken, Code: "runtime.closed", Detail: "the runtime stopped while the attempt waited for its rate"}
 	}
 	if h.tenure.Check() != nil {

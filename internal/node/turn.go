@@ -93,7 +93,7 @@ func (t *turn) follow(d queue.Directive) {
 				if t.running == nil {
 					t.running = map[string]bool{}
 				}
-				t.running[d.Effect], t.starts = true, append(t.starts, start{call, d.Paced})
+				t.running[d.Effect], t.starts = true, append(t.starts, start{call, d.FreshUntil})
 				return
 			}
 			t.tenure.EndAttempt()

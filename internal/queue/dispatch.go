@@ -81,6 +81,10 @@ func (s *Scheduler) start(e *entry) Directive {
 	s.relink(p)
 	s.rotate(p)
 	d := e.directive(Start)
-	e.buckets(func(_ *bucket, waits bool) { d.Paced = d.Paced || waits })
+	e.buckets(func(_ *bucket, waits bool) {
+		if waits {
+			d.FreshUntil = s.clock.wall(e.started + int64(freshness))
+		}
+	})
 	return d
 }

@@ -62,8 +62,8 @@ func (a Action) String() string {
 type Directive struct {
 	Action          Action
 	Effect, Lineage string
-	// Paced marks a Start that must ask Depart before it is sent.
-	Paced bool
+	// FreshUntil is set on a Start that a rate applies to. If it is sent any later, ask Depart first.
+	FreshUntil time.Time
 }
 
 // Scheduler holds every queue of a node. It is not safe for concurrent use. Times should be read

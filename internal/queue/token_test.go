@@ -19,7 +19,7 @@ func TestStartsThatWereHeldUpLeaveAtTheRate(t *testing.T) {
 	}
 	for i := range 5 {
 		now = now.Add(interval)
-		if d, ok := s.Next(now); !ok || !d.Paced {
+		if d, ok := s.Next(now); !ok || !d.FreshUntil.After(now) {
 			t.Fatalf("start %d: %+v", i, d)
 		}
 	}
