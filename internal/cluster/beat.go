@@ -90,9 +90,7 @@ func (m *Member) describe(v *view) {
 	if n.Session == 0 {
 		return
 	}
-	if n.Generation == 0 {
-		n.Generation = v.generationOf(n.Program)
-	}
+	n.Generation = int(m.generation.Load())
 	// What is given up must be out of use, and its last use counted, before the others hear of it.
 	m.Host.Allow(m.ledger.offer(v, m.Host.Uses()))
 	n.Stakes = m.ledger.stakes(m.Host.Uses())

@@ -238,7 +238,7 @@ func TestControlsAndBulkChangesReachEveryNode(t *testing.T) {
 	}
 }
 
-func TestAnOldNodeThatRestartsStaysOldAndARollbackWorks(t *testing.T) {
+func TestTheLastOldNodeStaysOldWhenItRestartsAndARollbackWorks(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	activations := func(rt *tarski.Runtime) (total int) {
@@ -256,10 +256,13 @@ func TestAnOldNodeThatRestartsStaysOldAndARollbackWorks(t *testing.T) {
 	w.install(notes + "\n[work_queues.added]\n")
 	fresh := w.open(1)[0]
 	must(t, old[1].Close())
+	must(t, old[0].Close())
+	// No node that lives has the old app now.
 	w.app = oldApp
 	restarted := w.start()
-	must(t, old[0].Close())
-	w.until("every shard on the new node", func() bool { return strings.Contains(w.status(), `"state":"serving","shards":256`) })
+	if status := w.status(); !strings.Contains(status, `"state":"outdated","shards":0`) {
+		t.Fatalf("after the old node's restart: %s", status)
+	}
 	if got := activations(restarted); got != 2*20 {
 		t.Errorf("%d activations in 20 lineages after one deploy", got)
 	}

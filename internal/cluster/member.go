@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"math"
 	"os"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -77,8 +78,8 @@ type Member struct {
 	Config
 	wire *wire
 
-	session          atomic.Int64
-	wanting, leaving atomic.Bool
+	session, generation atomic.Int64
+	wanting, leaving    atomic.Bool
 	// until is when the lease ends, less a margin for clocks that run at different speeds.
 	until   atomic.Pointer[time.Time]
 	view    atomic.Pointer[view]
@@ -130,10 +131,25 @@ func (m *Member) Join(ctx context.Context) error {
 }
 
 // Execute has the member take its part of the shards and the queues, in a numbered session. It
-// waits for a beat, so that nodes which start one after another are known in that order.
-func (m *Member) Execute(ctx context.Context, session int) {
+// waits for a beat, so that the others know of it when it returns.
+func (m *Member) Execute(ctx context.Context, session int) error {
+	// The store keeps the order of programs, so that no restart makes a superseded one the latest.
+	key := "generation:" + m.Program
+	if _, err := m.Store.Swap(ctx, key, nil, []byte(strconv.Itoa(session))); err != nil {
+		return err
+	}
+	stored, err := m.Store.Get(ctx, key)
+	if err != nil {
+		return err
+	}
+	generation, err := strconv.ParseInt(string(stored), 10, 64)
+	if err != nil {
+		return journal.Corrupt("the setting %q cannot be read", key)
+	}
+	m.generation.Store(generation)
 	m.session.Store(int64(session))
 	m.fresh(ctx)
+	return nil
 }
 
 // Leave has each shard handed over as soon as it has no attempt in flight.

@@ -19,7 +19,7 @@ type note struct {
 	Lease time.Duration `json:"lease"`
 
 	Program string `json:"program"`
-	// Generation orders programs by when each came to a cluster that was not running it.
+	// Generation orders programs: it is the first session that ever ran this one. A guest has none.
 	Generation int `json:"generation,omitempty"`
 	// Session is 0 for a guest, which is Wanting once it has had something to write.
 	Session int  `json:"session,omitempty"`
@@ -81,23 +81,10 @@ func (v *view) those(test func(*member) bool) (some []*member) {
 	return some
 }
 
-// generationOf returns that of the members which run a program, or else the next. So a node that
-// restarts in the middle of a deploy stays old, and a program that has gone and comes back is new.
-func (v *view) generationOf(program string) int {
-	same, highest := 0, 0
-	for _, p := range v.members {
-		if highest = max(highest, p.Generation); p.Program == program {
-			same = max(same, p.Generation)
-		}
-	}
-	return cmp.Or(same, highest+1)
-}
-
 // outdated reports whether a member that executes has a later program than p's.
 func (v *view) outdated(p *member) bool {
-	own := v.generationOf(p.Program)
 	return slices.ContainsFunc(v.members, func(other *member) bool {
-		return other.executes() && other.Program != p.Program && cmp.Or(cmp.Compare(other.Generation, own), cmp.Compare(other.Program, p.Program)) > 0
+		return other.executes() && other.Generation > p.Generation
 	})
 }
 

@@ -56,7 +56,9 @@ func (n *Node) startShared(ctx context.Context) (int, error) {
 		s.Share(func(tenant string) bool { return !n.member.Tenure(tenant).Dispatches() }, n.now())
 	})
 	n.begin(last.Number + 1)
-	n.member.Execute(ctx, last.Number+1)
+	if err := n.member.Execute(ctx, last.Number+1); err != nil {
+		return 0, err
+	}
 	n.loop.Go(n.followControls)
 	return last.Number + 1, nil
 }
