@@ -145,3 +145,24 @@ func TestARollingDeployParksNothingAndNoLineageGoesBack(t *testing.T) {
 		}
 	}
 }
+
+// crashed returns an app whose only server, which had the given lease, has just been killed with an order in flight.
+func crashed(t *testing.T, lease string) *app {
+	p := newProvider(t, hang)
+	a := newApp(t, "orders", p)
+	a.env = append(a.env, "TARSKI_STORE="+pgtest.URL(t), "TARSKI_TOKEN="+fleetToken, "TARSKI_LEASE="+lease)
+	s := a.start("serve", "--listen", "127.0.0.1:0")
+	s.await(loopbackURL)
+	a.append(observation("order", fields{"name": "first"}))
+	p.await(1)
+	s.signal(syscall.SIGKILL).exits(killed)
+	return a
+}
+
+func TestACommandWaitsOutACrashedServersLeaseThoughItsOwnIsShorter(t *testing.T) {
+	t.Parallel()
+	a := crashed(t, "6s")
+	a.env = append(a.env, "TARSKI_LEASE="+shortLease)
+	a.append(observation("order", fields{"name": "second"}))
+	same(t, a.facts("ordered", "name"), "first", "second")
+}

@@ -13,25 +13,35 @@ import (
 // CodeClosed is that of a node's refusal of a call because it is shutting down.
 const CodeClosed = "runtime.closed"
 
-// patience is how many leases a call waits for an owner: enough for a dead one to be replaced.
-const patience = 2
+// patience is how long a call waits for owners: enough for a dead one to be replaced, which goes by
+// that one's lease. Any node that executes may be the one that a free shard is waiting for.
+func (m *Member) patience(v *view, shards ...journal.Shard) time.Duration {
+	longest := m.Lease
+	for _, p := range v.members {
+		if slices.ContainsFunc(shards, func(s journal.Shard) bool { return s.Owner == p.ID || s.Owner == 0 && p.executes() }) {
+			longest = max(longest, p.Lease)
+		}
+	}
+	return 2 * longest
+}
 
 // Route has a lineage's owner do something: do is given that node, or nil for this one. It is tried
 // again, as the shard moves, if it surely did nothing or is repeatable.
 func (m *Member) Route(ctx context.Context, name string, repeatable bool, do func(owner *Peer) error) error {
-	var waited time.Duration
+	var waited, patience time.Duration
 	for v, tried := m.view.Load(), false; ; {
+		patience = max(patience, m.patience(v, v.shards[journal.ShardOf(name)]))
 		owner, err := m.owner(v, name)
 		again := diag.Code(err) == codeNoOwner
 		if err == nil {
 			began := time.Now()
-			if err = do(owner); time.Since(began) > patience*m.Lease {
+			if err = do(owner); time.Since(began) > patience {
 				waited = 0 // it had found its owner, and this is another move
 			}
 			again = goesOn(err, owner, repeatable)
 			tried = tried || again && diag.Code(err) != codeUnreachable
 		}
-		if !again || waited > patience*m.Lease || m.life.Err() != nil {
+		if !again || waited > patience || m.life.Err() != nil {
 			if tried && err != nil && diag.From(err).Class == diag.Unavailable {
 				return &Unanswered{journal.Unavailable("the call was cut short as its lineage moved, and may have been carried out: %s", diag.From(err).Message)}
 			}
@@ -85,8 +95,9 @@ func (m *Member) Attended() bool {
 // is called before each round.
 func (m *Member) Everywhere(ctx context.Context, begin func(), do func(node *Peer) error) error {
 	m.wanting.Store(true)
-	var waited time.Duration
+	var waited, patience time.Duration
 	for v := m.fresh(ctx); ; {
+		patience = max(patience, m.patience(v, v.shards[:]...))
 		if err := m.Check(); err != nil {
 			return err
 		}
@@ -99,7 +110,7 @@ func (m *Member) Everywhere(ctx context.Context, begin func(), do func(node *Pee
 		if err == nil && !slices.EqualFunc(v.shards[:], was.shards[:], func(a, b journal.Shard) bool { return a.Epoch == b.Epoch }) {
 			again, err = true, Moved()
 		}
-		if waited += time.Since(began); !again || waited > patience*m.Lease || m.life.Err() != nil {
+		if waited += time.Since(began); !again || waited > patience || m.life.Err() != nil {
 			return err
 		}
 	}
