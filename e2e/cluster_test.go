@@ -60,8 +60,12 @@ func TestAThawedNodeStartsNothingOfItsOldWorkAndItsLateReceiptsCount(t *testing.
 	f.launch()
 	victim, attempts := f.victim()
 	f.nodes[victim].signal(syscall.SIGSTOP)
+	answer := f.keepOpen(attempts)
 	f.resume()
 	f.awaitTakeover(attempts)
+	f.stall() // the others fill the slots that the frozen node's requests leave, and no more
+	f.resume()
+	answer()
 	// The operator is wrong: the provider did pay.
 	f.run(fine, "reconcile", "resolve", attempts[0].at("attempt_id"), "--outcome", "failed")
 
@@ -70,6 +74,8 @@ func TestAThawedNodeStartsNothingOfItsOldWorkAndItsLateReceiptsCount(t *testing.
 	f.until("the late receipt against the resolution", func() bool {
 		return slices.Equal(pick(f.rows("effects", "list", "--state", "failed"), "id conflict"), []string{attempts[0].at("id") + " true"})
 	})
+	f.stall() // those slots are back
+	f.resume()
 	f.settled = attempts[0].at("identity.name")
 	f.conclude()
 }

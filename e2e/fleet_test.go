@@ -49,11 +49,13 @@ type fleet struct {
 	// open counts the requests that the provider has not answered. They wait while gate is set.
 	open, mostOpen int
 	gate           chan struct{}
+	// kept has the orders that stay open, whatever the gate does, until their channel is closed.
+	kept map[string]<-chan struct{}
 }
 
 // newFleet leaves the lease at its default if it is empty.
 func newFleet(t *testing.T, lease string) *fleet {
-	f := &fleet{database: pgtest.URL(t), paid: map[string]int{}}
+	f := &fleet{database: pgtest.URL(t), paid: map[string]int{}, kept: map[string]<-chan struct{}{}}
 	f.app = newApp(t, "orders", newProvider(t, f.pay))
 	f.env = append(f.env, "TARSKI_STORE="+f.database, "TARSKI_TOKEN="+fleetToken, "TARSKI_LEASE="+lease)
 	t.Cleanup(func() {
@@ -73,9 +75,13 @@ func (f *fleet) pay(w http.ResponseWriter, r request) {
 	f.open++
 	f.mostOpen, f.arrivals = max(f.mostOpen, f.open), append(f.arrivals, time.Now())
 	gate := f.gate
+	var kept <-chan struct{}
 	f.mu.Unlock()
 	if gate != nil {
 		<-gate
+	}
+	if f.locked(func() { kept = f.kept[r.URL.Path[1:]] }); kept != nil {
+		<-kept
 	}
 	time.Sleep(2 * interval) // the provider's own work
 	f.locked(func() { f.open-- })
@@ -197,6 +203,15 @@ func (f *fleet) resume() {
 			f.gate = nil
 		}
 	})
+}
+
+// keepOpen has the provider leave some stalled attempts unanswered until answer is called.
+func (f *fleet) keepOpen(attempts []fields) (answer func()) {
+	ctx, answer := context.WithCancel(f.t.Context())
+	for _, name := range pick(attempts, "identity.name") {
+		f.locked(func() { f.kept[name] = ctx.Done() })
+	}
+	return answer
 }
 
 // victim stalls the provider, and returns a node and its attempts in flight, of which it has some.

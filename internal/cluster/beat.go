@@ -91,6 +91,8 @@ func (m *Member) describe(v *view) {
 		return
 	}
 	n.Generation = int(m.generation.Load())
+	n.Recovered = m.recovered() // first, so that the strays of all those shards are in the count
+	n.Strays = m.strays.count(v, time.Now())
 	// What is given up must be out of use, and its last use counted, before the others hear of it.
 	m.Host.Allow(m.ledger.offer(v, m.Host.Uses()))
 	n.Stakes = m.ledger.stakes(m.Host.Uses())

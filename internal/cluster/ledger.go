@@ -27,6 +27,10 @@ type stake struct {
 // ledger has this member's side of each queue.
 type ledger struct {
 	accounts map[string]*account
+	// others are the members that had sessions when last seen. sure is true if the notes have told of
+	// every stray since the last of those went.
+	others []int64
+	sure   bool
 }
 
 type account struct {
@@ -53,7 +57,7 @@ func (l *ledger) offer(v *view, uses map[string]queue.Use) map[string]queue.Shar
 		freeSlots, freeTokens := v.free(name, whole)
 		a.demand, a.fair = use.Demand, queue.Share{
 			Of:     whole,
-			Slots:  v.fairPart(name, whole.Concurrency, use.Demand, func(s stake) int { return s.Slots }),
+			Slots:  v.fairPart(name, v.slots(name, whole.Concurrency), use.Demand, func(s stake) int { return s.Slots }),
 			Tokens: v.fairPart(name, whole.Burst, use.Demand, func(s stake) int { return s.Tokens }),
 		}
 		a.wanted = queue.Share{Of: whole, Slots: min(a.fair.Slots, freeSlots), Tokens: min(a.fair.Tokens, freeTokens)}
@@ -84,12 +88,20 @@ func (l *ledger) stakes(uses map[string]queue.Use) map[string]stake {
 // waiting for a share that is on its way.
 func (l *ledger) confirm(v *view) (shares map[string]queue.Share, short bool) {
 	shares = make(map[string]queue.Share, len(l.accounts))
+	gone := func(id int64) bool { return v.member(id) == nil }
+	l.sure, l.others = !v.uncounted || l.sure && !slices.ContainsFunc(l.others, gone), nil
+	for _, p := range v.those(func(p *member) bool { return p.Session != 0 }) {
+		l.others = append(l.others, p.ID)
+	}
 	for name, a := range l.accounts {
 		whole := a.wanted.Of
-		if slices.ContainsFunc(a.holders, func(id int64) bool { return v.member(id) == nil }) {
+		if slices.ContainsFunc(a.holders, gone) {
 			a.repaid = time.Now().Add(whole.Interval * time.Duration(whole.Burst))
 		}
 		freeSlots, freeTokens := v.free(name, whole)
+		if !l.sure {
+			freeSlots = min(freeSlots, a.using.Slots)
+		}
 		a.using = queue.Share{Of: whole, Slots: min(a.wanted.Slots, freeSlots), Tokens: min(a.wanted.Tokens, freeTokens), Owed: max(time.Until(a.repaid), 0)}
 		a.holders = a.holders[:0]
 		for _, p := range v.members {
@@ -107,7 +119,7 @@ func serves(s queue.Share) bool { return s.Slots > 0 && (s.Tokens > 0 || s.Of.Bu
 
 // free returns what the others' stakes leave of a whole.
 func (v *view) free(name string, whole queue.Limits) (slots, tokens int) {
-	slots, tokens = whole.Concurrency, whole.Burst
+	slots, tokens = v.slots(name, whole.Concurrency), whole.Burst
 	for _, p := range v.members {
 		if s := p.Stakes[name]; p.ID != v.self {
 			if slots -= s.Slots; s.Tokens > 0 {

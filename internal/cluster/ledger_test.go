@@ -142,3 +142,14 @@ func TestSharesNeverAddUpToMoreThanTheQueueAndStarveNobody(t *testing.T) {
 		}
 	})
 }
+
+func TestAStraysSlotIsKeptUntilItTimesOutOrItsNodeIsBack(t *testing.T) {
+	m := &Member{strays: strays{all: map[string]stray{}}}
+	m.Reserve(Stray{Effect: "brief", Queue: "q", Session: 1, Left: time.Minute})
+	m.Reserve(Stray{Effect: "long", Queue: "q", Session: 2, Left: time.Hour})
+	now, back := time.Now(), &view{members: []*member{{note: note{Session: 2}}}}
+	got := []int{m.strays.count(&view{}, now)["q"], m.strays.count(&view{}, now.Add(2*time.Minute))["q"], m.strays.count(back, now)["q"]}
+	if !slices.Equal(got, []int{2, 1, 0}) {
+		t.Errorf("kept at first, after a timeout, and after the return: %v", got)
+	}
+}

@@ -86,7 +86,8 @@ type Member struct {
 	tenures [journal.Shards]atomic.Pointer[Tenure]
 
 	// none stands for the tenure of each shard that it does not own.
-	none *Tenure
+	none   *Tenure
+	strays strays
 
 	// Only the beating goroutine uses these.
 	id, count  int64
@@ -109,6 +110,7 @@ func New(c Config) (*Member, error) {
 	m.life, m.end = context.WithCancel(context.Background())
 	m.none = &Tenure{member: m, over: make(chan struct{})}
 	m.none.close(true)
+	m.strays.all = map[string]stray{}
 	m.until.Store(&time.Time{})
 	m.view.Store(&view{stale: make(chan struct{})})
 	var err error

@@ -59,6 +59,7 @@ func (m *Member) adopt(tenures []*Tenure) {
 		time.Sleep(m.Lease / usualBeats)
 	}
 	for _, t := range tenures {
+		t.recovered.Store(true)
 		t.shift(holding, dispatching)
 	}
 	m.Host.Reconsider()

@@ -50,6 +50,8 @@ type Tenure struct {
 	member *Member
 	phase  atomic.Int32
 	over   chan struct{}
+	// recovered is set once the host has adopted it.
+	recovered atomic.Bool
 
 	// mu guards the counts, and changes of phase.
 	mu              sync.Mutex

@@ -29,6 +29,10 @@ type note struct {
 	// Turn rises with time. The first member's says whose turn it is at a queue too small to divide.
 	Turn   int              `json:"turn"`
 	Stakes map[string]stake `json:"stakes,omitempty"`
+	// Strays counts by queue the slots that it keeps for expelled members. Recovered is the sum of the
+	// epochs of the shards in which it has looked for them.
+	Strays    map[string]int `json:"strays,omitempty"`
+	Recovered int64          `json:"recovered,omitempty"`
 }
 
 func (n *note) executes() bool { return n.Session != 0 && !n.Leaving }
@@ -37,6 +41,7 @@ type member struct {
 	journal.Member
 	note
 	shards int
+	epochs int64
 }
 
 // view is the cluster as of one beat. It never changes.
@@ -44,6 +49,8 @@ type view struct {
 	self    int64
 	members []*member
 	shards  [journal.Shards]journal.Shard
+	// uncounted is true if some shard may have strays that no note tells of.
+	uncounted bool
 	// stale is closed when the next beat has ended, well or not.
 	stale chan struct{}
 }
@@ -60,8 +67,12 @@ func viewOf(self int64, r *journal.Roster) (*view, error) {
 	for _, s := range v.shards {
 		if owner := v.member(s.Owner); owner != nil {
 			owner.shards++
+			owner.epochs += s.Epoch
+		} else {
+			v.uncounted = true
 		}
 	}
+	v.uncounted = v.uncounted || slices.ContainsFunc(v.members, func(p *member) bool { return p.Recovered != p.epochs })
 	return v, nil
 }
 

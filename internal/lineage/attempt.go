@@ -108,14 +108,25 @@ func (l *Lineage) Abandon(id string, now time.Time) {
 	})
 }
 
+// Abandoned is an attempt that TakeOver gave up on.
+type Abandoned struct {
+	Effect  string
+	Session int
+	Started time.Time
+	Request *effect.Request
+	Queue   *effect.QueuePolicy
+}
+
 // TakeOver comes before Resume where the lineage's last owner may still be alive. It gives up on
 // each attempt in flight that is not running here, so that its answer counts if it comes.
-func (l *Lineage) TakeOver(running func(effect string) bool, now time.Time) {
+func (l *Lineage) TakeOver(running func(effect string) bool, now time.Time) (abandoned []Abandoned) {
 	for _, e := range l.effects {
-		if !l.detached && !running(e.id) {
+		if e.attempting() && !l.detached && !running(e.id) {
+			abandoned = append(abandoned, Abandoned{e.id, e.status.Session, record.Moment(e.since), e.request, e.terms.Queue})
 			l.Abandon(e.id, now)
 		}
 	}
+	return abandoned
 }
 
 // Resume must be the first command after Load. It activates the program, and ends as unknown

@@ -143,6 +143,21 @@ func (s *sharing) Adopt(tenures []*cluster.Tenure) error {
 	return nil
 }
 
+// reserve keeps the slots of attempts that their last node may still have open.
+func (n *Node) reserve(abandoned []lineage.Abandoned) {
+	for _, a := range abandoned {
+		timeout := a.Queue.Lease
+		if r := n.program.HTTP[a.Request.Resource]; r != nil {
+			timeout = r.Timeout()
+		} else if r := n.program.MCP[a.Request.Resource]; r != nil {
+			timeout = r.Timeout
+		} else if a.Request.Local {
+			continue
+		}
+		n.member.Reserve(cluster.Stray{Effect: a.Effect, Queue: a.Queue.Name, Session: a.Session, Left: timeout - max(n.now().Sub(a.Started), 0)})
+	}
+}
+
 func (s *sharing) Reconsider() {
 	s.dispatcher.with(func(scheduler *queue.Scheduler) { scheduler.Reconsider(s.now()) })
 	s.dispatcher.kick()

@@ -41,7 +41,7 @@ func (t *turn) take(run command) (refusal error) {
 	t.work = scratch[:0]
 	if !t.resumed {
 		if t.resumed = true; t.tenure != nil {
-			t.state.TakeOver(t.isRunning, t.node.now())
+			t.node.reserve(t.state.TakeOver(t.isRunning, t.node.now()))
 		}
 		t.state.Resume(t.isRunning, t.node.now())
 	}
