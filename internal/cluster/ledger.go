@@ -22,6 +22,8 @@ type stake struct {
 	Tokens int           `json:"tokens,omitempty"`
 	Burst  int           `json:"burst,omitempty"`
 	Owed   time.Duration `json:"owed,omitempty"`
+	Queued int           `json:"queued,omitempty"`
+	Full   bool          `json:"full,omitempty"`
 }
 
 // ledger has this member's side of each queue.
@@ -64,7 +66,7 @@ func (l *ledger) offer(v *view, uses map[string]queue.Use) map[string]queue.Shar
 		if a.using.Of.Burst != whole.Burst {
 			a.using.Tokens = 0 // they were parts of another whole
 		}
-		a.using = queue.Share{Of: whole, Slots: min(a.using.Slots, a.wanted.Slots), Tokens: min(a.using.Tokens, a.wanted.Tokens)}
+		a.using = queue.Share{Of: whole, Slots: min(a.using.Slots, a.wanted.Slots), Tokens: min(a.using.Tokens, a.wanted.Tokens), Others: v.depth(name)}
 		shares[name], accounts[name] = a.using, a
 	}
 	l.accounts = accounts
@@ -78,7 +80,7 @@ func (l *ledger) stakes(uses map[string]queue.Use) map[string]stake {
 		use := uses[name]
 		stakes[name] = stake{
 			Demand: a.demand, Concurrency: cmp.Or(use.Limits.Concurrency, a.wanted.Of.Concurrency), Slots: max(a.wanted.Slots, use.Running),
-			Tokens: a.wanted.Tokens, Burst: a.wanted.Of.Burst, Owed: use.Owed,
+			Tokens: a.wanted.Tokens, Burst: a.wanted.Of.Burst, Owed: use.Owed, Queued: use.Depth.Queued, Full: use.Depth.Full,
 		}
 	}
 	return stakes
@@ -103,7 +105,7 @@ func (l *ledger) confirm(v *view) (shares map[string]queue.Share, short bool) {
 			freeSlots = min(freeSlots, a.using.Slots)
 		}
 		a.using = queue.Share{Of: whole, Slots: min(a.wanted.Slots, freeSlots), Tokens: min(a.wanted.Tokens, freeTokens), Owed: max(time.Until(a.repaid), 0)}
-		a.holders = a.holders[:0]
+		a.holders, a.using.Others = a.holders[:0], v.depth(name)
 		for _, p := range v.members {
 			if s := p.Stakes[name]; p.ID != v.self && (s.Tokens > 0 || s.Owed > 0) {
 				a.holders, a.using.Owed = append(a.holders, p.ID), max(a.using.Owed, s.Owed)
@@ -128,6 +130,16 @@ func (v *view) free(name string, whole queue.Limits) (slots, tokens int) {
 		}
 	}
 	return max(slots, 0), max(tokens, 0)
+}
+
+// depth returns what the others have queued.
+func (v *view) depth(name string) (d queue.Depth) {
+	for _, p := range v.members {
+		if s := p.Stakes[name]; p.ID != v.self {
+			d.Queued, d.Full = d.Queued+s.Queued, d.Full || s.Full
+		}
+	}
+	return d
 }
 
 // fairPart returns this member's part of a whole. Demands are met evenly, as far as they go, and

@@ -153,3 +153,50 @@ func TestAStraysSlotIsKeptUntilItTimesOutOrItsNodeIsBack(t *testing.T) {
 		t.Errorf("kept at first, after a timeout, and after the return: %v", got)
 	}
 }
+
+// beats has every sharer make a few whole beats.
+func (m *simulation) beats() {
+	for i := range 4 * len(m.sharers) {
+		m.halfBeat(m.sharers[i%len(m.sharers)])
+		m.halfBeat(m.sharers[i%len(m.sharers)])
+	}
+}
+
+func TestBackpressureCountsTheItemsOfEveryNode(t *testing.T) {
+	m := newSimulation(3, 1, 0)
+	m.policy.MaxQueued, m.policy.Backpressure = 5, true
+	full := func(want bool) {
+		t.Helper()
+		m.beats()
+		for _, s := range m.sharers {
+			if s.scheduler.Full("q") != want {
+				t.Errorf("node %d: full is not %v", s.id, want)
+			}
+		}
+	}
+	m.add(m.sharers[0], 3)
+	m.add(m.sharers[1], 1)
+	full(false)
+	m.add(m.sharers[1], 1)
+	full(true)
+	m.sharers[0].scheduler.Remove("1")
+	full(false)
+}
+
+func TestMaxQueuedCountsTheItemsOfEveryNodeAndLeavesEachOnePlace(t *testing.T) {
+	m := newSimulation(3, 1, 0)
+	m.policy.MaxQueued = 5
+	var queued []int
+	for _, s := range m.sharers {
+		s.scheduler.SetControl("q", queue.Control{Paused: true}, m.now)
+		m.add(s, 3)
+		for more := true; more; {
+			_, more = s.scheduler.Next(m.now)
+		}
+		m.beats()
+		queued = append(queued, s.scheduler.Queues(nil)[0].Queued)
+	}
+	if !slices.Equal(queued, []int{3, 2, 1}) {
+		t.Errorf("queued: %v", queued)
+	}
+}

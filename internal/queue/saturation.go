@@ -1,5 +1,7 @@
 package queue
 
+import "slices"
+
 // door is how far an entry has come towards one of its queue's max_queued places.
 type door uint8
 
@@ -13,17 +15,20 @@ const (
 // Full reports whether a queue is at the max_queued of items whose policy asks for backpressure.
 // Such a queue still takes every Put.
 func (s *Scheduler) Full(queue string) bool {
-	if q := s.queues[queue]; q != nil {
-		for _, l := range q.lanes {
-			if l.backpressure && l.size > 0 && !l.hasRoom() {
-				return true
-			}
-		}
-	}
-	return false
+	q := s.queues[queue]
+	return q != nil && (q.full() || q.share.others().Full)
 }
 
-func (l *lane) hasRoom() bool { return l.queue.counts[queued] < l.maxQueued }
+func (q *queue) full() bool {
+	return slices.ContainsFunc(q.lanes, func(l *lane) bool { return l.backpressure && l.size > 0 && l.atLimit() })
+}
+
+func (l *lane) atLimit() bool {
+	return l.queue.counts[queued]+l.queue.share.others().Queued >= l.maxQueued
+}
+
+// hasRoom leaves one place to each scheduler that shares the queue, or another's backlog could keep them all.
+func (l *lane) hasRoom() bool { return l.queue.counts[queued] == 0 || !l.atLimit() }
 
 // readDoor brings the door up to date with what the log says.
 func (e *entry) readDoor() {

@@ -23,6 +23,14 @@ type Share struct {
 	Slots, Tokens int
 	// Owed is how long tokens that are new to the share take to be earned back from their last holder's starts.
 	Owed time.Duration
+	// Others is what the other schedulers have queued between them, as last heard.
+	Others Depth
+}
+
+// Depth is how many max_queued places are taken, and whether that asks for backpressure.
+type Depth struct {
+	Queued int
+	Full   bool
 }
 
 // Use is what a scheduler has and wants of a queue.
@@ -31,6 +39,7 @@ type Use struct {
 	Limits Limits
 	// Demand counts what is running, and what is queued if any of that is ready.
 	Running, Demand int
+	Depth           Depth
 	// Owed is how long its starts so far take to be earned back.
 	Owed time.Duration
 }
@@ -99,7 +108,7 @@ func (s *Scheduler) Uses(declared map[string]*effect.QueuePolicy, now time.Time)
 	}
 	uses := make(map[string]Use, len(s.queues))
 	for name, q := range s.queues {
-		u := Use{Running: q.running, Demand: q.running}
+		u := Use{Running: q.running, Demand: q.running, Depth: Depth{q.counts[queued], q.full()}}
 		var ready []terms
 		for _, l := range q.lanes {
 			if l.flows.front() != nil && !q.control.Paused {
@@ -167,6 +176,13 @@ func (sh *share) opensAt(l *lane, c *clock) instant {
 		return never
 	}
 	return sh.bucket.readyAt(c)
+}
+
+func (sh *share) others() Depth {
+	if sh == nil {
+		return Depth{}
+	}
+	return sh.Others
 }
 
 // stall returns why an entry may not start, whatever its queue does.
