@@ -172,3 +172,25 @@ func TestACommandWaitsOutACrashedServersLeaseThoughItsOwnIsShorter(t *testing.T)
 	a.append(observation("order", fields{"name": "second"}))
 	same(t, a.facts("ordered", "name"), "first", "second")
 }
+
+func TestAMovedStoreKeepsItsRatesAndQuotasAfterACleanStopOrACrash(t *testing.T) {
+	t.Parallel()
+	for name, limit := range map[string]string{"rate": `rate = "1/h"`, "quota": "[tenants.\"*\".http_egress]\nrate = \"1/h\"\non_exceeded = \"pace\""} {
+		for _, stop := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL} {
+			t.Run(name+" "+stop.String(), func(t *testing.T) {
+				p, url := newProvider(t, accept), pgtest.URL(t)
+				a := newApp(t, "orders", p)
+				a.editManifest("rate = \"100/s\"\nburst = 6", limit)
+				s := a.serve()
+				a.append(observation("order", fields{"name": "first"}), observation("order", fields{"name": "second"}))
+				a.awaitSucceeded(1)
+				s.signal(stop).status()
+				a.run(fine, "store", "move", url)
+				a.run(fine, "run", "--wait", "1s", "--store", url)
+				if paths := p.paths(); len(paths) != 1 {
+					t.Errorf("within the hour: %q", paths)
+				}
+			})
+		}
+	}
+}

@@ -16,7 +16,7 @@ const sessionKey = "session"
 // lastSession is stored under sessionKey.
 type lastSession struct {
 	Number int `json:"number"`
-	// Pacing is there only if the session ended cleanly.
+	// Pacing is there only if the session ended cleanly. On a shared store it is what inherited returns.
 	Pacing *queue.Pacing `json:"pacing,omitempty"`
 }
 

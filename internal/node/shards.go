@@ -47,13 +47,15 @@ func (n *Node) startShared(ctx context.Context) (int, error) {
 		if stored != nil && json.Unmarshal(stored, &last) != nil {
 			return 0, journal.Corrupt("the setting %q cannot be read", sessionKey)
 		}
-		next, _ := json.Marshal(lastSession{Number: last.Number + 1}) // it is only a number
+		last.Pacing = n.inherited(last)
+		next, _ := json.Marshal(lastSession{Number: last.Number + 1, Pacing: last.Pacing}) // it has only text, numbers and a time
 		if taken, err = n.member.Store.Swap(ctx, sessionKey, stored, next); err != nil {
 			return 0, err
 		}
 	}
 	n.dispatcher.with(func(s *queue.Scheduler) {
 		s.Share(func(tenant string) bool { return !n.member.Tenure(tenant).Dispatches() }, n.now())
+		s.Resume(last.Pacing, n.now())
 	})
 	n.begin(last.Number + 1)
 	if err := n.member.Execute(ctx, last.Number+1); err != nil {
@@ -61,6 +63,19 @@ func (n *Node) startShared(ctx context.Context) (int, error) {
 	}
 	n.loop.Go(n.followControls)
 	return last.Number + 1, nil
+}
+
+// inherited returns the pacing that a store had when it became shared. Every session passes that on
+// as it is, since any of them may be the first to have a shard.
+func (n *Node) inherited(last lastSession) *queue.Pacing {
+	switch {
+	case last.Pacing != nil:
+		return last.Pacing
+	case last.Number == 0:
+		return &queue.Pacing{}
+	}
+	// It was moved here after a crash.
+	return &queue.Pacing{At: n.now(), SinceCrash: new(time.Duration)}
 }
 
 // followControls finds the controls that this node was not told of, as when their writer died.
