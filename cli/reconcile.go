@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/node"
 	"github.com/tarski/tarski/internal/surface/api"
 	"github.com/tarski/tarski/internal/surface/client"
@@ -37,6 +38,10 @@ func inspectParkedCommand(e *env) *cobra.Command {
 				shown++
 			}
 			left, query["cursor"] = append(left, page.Unreadable...), page.Cursor
+			if page.Unheard > 0 {
+				e.warn(diag.New("cluster.node.silent", "%s in flight on a node that has gone silent, or cannot be reached from here", count(page.Unheard, "attempt")).
+					WithHint("look again when its lease is over: each that is unsafe to repeat parks then"))
+			}
 		}
 		if shown == 0 {
 			e.remark("no parked attempts")

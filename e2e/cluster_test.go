@@ -161,8 +161,16 @@ func crashed(t *testing.T, lease string) *app {
 	s.await(loopbackURL)
 	a.append(observation("order", fields{"name": "first"}))
 	p.await(1)
+	if said := a.run(fine, "reconcile", "inspect").output(); strings.Contains(said, "silent") {
+		t.Errorf("of a server that is well: %s", said)
+	}
 	s.signal(syscall.SIGKILL).exits(killed)
 	return a
+}
+
+func TestReconcileTellsOfAttemptsOnANodeThatHasJustDied(t *testing.T) {
+	t.Parallel()
+	crashed(t, "20s").run(fine, "reconcile", "inspect").says("cluster.node.silent", "1 attempt in flight")
 }
 
 func TestACommandWaitsOutACrashedServersLeaseThoughItsOwnIsShorter(t *testing.T) {

@@ -29,6 +29,9 @@ type Incoming struct {
 }
 
 func (w *wire) answer(out http.ResponseWriter, r *http.Request) {
+	if r.URL.Path[1:] == ping {
+		return
+	}
 	call := Incoming{
 		Operation: r.URL.Path[1:], Decode: decoding.NewDecoder(r.Body).Decode,
 		Send: encoding.NewEncoder(out).Encode, Flush: http.NewResponseController(out).Flush,

@@ -2,6 +2,8 @@ package cluster
 
 import (
 	"context"
+	"slices"
+	"time"
 
 	"github.com/tarski/tarski/internal/journal"
 )
@@ -60,4 +62,24 @@ func (v *view) stateOf(p *member) string {
 		return "outdated"
 	}
 	return "serving"
+}
+
+// A ping asks only whether a node is there.
+const (
+	ping     = "ping"
+	pingWait = time.Second
+)
+
+// Silent reports whether a session's node still has shards and does not answer. It asks, since a node
+// that has only just died has missed no beat.
+func (m *Member) Silent(ctx context.Context, session int) bool {
+	v := m.view.Load()
+	return slices.ContainsFunc(v.members, func(p *member) bool {
+		if p.Session != session || p.shards == 0 || p.ID == v.self {
+			return false
+		}
+		ctx, cancel := context.WithTimeout(ctx, pingWait)
+		defer cancel()
+		return m.wire.peer(p).Call(ctx, ping, nil, func(func(any) error) error { return nil }) != nil
+	})
 }

@@ -96,6 +96,26 @@ func (n *Node) Effects(ctx context.Context, s Selection, cursor string, limit in
 	return page, err
 }
 
+// Unheard counts the selected attempts that are in flight on a node that has gone silent. They park
+// or are retried once its lease is over. The selection's state and code do not apply.
+func (n *Node) Unheard(ctx context.Context, s Selection) (count int, err error) {
+	if n.member == nil {
+		return 0, nil
+	}
+	s.State, s.Code = record.InFlight.String(), ""
+	page, err := n.Effects(ctx, s, "", 0)
+	bySession := map[int]int{}
+	for _, e := range page.Effects {
+		bySession[e.Session]++
+	}
+	for session, attempts := range bySession {
+		if n.member.Silent(ctx, session) {
+			count += attempts
+		}
+	}
+	return count, err
+}
+
 // Inspection is one effect with every record about it.
 type Inspection struct {
 	lineage.EffectView

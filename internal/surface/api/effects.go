@@ -80,9 +80,14 @@ func effectRoutes() []route {
 
 func listEffects(c *call) (node.EffectsPage, error) { return c.effects(c.query.Get("state")) }
 
+func (c *call) selection(state string) (node.Selection, error) {
+	session, err := c.number("session")
+	return node.Selection{Lineage: c.query.Get("lineage"), State: state, Code: c.query.Get("code"), Intent: c.query.Get("intent"), Session: int(session)}, err
+}
+
 // effects returns the page that the query selects, among the effects in a state.
 func (c *call) effects(state string) (page node.EffectsPage, err error) {
-	session, err := c.number("session")
+	s, err := c.selection(state)
 	if err != nil {
 		return page, err
 	}
@@ -90,7 +95,6 @@ func (c *call) effects(state string) (page node.EffectsPage, err error) {
 	if err != nil {
 		return page, err
 	}
-	s := node.Selection{Lineage: c.query.Get("lineage"), State: state, Code: c.query.Get("code"), Intent: c.query.Get("intent"), Session: int(session)}
 	page, err = c.node.Effects(c.ctx(), s, c.query.Get("cursor"), limit)
 	page.Effects = array(page.Effects)
 	return page, err

@@ -20,6 +20,8 @@ type ParkedPage struct {
 	Attempts   []Parked          `json:"attempts"`
 	Cursor     string            `json:"cursor"`
 	Unreadable []node.Unreadable `json:"unreadable,omitempty"`
+	// Unheard counts, on the last page, the attempts in flight on a node that has gone silent.
+	Unheard int `json:"unheard,omitempty"`
 }
 
 // Resolution is an operator's word on a parked attempt.
@@ -49,6 +51,10 @@ func listParked(c *call) (ParkedPage, error) {
 	out := ParkedPage{Attempts: []Parked{}, Cursor: page.Cursor, Unreadable: page.Unreadable}
 	for _, view := range page.Effects {
 		out.Attempts = append(out.Attempts, Parked{Effect: view.ID, EffectView: view})
+	}
+	if err == nil && page.Cursor == "" {
+		s, _ := c.selection("") // effects has checked it
+		out.Unheard, err = c.node.Unheard(c.ctx(), s)
 	}
 	return out, err
 }
