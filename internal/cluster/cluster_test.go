@@ -271,3 +271,40 @@ func TestTheLastOldNodeStaysOldWhenItRestartsAndARollbackWorks(t *testing.T) {
 		t.Errorf("%d activations in 20 lineages after the rollback", got)
 	}
 }
+
+func TestAKindThatOnlyTheOwnersAppLacksIsNotTakenForASlip(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.open(1)
+	w.install(notes + "[[mappers]]\nkind = \"memo\"\nrelation = \"noted\"\ncolumns = { text = \"text\" }\n")
+	fresh, said := w.open(1)[0], ""
+	for i := range 20 {
+		said += w.http(fresh, admin, http.StatusOK, "POST", fmt.Sprintf("/v1/lineages/t%d/observations", i), `{"kind": "memo", "payload": {"text": "a"}}`)
+	}
+	if strings.Contains(said, "did you mean") || !strings.Contains(said, "owner runs another") {
+		t.Error(said)
+	}
+}
+
+func TestAWriteThatAStoppingOwnerRefusesSaysThatNothingWasDone(t *testing.T) {
+	t.Parallel()
+	started := make(chan struct{})
+	busy, finish := context.WithCancel(t.Context())
+	defer finish()
+	slow := tarski.NewTool("slow", func(context.Context, int) (int, error) {
+		close(started)
+		<-busy.Done()
+		return 0, nil
+	}, tarski.Declaration{})
+	job := tarski.NewWorkflow("job", func(f *tarski.Flow, n int) (int, error) { return slow.Execute(f, "slow", n) })
+	w := newWorld(t, slow, job)
+	owner := w.open(1)[0]
+	must(t, job.Start(t.Context(), owner, "acme:run", 0))
+	<-started
+	other := w.open(1)[0]
+	go owner.Close() // the world closes it again, and checks
+	w.until("the owner leaving", func() bool { return strings.Contains(w.status(), `"leaving"`) })
+	if said := w.http(other, admin, http.StatusServiceUnavailable, "POST", "/v1/lineages/acme:1/observations", `{"kind": "other", "payload": 1}`); !strings.Contains(said, "nothing was done") {
+		t.Error(said)
+	}
+}

@@ -39,11 +39,16 @@ func (m *Member) Route(ctx context.Context, name string, repeatable bool, do fun
 				waited = 0 // it had found its owner, and this is another move
 			}
 			again = goesOn(err, owner, repeatable)
-			tried = tried || again && diag.Code(err) != codeUnreachable
+			// One that is not repeatable goes on only if it did nothing.
+			tried = tried || again && repeatable && diag.Code(err) != codeUnreachable
 		}
 		if !again || waited > patience || m.life.Err() != nil {
 			if tried && err != nil && diag.From(err).Class == diag.Unavailable {
 				return &Unanswered{journal.Unavailable("the call was cut short as its lineage moved, and may have been carried out: %s", diag.From(err).Message)}
+			}
+			if code := diag.Code(err); again && (code == CodeClosed || code == CodeMoved) {
+				return diag.New(CodeMoved, "the lineage's owner is handing it over, and nothing was done").WithClass(diag.Unavailable).
+					WithHint("try again: a node that is stopping keeps a lineage until its attempts have ended")
 			}
 			return err
 		}

@@ -49,10 +49,16 @@ func appendObservations(c *call) (out Appended, err error) {
 		out.Detached = r.Detached
 		if kind := b.observations[i].Kind; r.Unmapped && len(unmapped) < maxUnmappedNotices && !slices.Contains(unmapped, kind) {
 			unmapped = append(unmapped, kind)
-			out.Notices = append(out.Notices, NoticeOf(
-				diag.New("observation.kind.unmapped", "no mapper takes the kind %q: it is stored, and makes no facts", kind).
-					Suggest(kind, c.node.App().Kinds()).At(b.line(b.starts[i]))))
+			out.Notices = append(out.Notices, NoticeOf(unmappedKind(kind, c.node.App().Kinds()).At(b.line(b.starts[i]))))
 		}
 	}
 	return out, nil
+}
+
+func unmappedKind(kind string, known []string) *diag.Error {
+	notice := diag.New("observation.kind.unmapped", "no mapper takes the kind %q: it is stored, and makes no facts", kind)
+	if slices.Contains(known, kind) {
+		return notice.WithHint("this node's app maps it, but the lineage's owner runs another, and that one decides")
+	}
+	return notice.Suggest(kind, known)
 }
