@@ -99,8 +99,8 @@ func (n *Node) Effects(ctx context.Context, s Selection, cursor string, limit in
 // Unheard counts the selected attempts that are in flight on a node that has gone silent. They park
 // or are retried once its lease is over. The selection's state and code do not apply.
 func (n *Node) Unheard(ctx context.Context, s Selection) (count int, err error) {
-	if n.member == nil {
-		return 0, nil
+	if err := authorise(ctx, access.Read, s.Lineage); err != nil || n.member == nil {
+		return 0, err
 	}
 	s.State, s.Code = record.InFlight.String(), ""
 	page, err := n.Effects(ctx, s, "", 0)
