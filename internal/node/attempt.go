@@ -86,7 +86,7 @@ func (n *Node) finish(h *handle, call effect.Call, result effect.Result) error {
 		t.freed, held = held, nil
 		return nil
 	}
-	if err := n.insist(func() error { return n.writeTo(h, record) }); err != nil {
+	if err := n.keep(func() error { return n.writeTo(h, record) }); err != nil {
 		n.dispatcher.with(func(s *queue.Scheduler) {
 			if held != nil {
 				s.Release(call.Effect, n.now())
@@ -101,6 +101,24 @@ func (n *Node) finish(h *handle, call effect.Call, result effect.Result) error {
 	h.mu.Unlock()
 	n.delegate(directives)
 	return nil
+}
+
+// lastWait is how long a node that is stopping keeps results for a shared store that it cannot reach.
+const lastWait = time.Minute
+
+// keep is insist for recording a result. A shared store's outages pass, so a stop waits for it longer.
+func (n *Node) keep(try func() error) error {
+	for {
+		err := n.insist(try)
+		if n.member == nil || err == nil || !passing(err) || moved(err) || time.Now().After(n.giveUpAt()) {
+			return err
+		}
+	}
+}
+
+func (n *Node) beginLastWait() time.Time {
+	n.log.Warn("results in hand cannot be recorded yet, and the stop waits for the database", "at_most", lastWait)
+	return time.Now().Add(lastWait)
 }
 
 // lateRequest is the result of an attempt whose node lost the lineage while it ran.
@@ -120,7 +138,7 @@ func (r lateRequest) run(ctx context.Context, n *Node) (struct{}, error) {
 }
 
 func (n *Node) sendLate(r lateRequest) error {
-	return n.insist(func() error {
+	return n.keep(func() error {
 		_, err := atOwner(context.Background(), n, r.Lineage, r)
 		if moved(err) {
 			return journal.Unavailable("the lineage's new owner cannot be found")

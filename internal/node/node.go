@@ -104,6 +104,7 @@ type Node struct {
 	stop     context.CancelFunc
 	close    func() error
 	closed   chan struct{}
+	giveUpAt func() time.Time
 	loop     sync.WaitGroup
 }
 
@@ -137,6 +138,7 @@ func Open(ctx context.Context, c Config) (*Node, error) {
 	n.fenced, n.committer = c.Store, journal.NewCommitter(c.Store)
 	n.stopping, n.stop = context.WithCancel(context.Background())
 	n.close, n.closed = sync.OnceValue(n.drain), make(chan struct{})
+	n.giveUpAt = sync.OnceValue(n.beginLastWait)
 	n.workers.jobs = make(chan func())
 	if err = cmp.Or(n.registerTools(c), n.checkProgram(ctx), n.loadControls(ctx)); err == nil && n.member != nil {
 		err = n.member.Join(ctx)
