@@ -43,8 +43,8 @@ type outage struct {
 	node *node.Node
 	down atomic.Bool
 	paid atomic.Int64
-	// atBank has the next payment call cut before it is answered.
-	atBank atomic.Bool
+	// atBank has the next payment call cut before it is answered, and atCommit the next commit once it has landed.
+	atBank, atCommit atomic.Bool
 	// waiting is closed when the node says that its stop waits for the database.
 	waiting chan struct{}
 }
@@ -92,6 +92,14 @@ func (o *outage) Beat(ctx context.Context, id, count int64, note []byte) (journa
 	return o.Shared.Beat(ctx, id, count, note)
 }
 
+func (o *outage) AppendUnder(ctx context.Context, writes []journal.Write, leases []journal.Lease) error {
+	err := o.Shared.AppendUnder(ctx, writes, leases)
+	if o.atCommit.Swap(false) {
+		o.cut()
+	}
+	return err
+}
+
 // Write takes the node's log.
 func (o *outage) Write(line []byte) (int, error) {
 	if strings.Contains(string(line), "the stop waits for the database") {
@@ -128,5 +136,19 @@ func TestANodeThatStopsDuringAnOutageKeepsItsReceiptsUntilTheDatabaseIsBack(t *t
 	o.stop()
 	if listed := o.http(o.start(), admin, http.StatusOK, "GET", "/v1/effects", ""); strings.Count(listed, `"state":"succeeded"`) != 2 || o.paid.Load() != 2 {
 		t.Errorf("after %d payments: %s", o.paid.Load(), listed)
+	}
+}
+
+func TestAnAttemptIsNotSentIfTheLeaseRunsOutBetweenItsCommitAndTheWire(t *testing.T) {
+	t.Parallel()
+	o := newOutage(t)
+	o.atCommit.Store(true)
+	o.note("second")
+	o.stop()
+	if o.paid.Load() != 1 {
+		t.Fatal("the payment was sent with no lease")
+	}
+	if log := o.http(o.start(), admin, http.StatusOK, "GET", "/v1/lineages/acme/log", ""); !strings.Contains(log, "not_taken") {
+		t.Errorf("the attempt is not on record as one that was held back: %s", log)
 	}
 }
