@@ -101,8 +101,11 @@ func (l *Lineage) apply(r *record.Record, mapped app.Mapped) {
 	case r.Note != nil:
 		l.note(r)
 	}
-	// A timer that was due when it was set lets no time pass, so it does not end a chain.
-	if l.cause == nil && r.Kind != record.KindLapsed && r.Kind != record.KindBackfill || r.Actor != "" || r.IsReceipt() && l.cause.due > l.cause.time {
+	// Neither an observation that an intent made through a tool, nor a timer that was due when it
+	// was set, comes from outside, so they do not end a chain.
+	if maker := l.effect(r.Mark); maker != nil && maker.asked == nil {
+		l.cause = maker
+	} else if l.cause == nil && r.Kind != record.KindLapsed && r.Kind != record.KindBackfill || r.Actor != "" || r.IsReceipt() && l.cause.due > l.cause.time {
 		l.outside = r.Head
 	}
 	// A success that cannot be mapped is reported through its effect instead.
