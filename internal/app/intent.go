@@ -32,11 +32,7 @@ type Intent struct {
 	Binder   effect.Binder
 	Retry    *effect.RetryPolicy
 	// Queue is nil for a timer.
-	Queue *effect.QueuePolicy
-	// Partition has the column for each of the queue's PartitionBy.
-	Partition []int
-	// Priority is the column of the queue's PriorityBy, or -1.
-	Priority    int
+	Queue       *effect.QueuePolicy
 	ReceiptKind string
 	// Model is true of an llm.complete intent.
 	Model bool
@@ -178,7 +174,7 @@ func (l *loader) readBinding(entry *manifest.Key, intent *Intent) {
 		return
 	}
 	retry := effect.DefaultRetry()
-	intent.Retry, intent.Priority, intent.ReceiptKind = &retry, -1, c.receiptKind
+	intent.Retry, intent.ReceiptKind = &retry, c.receiptKind
 	intent.OnChange = OnChange(slices.Index(onChangeNames, entry.Get("on_change").Choice(onChangeNames...)))
 	identity := readIdentity(entry.Get("identity_keys"), intent)
 	c.bind(l, entry, intent)

@@ -60,7 +60,7 @@ func TestRefundAppLoads(t *testing.T) {
 		t.Fatalf("ID %q, warnings %v, intents %v", a.ID, a.Warnings, a.Intents)
 	}
 	if !slices.Equal(refund.Keys, []int{0}) || refund.Of.Name != "effect.of.refund" || len(refund.Of.Columns) != 4 ||
-		refund.Queue != a.Queues["payments"] || *refund.Retry != effect.DefaultRetry() || refund.Priority != -1 || refund.OnChange != app.Conflict {
+		refund.Queue != a.Queues["payments"] || *refund.Retry != effect.DefaultRetry() || refund.Queue.PriorityBy != "" || refund.OnChange != app.Conflict {
 		t.Errorf("intent: %+v", refund)
 	}
 	if covers := a.Invariants[0].Covers; len(covers) != 1 || !slices.Equal(covers[refund], []int{0}) {
@@ -120,8 +120,8 @@ on_exceeded = "deny"
 	pay := a.Intent("intent.pay")
 	for _, c := range [][2]any{
 		{pay.Keys, []int{0, 2}},
-		{pay.Partition, []int{1, 0}},
-		{pay.Priority, 2},
+		{pay.Queue.PartitionBy, []string{"customer", "order"}},
+		{pay.Queue.PriorityBy, "cents"},
 		{pay.OnChange, app.Send},
 		{*pay.Retry, effect.RetryPolicy{Fixed: true, InitialDelay: 2 * time.Hour, MaxDelay: 2 * time.Hour, MaxElapsed: 168 * time.Hour, Reconcile: true}},
 		{*pay.Queue, effect.QueuePolicy{
@@ -143,7 +143,7 @@ on_exceeded = "deny"
 
 func TestQueueNamedAfterResourceConfiguresItsDefault(t *testing.T) {
 	pay := load(t, files(payments+"[work_queues.bank]\nconcurrency = 3\npartition_by = ['cents']", payRules)).Intent("intent.pay")
-	if pay.Queue.Concurrency != 3 || !slices.Equal(pay.Partition, []int{2}) {
+	if pay.Queue.Concurrency != 3 || !slices.Equal(pay.Queue.PartitionBy, []string{"cents"}) {
 		t.Errorf("%+v", pay)
 	}
 }

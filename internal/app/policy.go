@@ -91,11 +91,11 @@ func (l *loader) joinQueue(key *manifest.Key, resource string, intent *Intent) {
 		return
 	}
 	columns := intent.Relation.Columns
-	intent.Partition = entry.Get("partition_by").Columns(intent.Name, columns)
+	entry.Get("partition_by").Columns(intent.Name, columns) // reports any that the intent lacks
 	if by := intent.Queue.PriorityBy; by != "" {
 		priority := entry.Get("priority_by")
-		if intent.Priority = priority.Column(by, intent.Name, columns); intent.Priority >= 0 && columns[intent.Priority].Type != value.TypeInt {
-			priority.Invalid("a priority is an int, and the column %q of %s is %s", by, intent.Name, columns[intent.Priority].Type)
+		if c := priority.Column(by, intent.Name, columns); c >= 0 && columns[c].Type != value.TypeInt {
+			priority.Invalid("a priority is an int, and the column %q of %s is %s", by, intent.Name, columns[c].Type)
 		}
 	}
 }
