@@ -218,3 +218,18 @@ func TestIntentsCallToolsAndStartWorkflowsOnTheirDeclaredTerms(t *testing.T) {
 	d.expect(200, "lineages/main/facts/answered", "", "", "rows", `[{"intent":"intent.call","n":10},{"intent":"intent.start","n":15}]`)
 	d.expect(200, "effects?lineage=main", "", "", "effects.#.[state,queue]", `[["succeeded","maths"],["reconcile_required","slow"],["succeeded","workflows"]]`)
 }
+
+func TestClearIfClearsOnlyTheVersionThatItNames(t *testing.T) {
+	note := tarski.State[string]{Key: "note"}
+	flow := tarski.NewWorkflow("w", func(f *tarski.Flow, _ int) (string, error) {
+		version, saveErr := note.Save(f, "save", "kept")
+		_, stale := note.ClearIf(f, "stale", version+1)
+		before, loadErr := note.Load(f, "before")
+		_, clearErr := note.ClearIf(f, "current", version)
+		after, err := note.Load(f, "after")
+		return fmt.Sprintln(errors.As(stale, new(*tarski.StateConflict)), before.Value, after.Found), errors.Join(saveErr, loadErr, clearErr, err)
+	})
+	if got, err := flow.Run(t.Context(), memory(t, flow).Runtime, "run", 0); got != "true kept false\n" || err != nil {
+		t.Errorf("%q, %v", got, err)
+	}
+}
