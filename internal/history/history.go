@@ -40,13 +40,10 @@ func (h *History) Records(ctx context.Context, s journal.Summary, after uint64) 
 		if after >= s.Tip.Head {
 			return
 		}
-		for frame, err := range journal.Read(ctx, h.store, s) {
+		for frame, err := range journal.ReadAfter(ctx, h.store, s, after) {
 			if err != nil {
 				yield(nil, err)
 				return
-			}
-			if frame.Last <= after {
-				continue
 			}
 			for r, err := range record.Decode(frame.Data, frame.First) {
 				if err == nil && r.Large != nil && r.Head > after {

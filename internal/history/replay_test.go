@@ -17,7 +17,7 @@ import (
 // forge stores a well-chained copy of main with its records changed.
 func (s *shop) forge(name string, change func([]*record.Record) []*record.Record) {
 	var records []*record.Record
-	for f, err := range s.store.Frames(s.ctx, must(s.store.Lineage(s.ctx, "main"))) {
+	for f, err := range s.store.Frames(s.ctx, must(s.store.Lineage(s.ctx, "main")), 0) {
 		s.check(err)
 		for r, err := range record.Decode(f.Data, f.First) {
 			s.check(err)
@@ -76,9 +76,9 @@ func TestReplayCatchesAWellChainedLogThatTheRulesDidNotWrite(t *testing.T) {
 // rotten changes a byte of lineage "a" as it is read.
 type rotten struct{ journal.Store }
 
-func (r rotten) Frames(ctx context.Context, s journal.Summary) iter.Seq2[journal.Frame, error] {
+func (r rotten) Frames(ctx context.Context, s journal.Summary, after uint64) iter.Seq2[journal.Frame, error] {
 	return func(yield func(journal.Frame, error) bool) {
-		for f, err := range r.Store.Frames(ctx, s) {
+		for f, err := range r.Store.Frames(ctx, s, after) {
 			if s.Name == "a" {
 				f.Data = bytes.Replace(f.Data, []byte(`"cents":-2`), []byte(`"cents":-3`), 1)
 			}

@@ -60,9 +60,22 @@ func (f Frame) link(lineage string, prev Hash) (sum Hash) {
 // Read yields a lineage's frames up to s.Tip, each verified before it is yielded. A log that stops
 // short of the tip is only known at its end, so the frames count only if no error follows them.
 func Read(ctx context.Context, store Store, s Summary) iter.Seq2[Frame, error] {
+	return ReadAfter(ctx, store, s, 0)
+}
+
+// ReadAfter is Read for the frames that end after a head. Those before are not read, and the
+// chain is verified from the hash of the last of them.
+func ReadAfter(ctx context.Context, store Store, s Summary, after uint64) iter.Seq2[Frame, error] {
 	return func(yield func(Frame, error) bool) {
+		if after > 0 && after >= s.Tip.Head {
+			return
+		}
 		var at Tip
-		for f, err := range store.Frames(ctx, s) {
+		for f, err := range store.Frames(ctx, s, after) {
+			if err == nil && at.Head == 0 && 0 < f.Last && f.Last <= after {
+				at = f.Tip()
+				continue
+			}
 			if err == nil {
 				err = verify(s, at, f)
 			}
@@ -79,6 +92,17 @@ func Read(ctx context.Context, store Store, s Summary) iter.Seq2[Frame, error] {
 			yield(Frame{}, Corrupt("lineage %q, head %d: the log stops short of head %d", s.Name, at.Head+1, s.Tip.Head))
 		}
 	}
+}
+
+// Passes reports whether the log that ends at s.Tip once ended at an earlier tip.
+func Passes(ctx context.Context, store Store, s Summary, earlier Tip) (bool, error) {
+	if earlier.Head >= s.Tip.Head {
+		return earlier == s.Tip, nil
+	}
+	for f, err := range store.Frames(ctx, s, earlier.Head) {
+		return err == nil && f.Tip() == earlier, err
+	}
+	return false, nil
 }
 
 // verify checks that f follows at, on the way to s.Tip.

@@ -20,7 +20,7 @@ type served struct {
 	err    error
 }
 
-func (s served) Frames(context.Context, journal.Summary) iter.Seq2[journal.Frame, error] {
+func (s served) Frames(context.Context, journal.Summary, uint64) iter.Seq2[journal.Frame, error] {
 	return func(yield func(journal.Frame, error) bool) {
 		for _, f := range s.frames {
 			if !yield(f, nil) {

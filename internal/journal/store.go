@@ -28,9 +28,10 @@ type Store interface {
 	// costs more for idle lineages.
 	Lineages(ctx context.Context, q Query) ([]Summary, error)
 
-	// Frames yields a lineage's frames, oldest first, up to s.Tip even while later appends land. Memory
-	// is bounded; the consumer may take long and may call the store. Use Read to have them verified.
-	Frames(ctx context.Context, s Summary) iter.Seq2[Frame, error]
+	// Frames yields a lineage's frames that end after a head, oldest first, up to s.Tip even while later
+	// appends land. First comes the frame before those, if any, and without its Data. Memory is bounded;
+	// the consumer may take long and may call the store. Use Read or ReadAfter to have them verified.
+	Frames(ctx context.Context, s Summary, after uint64) iter.Seq2[Frame, error]
 
 	// Get returns the value of key, or nil if it has none. An empty value is not nil.
 	Get(ctx context.Context, key string) ([]byte, error)

@@ -7,6 +7,7 @@ import (
 	"iter"
 	"maps"
 	"slices"
+	"sort"
 	"strings"
 	"sync"
 
@@ -111,14 +112,18 @@ func (s *Store) Lineages(ctx context.Context, q journal.Query) (found []journal.
 }
 
 // Frames implements journal.Store.
-func (s *Store) Frames(ctx context.Context, of journal.Summary) iter.Seq2[journal.Frame, error] {
+func (s *Store) Frames(ctx context.Context, of journal.Summary, after uint64) iter.Seq2[journal.Frame, error] {
 	return func(yield func(journal.Frame, error) bool) {
 		var frames []journal.Frame
 		if err := s.under(ctx, s.mu.RLocker(), func() { frames = s.lineages[of.Name].frames }); err != nil {
 			yield(journal.Frame{}, err)
 			return
 		}
-		for _, f := range frames {
+		skipped := sort.Search(len(frames), func(i int) bool { return frames[i].Last > after })
+		for _, f := range frames[max(0, skipped-1):] {
+			if f.Last <= after {
+				f.Data = nil
+			}
 			f.Data = slices.Clone(f.Data)
 			if f.First > of.Tip.Head || !yield(f, nil) {
 				return

@@ -11,7 +11,7 @@ import (
 
 // Frames implements journal.Store. Frames link backwards, so it first walks the lineage to cut it into
 // stretches, then reads them oldest first. No connection is held while the consumer runs.
-func (s *Store) Frames(ctx context.Context, of journal.Summary) iter.Seq2[journal.Frame, error] {
+func (s *Store) Frames(ctx context.Context, of journal.Summary, after uint64) iter.Seq2[journal.Frame, error] {
 	return func(yield func(journal.Frame, error) bool) {
 		if of.Tip.Head == 0 {
 			return
@@ -29,11 +29,11 @@ func (s *Store) Frames(ctx context.Context, of journal.Summary) iter.Seq2[journa
 			}
 			return true
 		}
-		newest, ends, err := s.cut(ctx, of.Name)
+		newest, ends, err := s.cut(ctx, of.Name, after)
 		for _, end := range slices.Backward(ends) {
 			var frames []journal.Frame
 			err := s.use(ctx, func() (err error) {
-				frames, _, err = s.readStretch(of.Name, end)
+				frames, _, err = s.readStretch(of.Name, end, after)
 				return err
 			})
 			if !emit(frames, err) {
@@ -46,17 +46,17 @@ func (s *Store) Frames(ctx context.Context, of journal.Summary) iter.Seq2[journa
 
 // cut returns a lineage's newest stretch, which for most is all of it, and the id of the last frame
 // of each earlier one. Both are newest first. A broken link ends the walk, and Read reports the gap.
-func (s *Store) cut(ctx context.Context, name string) (newest []journal.Frame, ends []int64, err error) {
+func (s *Store) cut(ctx context.Context, name string, after uint64) (newest []journal.Frame, ends []int64, err error) {
 	err = s.use(ctx, func() error {
 		at, err := s.locate(name)
 		if err != nil {
 			return err
 		}
 		var end int64
-		newest, end, err = s.readStretch(name, at.frame)
-		for after := at.frame; err == nil && 0 < end && end < after; {
-			ends, after = append(ends, end), end
-			err = each(s.readers.stretchStart, []any{after}, func(rows *sql.Rows) (bool, error) {
+		newest, end, err = s.readStretch(name, at.frame, after)
+		for later := at.frame; err == nil && 0 < end && end < later; {
+			ends, later = append(ends, end), end
+			err = each(s.readers.stretchStart, []any{later, int64(after)}, func(rows *sql.Rows) (bool, error) {
 				var earlier sql.NullInt64
 				err := scan(rows, &earlier)
 				end = earlier.Int64
@@ -75,18 +75,20 @@ func (s *Store) cut(ctx context.Context, name string) (newest []journal.Frame, e
 }
 
 // readStretch returns the stretch that ends with frame id, newest first, and the id of the frame before it.
-func (s *Store) readStretch(name string, id int64) (frames []journal.Frame, earlier int64, err error) {
+func (s *Store) readStretch(name string, id int64, after uint64) (frames []journal.Frame, earlier int64, err error) {
 	var (
 		version, first, last int64
 		hash, data           sql.RawBytes
 	)
-	err = each(s.readers.stretch, []any{id}, func(rows *sql.Rows) (bool, error) {
+	err = each(s.readers.stretch, []any{id, int64(after)}, func(rows *sql.Rows) (bool, error) {
 		if err := rows.Scan(&earlier, &version, &first, &last, &hash, &data); err != nil {
 			return false, journal.Corrupt("lineage %q: row %d of the log is malformed: %w", name, id, err)
 		}
 		f := journal.Frame{Version: uint8(version), First: uint64(first), Last: uint64(last), Data: slices.Clone(data)}
 		copy(f.Hash[:], hash)
-		frames, id = append(frames, f), earlier
+		if frames, id = append(frames, f), earlier; after > 0 && f.Last <= after {
+			earlier = 0
+		}
 		return true, nil
 	})
 	return frames, earlier, err

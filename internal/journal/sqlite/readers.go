@@ -47,8 +47,8 @@ func openReaders(ctx context.Context, file string) (*readers, error) {
 		&r.lineages[journal.Attention]: flagged("lineages_attention", journal.FlagAttention),
 		&r.lineages[journal.Waking]:    summaries("INDEXED BY lineages_waking", "wake != 0 AND name >= ? ORDER BY wake, name"),
 
-		&r.stretch:      stretch + "SELECT prev, version, first_head, last_head, hash, data FROM back CROSS JOIN frames USING (id)",
-		&r.stretchStart: stretch + "SELECT min(earlier) FROM back",
+		&r.stretch:      stretch + "SELECT prev, version, first_head, last_head, hash, iif(head > ?2, data, NULL) FROM back CROSS JOIN frames USING (id)",
+		&r.stretchStart: stretch + "SELECT min(iif(head > ?2, earlier, 0)) FROM back",
 
 		&r.value:      "SELECT value_sum, value FROM entries WHERE key = ?",
 		&r.keys:       "SELECT key, key_sum FROM entries WHERE key >= ? ORDER BY key",
@@ -84,11 +84,12 @@ func around(table, key, columns string) string {
 }
 
 // stretch follows a lineage back from a frame for about 1 MiB, or 4,096 frames if they are small.
-// A link that does not point back is not followed, so damage cannot make it loop.
+// It ends with the first frame that has nothing after a given head. A link that does not point back is not
+// followed, so damage cannot make it loop.
 const stretch = `
-	WITH RECURSIVE back(id, earlier, size) AS (
-		SELECT id, prev, 256 + length(data) FROM frames WHERE id = ?
+	WITH RECURSIVE back(id, earlier, head, size) AS (
+		SELECT id, prev, last_head, 256 + length(data) FROM frames WHERE id = ?1
 		UNION ALL
-		SELECT f.id, f.prev, size + 256 + length(f.data) FROM back CROSS JOIN frames f ON f.id = earlier
-		WHERE size < 1048576 AND earlier < back.id
+		SELECT f.id, f.prev, f.last_head, size + 256 + length(f.data) FROM back CROSS JOIN frames f ON f.id = earlier
+		WHERE size < 1048576 AND earlier < back.id AND head > ?2
 	) `

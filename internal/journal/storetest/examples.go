@@ -142,6 +142,40 @@ func testLongLineage(t *testing.T, s *subject) {
 	}
 }
 
+func testReadAfter(t *testing.T, s *subject) {
+	var (
+		writes []journal.Write
+		at     = journal.Summary{Name: "long"}
+	)
+	for i := range uint64(12) {
+		frame := journal.Seal(at.Name, at.Tip, at.Tip.Head+1+i%3, bytes.Repeat([]byte{byte(i)}, 1+int(i%4)*200_000))
+		w := journal.Write{Lineage: at.Name, Prev: at.Tip, Frame: frame}
+		must(t, s.Append(t.Context(), []journal.Write{w}))
+		writes, at = append(writes, w), w.Summary()
+	}
+	at = writes[10].Summary()
+	for after := range at.Tip.Head + 2 {
+		var got, want []journal.Tip
+		for f, err := range journal.ReadAfter(t.Context(), s, at, after) {
+			must(t, err)
+			got = append(got, f.Tip())
+		}
+		for _, w := range writes[:11] {
+			if w.Frame.Last > after {
+				want = append(want, w.Frame.Tip())
+			}
+		}
+		same(t, fmt.Sprint("frames after head ", after), got, want)
+	}
+	for i, w := range writes {
+		for tip, want := range map[journal.Tip]bool{w.Frame.Tip(): i <= 10, {Head: w.Frame.Last}: false} {
+			got, err := journal.Passes(t.Context(), s, at, tip)
+			must(t, err)
+			same(t, fmt.Sprint("passes head ", tip.Head), got, want)
+		}
+	}
+}
+
 // testReadWhileAppending nests more reads than a store would have connections, and writes within them all.
 func testReadWhileAppending(t *testing.T, s *subject) {
 	writes := []journal.Write{first("a", "1")}

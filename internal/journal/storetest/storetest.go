@@ -31,6 +31,7 @@ func Run(t *testing.T, b Backend) {
 		"slices are not shared":                testAliasing,
 		"a long lineage reads in order":        testLongLineage,
 		"reading stops at the given tip":       testReadWhileAppending,
+		"reading starts at the given head":     testReadAfter,
 		"many lineages page and filter":        testManyLineages,
 		"one of many racing appends wins":      testRace,
 		"readers see every finished append":    testReadersAndWriters,
