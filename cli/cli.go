@@ -46,6 +46,7 @@ func commands(e *env) []*cobra.Command {
 		clusterCommand(e),
 		toolsCommand(e),
 		workflowsCommand(e),
+		versionCommand(e),
 	}
 }
 
@@ -77,6 +78,8 @@ type env struct {
 	Process
 	// out is Stdout, buffered until the command ends or writes to Stderr.
 	out *bufio.Writer
+	// stderr is Stderr, which a meter shares.
+	stderr *lockedWriter
 
 	app, store, server, lineage string
 	json                        bool
@@ -91,8 +94,9 @@ type env struct {
 }
 
 func newEnv(p Process) *env {
-	p.Stderr = &lockedWriter{w: p.Stderr}
-	e := &env{Process: p, out: bufio.NewWriterSize(p.Stdout, 64<<10), catchSignals: func(ctx context.Context) context.Context { return ctx }}
+	stderr := &lockedWriter{w: p.Stderr}
+	p.Stderr = stderr
+	e := &env{Process: p, stderr: stderr, out: bufio.NewWriterSize(p.Stdout, 64<<10), catchSignals: func(ctx context.Context) context.Context { return ctx }}
 	e.api = &client.Client{Find: e.findStore, Met: e.compareApp, User: userName()}
 	return e
 }
@@ -122,6 +126,7 @@ func (e *env) root() *cobra.Command {
 	flags.BoolVar(&e.json, "json", false, "print one JSON object a line")
 	flags.BoolVar(&e.api.Reveal, "reveal", false, "show sensitive and internal values, which are otherwise masked")
 	root.PersistentPreRunE = refuseEmpty
+	e.addVersionFlag(root)
 	return root
 }
 

@@ -3,9 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"io"
 	"strings"
-	"sync"
 
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/node"
@@ -92,16 +90,4 @@ func unreadable(lineages []node.Unreadable) error {
 		problems = append(problems, diag.New(u.Code, "lineage %s cannot be read, and is left out: %s", u.Lineage, u.Detail).WithClass(diag.Failed))
 	}
 	return errors.Join(problems...)
-}
-
-// lockedWriter lets the node's goroutines log while the command writes.
-type lockedWriter struct {
-	mu sync.Mutex
-	w  io.Writer
-}
-
-func (l *lockedWriter) Write(p []byte) (int, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.w.Write(p)
 }
