@@ -31,6 +31,8 @@ type EffectView struct {
 	// AttemptID and Session are those of the last attempt.
 	AttemptID string `json:"attempt_id,omitempty"`
 	Session   int    `json:"session,omitempty"`
+	// Unsettled counts the attempts that may have written without our knowing.
+	Unsettled int `json:"-" cbor:"unsettled,omitempty"`
 
 	// Head is that of the admission.
 	Head         uint64 `json:"head"`
@@ -111,7 +113,7 @@ func (l *Lineage) view(e *Effect, s record.Status) EffectView {
 		ID: e.id, Lineage: l.stored, Intent: e.terms.Intent,
 		Identity: value.Portable(e.terms.AppendIdentity(nil, e.row)), Values: shown(e.terms.Columns, e.row),
 		State: s.State.String(), Code: s.Code, Detail: s.Detail, Conflict: s.Conflict, Since: record.Moment(e.since),
-		Attempts: s.Attempts, Session: s.Session, Head: e.head, CausedBy: e.causedBy,
+		Attempts: s.Attempts, Session: s.Session, Unsettled: s.Unsettled, Head: e.head, CausedBy: e.causedBy,
 		PolicyDigest: e.terms.RetryDigest, QueueDigest: e.terms.QueueDigest,
 	}
 	if !s.State.Terminal() {

@@ -17,9 +17,22 @@ type change struct {
 	Action     lineage.Action
 	By         lineage.Operator
 	Resolution *lineage.Resolution
+	// Seen, if set, is how the effect must still be.
+	Seen *Seen
+}
+
+// Seen is an effect as an operator was shown it.
+type Seen struct {
+	State, Code string
+	Attempts    int
 }
 
 func (n *Node) apply(c change, l *lineage.Lineage, id string) (lineage.EffectView, error) {
+	if c.Seen != nil {
+		if view, err := l.Effect(id, func(string) bool { return true }); err == nil && *c.Seen != (Seen{view.State, view.Code, view.Attempts}) {
+			return view, diag.New("effect.changed", "%s has moved on since it was shown, so nothing was done", view.ID).WithClass(diag.Conflict)
+		}
+	}
 	if c.Resolution == nil {
 		return l.Operate(c.Action, id, c.By, n.now())
 	}
@@ -36,6 +49,13 @@ func (n *Node) apply(c change, l *lineage.Lineage, id string) (lineage.EffectVie
 // Operate cancels, unblocks or retries one effect. The lineage's name may be empty.
 func (n *Node) Operate(ctx context.Context, name, id string, action lineage.Action, by lineage.Operator) (lineage.EffectView, error) {
 	return n.changeOne(ctx, name, id, operation(ctx, action, by))
+}
+
+// OperateSeen is Operate, unless the effect is no longer as it was seen.
+func (n *Node) OperateSeen(ctx context.Context, name, id string, seen Seen, action lineage.Action, by lineage.Operator) (lineage.EffectView, error) {
+	c := operation(ctx, action, by)
+	c.Seen = &seen
+	return n.changeOne(ctx, name, id, c)
 }
 
 // OperateAll does so to each selected effect that it applies to.

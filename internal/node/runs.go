@@ -214,6 +214,8 @@ type RunsQuery struct {
 	State  string
 	Cursor string
 	Limit  int
+	// Within, unless 0, ends the page after so many lineages, however few of them were selected.
+	Within int
 }
 
 // RunsPage is runs in order of name.
@@ -250,6 +252,9 @@ func (n *Node) Runs(ctx context.Context, q RunsQuery) (page RunsPage, err error)
 			}
 			return nil
 		})
+		if q.Within--; q.Within == 0 && err == nil {
+			page.Cursor = name
+		}
 		return page.Cursor == "", err
 	})
 	return page, err
