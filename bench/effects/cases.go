@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/tarski/tarski/bench/internal/measure"
 	"github.com/tarski/tarski/bench/internal/messages"
@@ -12,11 +11,7 @@ import (
 	"github.com/tarski/tarski/internal/journal/postgres/pgtest"
 )
 
-const (
-	peer = "River"
-	// spacing outlasts River's fetch cooldown, so that each submit finds both sides at rest.
-	spacing = 5 * time.Millisecond
-)
+const peer = "River"
 
 var (
 	perSecond = report.Metric{Title: "Effects a second, from the first submit to the last durable completion"}
@@ -39,21 +34,7 @@ func (o *options) cases(server *pgtest.Server) []suite.Case {
 	}
 	latency := func(contender string, start measure.Starter) func(context.Context, *report.Report) error {
 		return func(ctx context.Context, r *report.Report) error {
-			for _, pace := range []struct {
-				name  string
-				pause time.Duration
-			}{{"back to back", 0}, {spacing.String() + " apart", spacing}} {
-				took, err := measure.Latency(ctx, start, o.sequential, pace.pause)
-				if err != nil {
-					return err
-				}
-				title := "Submit to wire, one at a time, " + pace.name
-				p50 := report.Metric{Title: title + ": p50 ms", Decimals: 3}
-				r.Add(p50, contender, took.P50.Seconds()*1e3)
-				r.Aim(p50, report.Target{Of: peer, Over: "Tarski", AtLeast: 3})
-				r.Add(report.Metric{Title: title + ": p99 ms", Decimals: 3, Peer: peer}, contender, took.P99.Seconds()*1e3)
-			}
-			return nil
+			return suite.Latency(ctx, r, contender, start, o.sequential, report.Target{Of: peer, Over: "Tarski", AtLeast: 3})
 		}
 	}
 	// Both sides may have as many requests in flight. The cases named default leave Tarski's at 64.
@@ -69,10 +50,10 @@ func (o *options) cases(server *pgtest.Server) []suite.Case {
 	overHTTP.HTTPCallers = o.callers
 	return []suite.Case{
 		{Name: "river", Run: throughput(peer, 0, river)},
-		{Name: "one", Run: throughput("Tarski, 1 lineage", 3, one.Start)},
-		{Name: "hundred", Run: throughput("Tarski, 100 lineages", 3, setup(100).Start)},
-		{Name: "new", Run: throughput("Tarski, a new lineage each", 3, setup(0).Start)},
-		{Name: "http", Run: throughput("Tarski, 100 lineages, over HTTP", 1.5, overHTTP.Start)},
+		{Name: "one", Run: throughput("Tarski, 1 lineage", 4, one.Start)},
+		{Name: "hundred", Run: throughput("Tarski, 100 lineages", 4, setup(100).Start)},
+		{Name: "new", Run: throughput("Tarski, a new lineage each", 4, setup(0).Start)},
+		{Name: "http", Run: throughput("Tarski, 100 lineages, over HTTP", 2, overHTTP.Start)},
 		{Name: "default-hundred", Run: throughput("Tarski's defaults, 100 lineages", 3, messages.Setup{Parent: o.Folder, Lineages: 100}.Start)},
 		{Name: "default-new", Run: throughput("Tarski's defaults, a new lineage each", 3, messages.Setup{Parent: o.Folder}.Start)},
 		{Name: "pg-one", Run: throughput("Tarski on PostgreSQL, 1 lineage", 2.5, onPostgres(1))},

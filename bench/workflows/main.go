@@ -29,7 +29,7 @@ const (
 
 type options struct {
 	suite.Options
-	callers, runs, long, suspended, calls int
+	callers, runs, long, suspended, calls, sequential int
 	rest                                  time.Duration
 }
 
@@ -40,13 +40,14 @@ func main() {
 	suite.Size(&o.long, "long", 10_000, "steps of the long workflow; the short one has a tenth as many")
 	suite.Size(&o.suspended, "suspended", 100_000, "suspended workflows")
 	suite.Size(&o.calls, "calls", 200_000, "calls on the ambient seam")
+	suite.Size(&o.sequential, "sequential", 500, "operations in a latency case")
 	suite.Main(&o.Options, o.run)
 }
 
 func (o *options) run(ctx context.Context, out io.Writer) (err error) {
 	fmt.Fprintf(out, "%d callers, %d one-step and %d ten-step workflows; Tarski runs %d times as many\n", o.callers, o.runs, o.tenStepRuns(), longer)
 	var server *pgtest.Server
-	if o.Wants("tarski-postgres", "dbos-postgres") {
+	if o.Wants("tarski-postgres", "dbos-postgres", "peer-latency") {
 		if server, err = o.StartPostgres(ctx); err != nil {
 			return err
 		}
@@ -59,6 +60,8 @@ func (o *options) run(ctx context.Context, out io.Writer) (err error) {
 		{Name: "dbos-postgres", Run: o.throughput(dbosPostgres, 1, dbosOn(server))},
 		{Name: "dbos-sqlite", Run: o.throughput(dbosSQLite, 1, o.startDBOSOnSQLite)},
 		{Name: "restate", Run: o.throughput(restatePeer, 1, o.startRestate)},
+		{Name: "latency", Run: o.latency},
+		{Name: "peer-latency", Run: o.peerLatency(server)},
 		{Name: "long", Run: o.compareLengths},
 		{Name: "transient", Run: o.transient},
 		{Name: "suspended", Run: o.suspend, Once: true},

@@ -8,12 +8,12 @@ import (
 )
 
 func small(only string) *options {
-	return &options{Options: suitetest.Options(only), callers: 4, runs: 20, long: 50, suspended: 150, calls: 100}
+	return &options{Options: suitetest.Options(only), callers: 4, runs: 20, long: 50, suspended: 150, calls: 100, sequential: 10}
 }
 
 func TestTarskiRunsEveryStepOnce(t *testing.T) {
-	suitetest.Run(t, small("tarski,dbos-sqlite,long,transient,suspended").run,
-		"Tarski ÷ DBOS, SQLite", "ten-step", "50 steps ÷ 5 steps", "added by the seam", "150 suspended")
+	suitetest.Run(t, small("tarski,dbos-sqlite,latency,long,transient,suspended").run,
+		"Tarski ÷ DBOS, SQLite", "ten-step", "50 steps ÷ 5 steps", "added by the seam", "150 suspended", oursAppend)
 }
 
 func TestDBOSAndTarskiOnPostgreSQLRunEveryStepOnce(t *testing.T) {

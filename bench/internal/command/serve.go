@@ -14,6 +14,7 @@ import (
 // Server is a running tarski serve.
 type Server struct {
 	PID int
+	URL string `json:"url"`
 	// StartUp is the time from starting the process until it said that it serves.
 	StartUp time.Duration
 
@@ -22,10 +23,14 @@ type Server struct {
 
 // Serve builds the command into an app's folder, and serves that app and its default store on loopback.
 func Serve(ctx context.Context, app string) (*Server, error) {
-	binary := filepath.Join(app, "tarski")
-	if err := Build(ctx, binary); err != nil {
+	if err := Build(ctx, filepath.Join(app, "tarski")); err != nil {
 		return nil, err
 	}
+	return Start(ctx, app)
+}
+
+// Start is Serve for a folder that has its command already.
+func Start(ctx context.Context, app string) (*Server, error) {
 	cmd := In(ctx, app, "serve", "--listen", "127.0.0.1:0", "--json")
 	out, err := cmd.StdoutPipe()
 	if err != nil {
@@ -36,7 +41,7 @@ func Serve(ctx context.Context, app string) (*Server, error) {
 		return nil, err
 	}
 	s := &Server{PID: cmd.Process.Pid, cmd: cmd}
-	if err := json.NewDecoder(out).Decode(new(struct{})); err != nil {
+	if err := json.NewDecoder(out).Decode(s); err != nil {
 		return nil, errors.Join(fmt.Errorf("tarski serve did not start: %w", err), s.Stop())
 	}
 	s.StartUp = time.Since(began)

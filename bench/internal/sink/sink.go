@@ -22,6 +22,9 @@ const (
 	idDigits = 8
 )
 
+// Delay is how long every sink takes to answer. It is set once, before any starts.
+var Delay time.Duration
+
 var pad = strings.Repeat("x", BodySize-idDigits-len(`{"id":"","pad":""}`))
 
 // Message is what an operation submits, and as JSON what it must post.
@@ -74,6 +77,7 @@ func (s *Sink) receive(w http.ResponseWriter, r *http.Request) {
 	case s.Arrivals <- time.Now():
 	default:
 	}
+	time.Sleep(Delay)
 	w.Header().Set("Content-Type", "application/json")
 	_, _ = io.WriteString(w, `{"receipt":"`+Receipt(id)+`"}`) // a sender that misses it fails its own check
 }

@@ -3,6 +3,7 @@
 package suite
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -20,6 +21,7 @@ import (
 
 	"github.com/tarski/tarski/bench/internal/measure"
 	"github.com/tarski/tarski/bench/internal/report"
+	"github.com/tarski/tarski/bench/internal/sink"
 )
 
 // Options are those of every command.
@@ -65,12 +67,15 @@ func Main(o *Options, run func(context.Context, io.Writer) error) {
 	flag.StringVar(&o.Folder, "dir", os.TempDir(), "where every contender keeps its data; it should be on a real disk")
 	flag.StringVar(&o.Profile, "cpuprofile", "", "write this process's CPU profile to this file")
 	Size(&o.Rounds, "rounds", 3, "how often to run each case")
+	flag.DurationVar(&sink.Delay, "sink-delay", 0, "how long the sink takes to answer")
+	syncDelay := flag.Duration("sync-delay", 0, "time to add to every sync, as on a cloud disk; it needs strace")
 	flag.Parse()
 	o.Progress = os.Stderr
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	var err error
-	if o.Folder, err = filepath.Abs(o.Folder); err == nil {
+	folder, err := filepath.Abs(o.Folder)
+	if err = cmp.Or(err, slowSyncs(*syncDelay)); err == nil {
+		o.Folder = folder
 		err = run(ctx, os.Stdout)
 	}
 	stop()
@@ -101,8 +106,8 @@ func (o Options) Run(ctx context.Context, cases []Case, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(out, "%s on %s/%s, %d cores; a sync in %s takes %.2f ms; medians of %d rounds\n",
-		runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.GOMAXPROCS(0), o.Folder, sync.Seconds()*1e3, o.Rounds)
+	fmt.Fprintf(out, "%s on %s/%s, %d cores; a sync in %s takes %.2f ms, and the sink adds %v; medians of %d rounds\n",
+		runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.GOMAXPROCS(0), o.Folder, sync.Seconds()*1e3, sink.Delay, o.Rounds)
 	var figures report.Report
 	err = profiled(o.Profile, func() error { return o.runRounds(ctx, cases, &figures) })
 	return errors.Join(figures.Print(out), err)

@@ -1,0 +1,31 @@
+package suite
+
+import (
+	"context"
+	"time"
+
+	"github.com/tarski/tarski/bench/internal/measure"
+	"github.com/tarski/tarski/bench/internal/report"
+)
+
+// spacing outlasts River's fetch cooldown, so that each submit finds every contender at rest.
+const spacing = 5 * time.Millisecond
+
+// Latency adds a contender's time from submit to wire, at both paces. The targets are for its p50.
+func Latency(ctx context.Context, r *report.Report, contender string, start measure.Starter, operations int, targets ...report.Target) error {
+	for _, pace := range []struct {
+		name  string
+		pause time.Duration
+	}{{"back to back", 0}, {spacing.String() + " apart", spacing}} {
+		took, err := measure.Latency(ctx, start, operations, pace.pause)
+		if err != nil {
+			return err
+		}
+		title := "Submit to wire, one at a time, " + pace.name
+		p50 := report.Metric{Title: title + ": p50 ms", Decimals: 3}
+		r.Add(p50, contender, took.P50.Seconds()*1e3)
+		r.Aim(p50, targets...)
+		r.Add(report.Metric{Title: title + ": p99 ms", Decimals: 3}, contender, took.P99.Seconds()*1e3)
+	}
+	return nil
+}
