@@ -1,0 +1,9 @@
+package record
+
+// The kinds that a restore from a backup leaves in a lineage.
+const (
+	KindRestored     = "runtime.restored"
+	KindRestoreEnded = "runtime.restore_ended"
+	// KindDoubted says that an open effect may have gone on in the time that a restore lost.
+	KindDoubted = "effect.doubted"
+)
