@@ -89,6 +89,8 @@ type Call struct {
 	Handle string
 	// SendBy, unless zero, is when repeating stops being safe. From then on no byte may be sent.
 	SendBy time.Time
+	// Lost, unless zero, is the Unix ms from which it may have been made in time that a restore lost.
+	Lost int64
 	// Actor is the principal of a call from outside, else empty.
 	Actor string
 	// Mapped is true of an intent, whose receipt mappers read.

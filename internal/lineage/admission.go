@@ -133,9 +133,10 @@ func (l *Lineage) admission(d *derivation, depth int) *record.Record {
 	if err != nil {
 		problem := diag.From(err)
 		a.Status.State, a.Status.Code, a.Status.Detail = record.Failed, problem.Code, problem.Message
-		return r
+	} else {
+		a.Request = &request
 	}
-	a.Request = &request
+	l.doubt(a, d.by)
 	return r
 }
 

@@ -42,7 +42,7 @@ func (l *Lineage) Start(id string, session int, gates Gates, now time.Time) (eff
 	if e.request.Safety.Window > 0 && s.Unsettled > 0 && !s.Granted {
 		call.SendBy = record.Moment(e.windowEnd(s))
 	}
-	call.Mapped, call.Class = e.asked == nil, l.class
+	call.Mapped, call.Class, call.Lost = e.asked == nil, l.class, s.Lost
 	if e.asked != nil {
 		call.Actor = e.asked.actor
 	}

@@ -23,7 +23,7 @@ func (l *Lineage) Audit() *Audit { return &Audit{l: l} }
 
 // Step takes the next record. It fails with "replay.diverged" if the rules disagree with it.
 func (a *Audit) Step(r *record.Record) error {
-	if r.Kind != record.KindActivated {
+	if r.Kind != record.KindActivated && r.Kind != record.KindRestored {
 		a.l.now = record.Moment(r.Time)
 		if err := a.expect(r); err != nil {
 			return err
@@ -60,7 +60,7 @@ func (a *Audit) expect(r *record.Record) error {
 // IsReaction reports whether a record was called for by those before it, so that no log ends just short of it.
 func IsReaction(r *record.Record) bool {
 	switch r.Kind {
-	case record.KindConflict, record.KindBackfill, record.KindRunaway, record.KindLapsed:
+	case record.KindConflict, record.KindBackfill, record.KindRunaway, record.KindLapsed, record.KindDoubted:
 		return true
 	}
 	return r.Admission != nil && r.Admission.Terms.Asker == record.Rules || r.Transition != nil && r.Source == RuleSource

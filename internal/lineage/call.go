@@ -99,6 +99,7 @@ func (l *Lineage) ask(t *Target, terms record.Shared, row value.Row, input []byt
 	r.Actor, r.Admission = actor, &record.Admission{
 		Effect: id, Terms: terms, Row: row, Request: &request, CausedBy: l.head, Order: l.nextOrder(), Input: digest[:],
 	}
+	l.doubt(r.Admission, nil)
 	l.commit(r, app.Mapped{})
 	return l.effect(id), nil
 }

@@ -40,7 +40,7 @@ func (l *Lineage) control(e *Effect) *record.Record {
 			return l.conflict(e, "control.resolve is derived with both outcomes")
 		case yes && !no && e.asked == nil: // a call needs a result, which only an operator can give
 			return l.resolution(e, Succeeded)
-		case no && !yes:
+		case no && !yes && (s.Lost == 0 || s.Unsettled == 0): // a restore may have lost the evidence that it succeeded
 			return l.resolution(e, Failed)
 		}
 	}

@@ -130,6 +130,10 @@ func (l *Lineage) note(r *record.Record) {
 		l.waive(r.Note)
 	case record.KindLapsed:
 		l.lapse(r.Note.Hold)
+	case record.KindRestored:
+		l.foldRestore(r)
+	case record.KindRestoreEnded:
+		l.restoration.pending = false
 	}
 }
 

@@ -29,6 +29,8 @@ type Lineage struct {
 	// which ids and facts derive from; they differ in a fork.
 	stored, name, tenant string
 	detached             bool
+	// restore is the store's latest, or nil.
+	restore *Restore
 
 	// What the records say.
 	position
@@ -86,6 +88,7 @@ type position struct {
 	// runaway is the identity at which a chain of admissions was stopped.
 	runaway                string
 	open, active, troubled int
+	restoration            restoration
 }
 
 // New returns a lineage with no records.
@@ -110,7 +113,7 @@ func (l *Lineage) Load(records iter.Seq2[*record.Record, error]) error {
 			return err
 		}
 	}
-	l.activating, l.cause = false, nil
+	l.activating, l.cause, l.restoration.unchecked = false, nil, 0
 	l.touched = slices.DeleteFunc(l.touched, func(e *Effect) bool {
 		e.touched = !e.status.State.Terminal()
 		return !e.touched

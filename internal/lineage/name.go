@@ -83,10 +83,11 @@ func (l *Lineage) holdID(kind string, match ...value.Value) string {
 	return l.id(holdPrefix, 10, value.Row{value.Text(kind)}, match)
 }
 
-// SplitAttemptID returns the effect and the attempt number, which is 0 if id names only an effect.
+// SplitAttemptID returns the effect and the attempt number, which is 0 if id names only an effect,
+// or an attempt that a restore has lost.
 func SplitAttemptID(id string) (effect string, attempt int) {
 	effect, number, _ := strings.Cut(id, ".")
-	if attempt, err := strconv.Atoi(number); err == nil && attempt > 0 {
+	if attempt, err := strconv.Atoi(number); err == nil && attempt >= 0 {
 		return effect, attempt
 	}
 	return id, 0

@@ -43,7 +43,9 @@ func (l *Lineage) Operate(action Action, id string, by Operator, now time.Time) 
 		return EffectView{}, err
 	}
 	notice := ""
-	if action == Retry {
+	if action == Retry && r.Transition.Status.State == record.Parked {
+		notice = "it was not sent: " + r.Transition.Status.Code + ", since it may have been retried after the backup was taken; settle it with tarski reconcile resolve"
+	} else if action == Retry {
 		notice = l.keyNotice(e)
 	}
 	l.commit(by.sign(r), app.Mapped{})
@@ -55,6 +57,8 @@ func (l *Lineage) operation(action Action, e *Effect) (*record.Record, error) {
 	switch {
 	case action == Cancel && cancellable(s):
 		return l.transition(record.KindCancelled, e, cancelled(s)), nil
+	case action == Unblock && blockedByRestore(s):
+		return l.unblockRestored(e)
 	case action == Unblock && s.State == record.Blocked:
 		return l.transition(record.KindUnblocked, e, unblocked(s)), nil
 	case action != Retry || s.State != record.Failed:
@@ -68,7 +72,7 @@ func (l *Lineage) operation(action Action, e *Effect) (*record.Record, error) {
 	case e.identity.binding == nil || !l.db.Contains(e.identity.binding.Relation, e.row):
 		return nil, refuseRetry("%s is no longer derived", e.row.Fact(e.terms.Intent))
 	}
-	return l.transition(record.KindRetried, e, granted(s)), nil
+	return l.retryFailed(e), nil
 }
 
 func refuseRetry(format string, args ...any) error {

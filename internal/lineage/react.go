@@ -52,6 +52,9 @@ func (l *Lineage) react() (fault *diag.Error) {
 func (l *Lineage) reaction(brood *int) *record.Record {
 	r := l.nextBackfill()
 	if r == nil {
+		r = l.nextDoubt()
+	}
+	if r == nil {
 		r = l.nextLapse()
 	}
 	if r == nil {
@@ -98,9 +101,11 @@ func (l *Lineage) settle() *diag.Error {
 func (l *Lineage) advance(now time.Time) {
 	l.now = now
 	if l.activated != l.program.Digest {
-		l.commit(l.noted(record.KindActivated, record.Note{Program: l.program.Digest}), app.Mapped{})
+		_ = l.write(l.noted(record.KindActivated, record.Note{Program: l.program.Digest}), app.Mapped{})
 	}
+	l.beginRestore()
 	_ = l.react()
+	l.endRestore()
 	if due, waiting := l.db.NextTime(); waiting && due <= now.UnixMilli() {
 		l.commit(l.record(record.KindTick), app.Mapped{})
 	}

@@ -53,7 +53,7 @@ func (l *Lineage) Resolve(attemptID string, resolution Resolution, now time.Time
 		return EffectView{}, err
 	}
 	l.advance(now)
-	if e.status.State != record.Parked {
+	if e.status.State != record.Parked && !blockedByRestore(e.status) {
 		return EffectView{}, wrongState(e, "resolve")
 	}
 	if attemptID != e.attemptID() {
@@ -107,7 +107,7 @@ func (l *Lineage) resolution(e *Effect, verdict Verdict) *record.Record {
 		s = stopped(s, CodeResolved, "resolved as failed")
 	case Again:
 		// It stays unsettled: asking again does not say that the last attempt wrote nothing.
-		s = granted(s)
+		s = l.cleared(e)
 	}
 	r := l.transition(record.KindResolved, e, s)
 	r.Transition.Attempt = s.Attempts

@@ -63,8 +63,13 @@ func (l *Lineage) CatchUp(now time.Time) {
 	}
 }
 
-// Restore returns what Heed was last given.
-func (l *Lineage) Restore() *Restore { return l.restore }
+// RestoreID names the restore that Heed was last given, or is empty.
+func (l *Lineage) RestoreID() string {
+	if l.restore == nil {
+		return ""
+	}
+	return l.restore.ID
+}
 
 // Inherit has a lineage with no records take over the doubt of the effect that starts its run.
 func (l *Lineage) Inherit(lost int64, now time.Time) {

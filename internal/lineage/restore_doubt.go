@@ -31,7 +31,9 @@ func (e *Effect) safeAfterRestore(s record.Status, now int64) bool {
 	return e.request.Safety.Read || s.Handle != "" || e.repeatable(s, now)
 }
 
-func blockedByRestore(s record.Status) bool { return s.State == record.Blocked && s.Code == CodeRestored }
+func blockedByRestore(s record.Status) bool {
+	return s.State == record.Blocked && s.Code == CodeRestored
+}
 
 func parkedByRestore(s record.Status) record.Status {
 	was := s.State.String()

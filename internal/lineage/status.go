@@ -108,6 +108,8 @@ func (e *Effect) beforeAttempt(now int64) (_ record.Status, stop bool) {
 	s, bound := e.status, e.terms.Retry.MaxElapsed.Milliseconds()
 	switch {
 	case s.Granted, s.Handle != "":
+	case s.Unsettled > 0 && s.Lost != 0 && !e.request.Safety.Repeatable:
+		return parkedByRestore(s), true
 	case s.Unsettled > 0 && !e.repeatable(s, now):
 		return keyExpired(s), true
 	case bound > 0 && s.NotBefore > 0 && now > s.FirstTried+bound:

@@ -122,7 +122,7 @@ func (l *Lineage) view(e *Effect, s record.Status) EffectView {
 	if e.status.State == record.Queued {
 		v.WaitsFor = l.stall(e)
 	}
-	if s.Attempts > 0 {
+	if s.Attempts > 0 || s.State == record.Parked || blockedByRestore(s) {
 		v.AttemptID = e.attemptID()
 	}
 	if !e.isTimer() {

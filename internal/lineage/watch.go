@@ -43,8 +43,9 @@ func (l *Lineage) Changes() []Change {
 
 // reset goes back to before the first record. What was watched still is.
 func (l *Lineage) reset() {
-	watched := l.watched
+	watched, restore := l.watched, l.restore
 	*l = *New(l.program, l.stored)
+	l.restore = restore
 	_ = l.settle()
 	for _, relation := range watched {
 		l.Watch(relation)

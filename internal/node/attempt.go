@@ -34,7 +34,7 @@ func (n *Node) conclude(h *handle, call effect.Call, start *journal.Draft, resul
 	err := n.finish(h, call, result)
 	// If the start did not land, the next owner may have made an attempt of its own with that number.
 	if moved(err) && start.Wait() == nil {
-		err = n.sendLate(lateRequest{Lineage: h.name, Effect: call.Effect, Attempt: call.Attempt, Result: result})
+		err = n.sendLate(lateRequest{Lineage: h.name, Effect: call.Effect, Attempt: call.Attempt, Result: result, Restore: h.restoreID()})
 	}
 	if err != nil && !moved(err) {
 		n.log.Error("an attempt's result could not be recorded, and will count as unknown", "lineage", h.name, "effect", call.Effect, "error", err)
@@ -126,13 +126,17 @@ type lateRequest struct {
 	Lineage, Effect string
 	Attempt         int
 	Result          effect.Result
+	// Restore is the last that the attempt's node knew of. After another, its number may be a different attempt's.
+	Restore string
 }
 
 func (lateRequest) kind() kind { return kind{"late", true} }
 
 func (r lateRequest) run(ctx context.Context, n *Node) (struct{}, error) {
 	return struct{}{}, n.writeFor(ctx, r.Lineage, func(t *turn) error {
-		t.state.Finish(r.Effect, r.Attempt, r.Result, n.now())
+		if r.Restore == t.state.RestoreID() {
+			t.state.Finish(r.Effect, r.Attempt, r.Result, n.now())
+		}
 		return nil
 	})
 }

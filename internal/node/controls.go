@@ -44,8 +44,11 @@ func (c control) parse() (parsed queue.Control, err error) {
 	return parsed, nil
 }
 
-// loadControls applies the control records that it has not read before.
+// loadControls applies the control records that it has not read before, and learns of a restore or its end.
 func (n *Node) loadControls(ctx context.Context) error {
+	if err := n.loadRestore(ctx); err != nil {
+		return err
+	}
 	n.controls.mu.Lock()
 	defer n.controls.mu.Unlock()
 	return n.readControls(ctx)

@@ -97,6 +97,8 @@ type Attention struct {
 	// Quarantined observations are worth a look, and keep nothing waiting.
 	Quarantined int          `json:"quarantined"`
 	Unreadable  []Unreadable `json:"unreadable,omitempty"`
+	// Restoring is true until an operator ends a restore from a backup.
+	Restoring bool `json:"restoring,omitempty"`
 }
 
 // Attention returns what needs an operator.
@@ -108,6 +110,7 @@ func (n *Node) Attention(ctx context.Context) (a Attention, err error) {
 		return a, err
 	}
 	defer n.leave()
+	a.Restoring = n.RestorePending()
 	_, err = n.survey(ctx, "", journal.Query{Only: journal.Attention}, func(name string) (bool, error) {
 		return true, n.read(name, func(h *handle) error {
 			for range h.state.Effects(lineage.Filter{State: record.Parked.String()}, h.isRunning) {

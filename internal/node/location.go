@@ -50,12 +50,14 @@ func (l Location) Load() (*app.App, error) {
 	return app.Load(files)
 }
 
-// Open is the package's Open on the app and store at l, which replace those in c. It waits so
+// Open is the package's Open on the store at l, and on its app unless c has one. It waits so
 // long for another process to close the store. The store is returned to advertise a server through.
 func (l Location) Open(ctx context.Context, c Config, wait time.Duration) (*Node, *sqlite.Store, error) {
 	var err error
-	if c.App, err = l.Load(); err != nil {
-		return nil, nil, err
+	if c.App == nil {
+		if c.App, err = l.Load(); err != nil {
+			return nil, nil, err
+		}
 	}
 	if c.HTTP.Dir = l.App; l.Shared() {
 		n, err := l.openShared(ctx, c)

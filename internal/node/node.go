@@ -89,6 +89,7 @@ type Node struct {
 	calendars    []*calendar
 	controls     controls
 	deployment   deployment
+	restoring    restoring
 	past         past
 	announced    announced
 	denials      denials
@@ -108,7 +109,8 @@ type Node struct {
 	loop     sync.WaitGroup
 }
 
-// Open returns a node that records and answers, and executes nothing until Start. Opening writes to no lineage.
+// Open returns a node that records and answers, and executes nothing until Start. Opening writes to
+// no lineage, unless the store has just been restored.
 func Open(ctx context.Context, c Config) (*Node, error) {
 	empty, err := app.Load(nil)
 	if err != nil {
@@ -142,6 +144,9 @@ func Open(ctx context.Context, c Config) (*Node, error) {
 	n.workers.jobs = make(chan func())
 	if err = cmp.Or(n.registerTools(c), n.checkProgram(ctx), n.loadControls(ctx)); err == nil && n.member != nil {
 		err = n.member.Join(ctx)
+	}
+	if err == nil {
+		err = n.sweepRestore(ctx)
 	}
 	if err != nil {
 		_ = n.Close() // the first error is the one to report

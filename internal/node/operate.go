@@ -177,7 +177,9 @@ func (changeAllRequest) kind() kind { return kind{name: "change-all"} }
 func (r changeAllRequest) run(ctx context.Context, n *Node) (changes Changes, err error) {
 	err = n.writeFor(ctx, r.Lineage, func(t *turn) error {
 		for _, e := range slices.Collect(t.state.Effects(r.Filter, t.isRunning)) {
-			if view, err := n.apply(r.Change, t.state, cmp.Or(e.AttemptID, e.ID)); err != nil {
+			if r.Change.Action == lineage.Unblock && e.Code == lineage.CodeRestored && r.Filter.Code == "" {
+				changes.Skipped = append(changes.Skipped, Skipped{Effect: e.ID, Code: e.Code, Detail: "it may have been sent already, so it must be named by its id or its code"})
+			} else if view, err := n.apply(r.Change, t.state, cmp.Or(e.AttemptID, e.ID)); err != nil {
 				if !Reveals(ctx) {
 					t.state.Guard(err)
 				}

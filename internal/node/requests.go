@@ -27,6 +27,8 @@ func answers() map[string]answer {
 		changeRequest{}.kind().name:    answering[changeRequest],
 		changeAllRequest{}.kind().name: answering[changeAllRequest],
 		waiveRequest{}.kind().name:     answering[waiveRequest],
+		heedRequest{}.kind().name:      answering[heedRequest],
+		rereadRequest{}.kind().name:    answering[rereadRequest],
 		controlRequest{}.kind().name:   answering[controlRequest],
 		denialRequest{}.kind().name:    answering[denialRequest],
 		createdRequest{}.kind().name:   answering[createdRequest],

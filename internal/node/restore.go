@@ -39,6 +39,12 @@ type Restoration struct {
 // RestorePending reports whether the store was restored from a backup, and no operator has ended that.
 func (n *Node) RestorePending() bool { return n.restoring.latest.Load().Pending() }
 
+func (h *handle) restoreID() string {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.state.RestoreID()
+}
+
 func (n *Node) loadRestore(ctx context.Context) error {
 	n.restoring.reading.Lock()
 	defer n.restoring.reading.Unlock()
@@ -103,11 +109,11 @@ func (r heedRequest) run(ctx context.Context, n *Node) (struct{}, error) {
 	})
 }
 
-type rereadRestoreRequest struct{}
+type rereadRequest struct{}
 
-func (rereadRestoreRequest) kind() kind { return kind{"reread-restore", true} }
+func (rereadRequest) kind() kind { return kind{"reread-restore", true} }
 
-func (rereadRestoreRequest) run(ctx context.Context, n *Node) (struct{}, error) {
+func (rereadRequest) run(ctx context.Context, n *Node) (struct{}, error) {
 	return struct{}{}, n.loadRestore(ctx)
 }
 
@@ -160,7 +166,7 @@ func (n *Node) EndRestore(ctx context.Context, by lineage.Operator) (Restoration
 		n.catchUp,
 		n.noteRestore,
 		func(ctx context.Context) error { return n.amendRestore(ctx, end) },
-		func(ctx context.Context) error { _, err := everywhere(ctx, n, rereadRestoreRequest{}); return err },
+		func(ctx context.Context) error { _, err := everywhere(ctx, n, rereadRequest{}); return err },
 		n.noteRestore,
 		func(ctx context.Context) error { return n.heedAll(ctx, journal.Attention, nil) },
 	} {
@@ -171,7 +177,7 @@ func (n *Node) EndRestore(ctx context.Context, by lineage.Operator) (Restoration
 	return n.Restoration(ctx)
 }
 
-// noteRestore keeps the restore and its end in the system lineage, where the next restore does not replace them.
+// noteRestore records the restore, or its end, in the system lineage.
 func (n *Node) noteRestore(ctx context.Context) error {
 	if err := n.history.Save(ctx, n.system); err != nil {
 		return err
@@ -183,7 +189,9 @@ func (n *Node) noteRestore(ctx context.Context) error {
 // catchUp has all that is open or overdue happen while admissions are still blocked.
 func (n *Node) catchUp(ctx context.Context) error {
 	now := n.now().Round(0)
-	due := func(s journal.Summary) bool { return s.Status.Open > 0 || s.Status.Wake != 0 && s.Status.Wake <= now.UnixMilli() }
+	due := func(s journal.Summary) bool {
+		return s.Status.Open > 0 || s.Status.Wake != 0 && s.Status.Wake <= now.UnixMilli()
+	}
 	if err := n.heedAll(ctx, journal.All, due); err != nil {
 		return err
 	}

@@ -50,6 +50,7 @@ func (n *Node) startChild(_ context.Context, call effect.Call) effect.Result {
 	}
 	result := effect.Result{Outcome: effect.Unknown, Pending: true}
 	err := n.write(name, func(t *turn) error {
+		t.state.Inherit(call.Lost, n.now())
 		err := n.beginRun(t.state, Start{Workflow: members[0].Str, Input: []byte(members[1].Raw), Class: call.Class}, &record.Parent{Lineage: call.Lineage, Effect: call.Effect})
 		if t.drive(); err == nil && t.state.Run().Finished.Head != 0 {
 			result = ending(t.state)

@@ -39,6 +39,7 @@ func (t *turn) take(run command) (refusal error) {
 	scratch := workLists.Get().(*[4]lineage.Work)
 	defer workLists.Put(scratch)
 	t.work = scratch[:0]
+	t.state.Heed(t.node.restoring.latest.Load(), t.node.now())
 	if !t.resumed {
 		if t.resumed = true; t.tenure != nil {
 			t.node.reserve(t.state.TakeOver(t.isRunning, t.node.now()))

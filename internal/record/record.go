@@ -84,6 +84,9 @@ type Note struct {
 	Effects []string `cbor:"4,keyasint,omitempty" json:"effects,omitempty"`
 	// Matches has a digest of each match of the invariant that a waiver covers, end to end.
 	Matches []byte `cbor:"10,keyasint,omitempty" json:"-"`
+	// Restore is the id of a restore, and Lost the Unix ms at which the time that it lost began.
+	Restore string `cbor:"30,keyasint,omitempty" json:"restore,omitempty"`
+	Lost    int64  `cbor:"31,keyasint,omitempty" json:"lost,omitempty"`
 }
 
 // Admission makes an effect, and freezes all that it will run under.

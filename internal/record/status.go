@@ -63,6 +63,9 @@ type Status struct {
 	Handle   string        `cbor:"21,keyasint,omitempty"`
 	Within   time.Duration `cbor:"22,keyasint,omitempty"`
 	Deadline int64         `cbor:"23,keyasint,omitempty"`
+
+	// Lost, unless zero, is the earliest that the effect may have been done in time that a restore lost.
+	Lost int64 `cbor:"30,keyasint,omitempty"`
 }
 
 // AttemptID names an effect's nth attempt.
