@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"os"
 
+	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/tarski/tarski/internal/diag"
@@ -54,7 +55,10 @@ func (e *env) appendFile(ctx context.Context, name string) ([]lineage.Appended, 
 		text = []byte("[]")
 	}
 	var answer api.Appended
-	if err := e.api.Call(ctx, http.MethodPost, client.Path("lineages", e.oneLineage(), "observations"), nil, text, &answer); err != nil {
+	err = e.during(ctx, "appending "+humanize.IBytes(uint64(len(text))), func(ctx context.Context) error {
+		return e.api.Call(ctx, http.MethodPost, client.Path("lineages", e.oneLineage(), "observations"), nil, text, &answer)
+	})
+	if err != nil {
 		if problem, ok := errors.AsType[*diag.Error](err); ok && problem.Pos.File == "" && problem.Pos.Line > 0 {
 			problem.Pos.File = name
 		}

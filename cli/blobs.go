@@ -12,7 +12,6 @@ import (
 	"path/filepath"
 	"sync/atomic"
 
-	"github.com/mattn/go-isatty"
 	"github.com/spf13/cobra"
 
 	"github.com/tarski/tarski/internal/capability/blob"
@@ -31,14 +30,14 @@ func blobsCommand(e *env) *cobra.Command {
 		Use: "get REF", Short: "Write a blob's bytes, verified", Args: takes(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ref, err := blob.ParseRef(args[0])
-			switch f, isFile := e.Stdout.(*os.File); {
+			switch {
 			case err != nil:
 				return err
 			case cmd.Flags().Changed("output") && output == "":
 				return usage(cmd, "--output is empty")
 			case output != "" && output != "-":
 				return e.saveBlob(cmd.Context(), ref, output)
-			case isFile && isatty.IsTerminal(f.Fd()):
+			case isTerminal(e.Stdout):
 				return usage(cmd, "a blob may hold bytes that a terminal would act on").WithHint("name a file with -o, or use a pipe")
 			}
 			_, err = e.getBlob(cmd.Context(), ref, e.Stdout)
@@ -94,8 +93,10 @@ func (e *env) putBlob(ctx context.Context, name string) error {
 		return fileError("file.unreadable", name, err)
 	}
 	var stored api.Blob
-	sent := &watched{from: content}
-	if err := e.api.Upload(ctx, client.Path("blobs"), nil, sent, &stored); err != nil {
+	ctx, shown := e.begin(ctx, job{doing: "storing", bytes: true, total: sizeOf(input)})
+	sent := &watched{from: io.TeeReader(content, shown)}
+	err := e.api.Upload(ctx, client.Path("blobs"), nil, sent, &stored)
+	if shown.stop(); err != nil {
 		if cause := sent.failure(); cause != nil {
 			return fileError("file.unreadable", name, cause)
 		}
@@ -110,12 +111,14 @@ func (e *env) putBlob(ctx context.Context, name string) error {
 
 // getBlob checks what arrives against the ref, so a download that ends early cannot pass for whole.
 func (e *env) getBlob(ctx context.Context, ref blob.Ref, to io.Writer) (int64, error) {
+	ctx, shown := e.begin(ctx, job{doing: "fetching", bytes: true})
+	defer shown.stop()
 	answer, err := e.api.Open(ctx, http.MethodGet, client.Path("blobs", ref.String()), nil, nil)
 	if err != nil {
 		return 0, err
 	}
 	content, sum := &watched{from: answer}, sha256.New()
-	size, err := io.CopyBuffer(io.MultiWriter(to, sum), content, make([]byte, 256<<10))
+	size, err := io.CopyBuffer(io.MultiWriter(to, sum, shown), content, make([]byte, 256<<10))
 	_ = answer.Close() // the hash says whether all of it came
 	switch {
 	case err != nil && content.failure() == nil:

@@ -46,6 +46,7 @@ func commands(e *env) []*cobra.Command {
 		clusterCommand(e),
 		toolsCommand(e),
 		workflowsCommand(e),
+		completionCommand(e),
 		versionCommand(e),
 	}
 }
@@ -127,6 +128,7 @@ func (e *env) root() *cobra.Command {
 	flags.BoolVar(&e.api.Reveal, "reveal", false, "show sensitive and internal values, which are otherwise masked")
 	root.PersistentPreRunE = refuseEmpty
 	e.addVersionFlag(root)
+	e.addCompletions(root)
 	return root
 }
 

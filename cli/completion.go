@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"io"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -102,7 +101,7 @@ func (e *env) addCompletions(root *cobra.Command) {
 		} else if cmd.Use == cmd.Name() {
 			cmd.ValidArgsFunction = cobra.NoFileCompletions
 		}
-		for name := range maps.Keys(flags) {
+		for name := range flags {
 			from := flags[path+" "+name]
 			if from == nil {
 				from = flags[name]

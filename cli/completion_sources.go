@@ -10,11 +10,11 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/tarski/tarski/internal/app"
+	"github.com/tarski/tarski/internal/fixture"
 	"github.com/tarski/tarski/internal/journal/sqlite"
 	"github.com/tarski/tarski/internal/node"
 	"github.com/tarski/tarski/internal/private"
@@ -59,23 +59,22 @@ var (
 )
 
 func toolNames(ctx context.Context, e *env, typed string) []string {
-	names := fromApp(func(a *app.App) []string { return slices.Collect(maps.Keys(a.Tools)) })(ctx, e, typed)
-	var code node.Config
-	for _, d := range e.Register {
-		_ = d.Define(&code) // one that is at fault is left out
-	}
-	for _, tool := range code.Tools {
-		names = append(names, tool.Name)
-	}
-	return names
+	return fromApp(func(a *app.App) []string {
+		names, code := slices.Collect(maps.Keys(a.Tools)), node.Config{App: a}
+		for _, d := range e.Register {
+			_ = d.Define(&code) // one that is at fault is left out
+		}
+		for _, tool := range code.Tools {
+			names = append(names, tool.Name)
+		}
+		return names
+	})(ctx, e, typed)
 }
 
 func fixtureNames(_ context.Context, e *env, _ string) (names []string) {
-	entries, _ := os.ReadDir(filepath.Join(e.app, "fixtures")) // there may be none
-	for _, entry := range entries {
-		if name, is := strings.CutSuffix(entry.Name(), ".jsonl"); is {
-			names = append(names, name)
-		}
+	fixtures, _ := fixture.Find(e.app, nil) // there may be none
+	for _, f := range fixtures {
+		names = append(names, f.Name)
 	}
 	return names
 }

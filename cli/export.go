@@ -25,7 +25,7 @@ func exportCommand(e *env) *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			name := append(args, e.oneLineage())[0]
 			if len(args) < 2 || args[1] == "-" {
-				return e.export(cmd.Context(), name, e.out)
+				return e.export(cmd.Context(), name, e.out, isTerminal(e.Stdout))
 			}
 			if err := e.exportFile(cmd.Context(), name, args[1]); err != nil {
 				return err
@@ -48,7 +48,7 @@ func (e *env) exportFile(ctx context.Context, name, path string) error {
 	if err != nil {
 		return unwritableExport(err)
 	}
-	err = e.export(ctx, name, f)
+	err = e.export(ctx, name, f, false)
 	if closing := errors.Join(f.Sync(), f.Close()); err == nil && closing != nil {
 		err = unwritableExport(closing)
 	}
@@ -62,7 +62,12 @@ func unwritableExport(err error) error {
 	return diag.New("file.unwritable", "%w", err).WithClass(diag.Failed)
 }
 
-func (e *env) export(ctx context.Context, name string, to io.Writer) error {
+func (e *env) export(ctx context.Context, name string, to io.Writer, onScreen bool) error {
+	if !onScreen {
+		_, shown := e.begin(ctx, job{doing: "exporting", bytes: true})
+		defer shown.stop()
+		to = io.MultiWriter(to, shown)
+	}
 	answer, err := e.api.Open(ctx, http.MethodGet, client.Path("lineages", name, "export"), nil, nil)
 	if err != nil {
 		return err
@@ -101,7 +106,9 @@ func importCommand(e *env) *cobra.Command {
 			}
 			defer file.Close()
 			var imported history.Listed
-			err = e.api.Upload(cmd.Context(), client.Path("imports"), client.Query{"name": append(args, e.lineage)[1]}, file, &imported)
+			ctx, shown := e.begin(cmd.Context(), job{doing: "importing", bytes: true, total: sizeOf(file)})
+			err = e.api.Upload(ctx, client.Path("imports"), client.Query{"name": append(args, e.lineage)[1]}, io.TeeReader(file, shown), &imported)
+			shown.stop()
 			if problem, ok := errors.AsType[*diag.Error](err); ok && problem.Pos.File == "" && problem.Pos.Line > 0 && args[0] != "-" {
 				problem.Pos.File = args[0]
 			}

@@ -33,7 +33,9 @@ func moveCommand(e *env) *cobra.Command {
 		case !postgres.IsURL(url):
 			return usage(cmd, "the place to move to must be a postgres:// URL")
 		}
-		report, err := move.Run(cmd.Context(), at.StorePath(), url)
+		ctx, shown := e.begin(cmd.Context(), job{doing: "copying and verifying"})
+		report, err := move.Run(ctx, at.StorePath(), url)
+		shown.stop()
 		if err != nil {
 			return err
 		}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"strconv"
 	"strings"
@@ -49,7 +50,9 @@ func planCommand(e *env) *cobra.Command {
 		e.api.Met = nil // a server is expected to run another app
 		plan := history.Plan{Program: a.Digest, Changes: []history.Change{}}
 		query := client.Query{"lineage": e.lineage, "limit": strconv.FormatUint(uint64(*samples), 10)}
-		err = e.api.Post(cmd.Context(), client.Path("plan"), query, api.Draft{Files: history.Files(a.Files)}, &plan)
+		err = e.during(cmd.Context(), "planning", func(ctx context.Context) error {
+			return e.api.Post(ctx, client.Path("plan"), query, api.Draft{Files: history.Files(a.Files)}, &plan)
+		})
 		// With no server the store is opened under the edited app, so a refusal comes before any plan.
 		if strings.HasPrefix(diag.Code(err), "program.") {
 			plan.Refusals = []history.Problem{history.ProblemOf("", err)}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 
 	"github.com/spf13/cobra"
@@ -18,7 +19,10 @@ func replayCommand(e *env) *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		e.api.Met = nil // the programs are the stored ones, whatever the server runs
 		var answer api.Replay
-		if err := e.api.Get(cmd.Context(), client.Path("replay"), client.Query{"lineage": e.lineage}, &answer); err != nil {
+		err := e.during(cmd.Context(), "replaying", func(ctx context.Context) error {
+			return e.api.Get(ctx, client.Path("replay"), client.Query{"lineage": e.lineage}, &answer)
+		})
+		if err != nil {
 			return err
 		}
 		var faults []error

@@ -52,7 +52,10 @@ func runCommand(e *env) *cobra.Command {
 
 // work waits until the store is idle: through its server, or in a session of this process.
 func (e *env) work(ctx context.Context, wait string, s *runSummary) error {
-	idle := func() error { return e.api.Post(ctx, client.Path("idle"), nil, api.Wait{Within: wait}, &s.Session) }
+	idle := func() error {
+		defer e.showQueues(ctx).stop()
+		return e.api.Post(ctx, client.Path("idle"), nil, api.Wait{Within: wait}, &s.Session)
+	}
 	err := idle()
 	if diag.Code(err) == "runtime.not_started" && e.held != nil {
 		if err = e.startSession(ctx, "127.0.0.1:0"); err == nil {

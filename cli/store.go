@@ -54,6 +54,11 @@ func (e *env) findStore(ctx context.Context) (client.Target, error) {
 	if e.held != nil {
 		return e.ownTarget(), nil
 	}
+	return e.holderTarget(holder)
+}
+
+// holderTarget reaches the server that holds the store.
+func (e *env) holderTarget(holder sqlite.HolderInfo) (client.Target, error) {
 	// On a shared disk, the holder's loopback address would here be some other program's.
 	if here, _ := os.Hostname(); holder.Host != here {
 		return client.Target{}, locked(holder).WithHint("that is another host: name its address with --server")

@@ -7,6 +7,7 @@ import (
 	"iter"
 
 	"github.com/tarski/tarski/internal/diag"
+	"github.com/tarski/tarski/internal/progress"
 )
 
 // Version is the frame format that Seal writes. Read accepts it and every earlier one.
@@ -71,6 +72,7 @@ func ReadAfter(ctx context.Context, store Store, s Summary, after uint64) iter.S
 			return
 		}
 		var at Tip
+		read := progress.Of(ctx)
 		for f, err := range store.Frames(ctx, s, after) {
 			if err == nil && at.Head == 0 && 0 < f.Last && f.Last <= after {
 				at = f.Tip()
@@ -86,6 +88,7 @@ func ReadAfter(ctx context.Context, store Store, s Summary, after uint64) iter.S
 			if !yield(f, nil) {
 				return
 			}
+			read.Add(int64(f.Last - f.First + 1))
 			at = f.Tip()
 		}
 		if at != s.Tip {

@@ -13,9 +13,18 @@ func Into(ctx context.Context, done *atomic.Int64) context.Context {
 	return context.WithValue(ctx, key{}, done)
 }
 
-// Add counts n more things as done, if anyone is watching.
-func Add(ctx context.Context, n int) {
-	if done, ok := ctx.Value(key{}).(*atomic.Int64); ok {
-		done.Add(int64(n))
+// Counter adds to a job's count. The zero one, which nobody watches, does nothing.
+type Counter struct{ done *atomic.Int64 }
+
+// Of returns the counter of the job that ctx belongs to.
+func Of(ctx context.Context) Counter {
+	done, _ := ctx.Value(key{}).(*atomic.Int64)
+	return Counter{done}
+}
+
+// Add counts n more things as done.
+func (c Counter) Add(n int64) {
+	if c.done != nil {
+		c.done.Add(n)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/tarski/tarski/internal/effect"
+	"github.com/tarski/tarski/internal/version"
 )
 
 // legacy is the last revision that starts with initialize.
@@ -123,7 +124,7 @@ func (r *remote) open(tenant string, env environment, options *mcp.ClientSession
 		}()
 		transport = p
 	}
-	client := mcp.NewClient(&mcp.Implementation{Name: "tarski", Version: "1"}, &mcp.ClientOptions{
+	client := mcp.NewClient(&mcp.Implementation{Name: "tarski", Version: version.Current().Version}, &mcp.ClientOptions{
 		Capabilities: &mcp.ClientCapabilities{}, MultiRoundTrip: &mcp.MultiRoundTripOptions{Disabled: true},
 	})
 	client.AddSendingMiddleware(neverCached)

@@ -6,12 +6,12 @@ package mcp
 import (
 	"context"
 	"net/http"
-	"runtime/debug"
 	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/tarski/tarski/internal/node"
+	"github.com/tarski/tarski/internal/version"
 )
 
 const instructions = `These tools run on Tarski, which records each call that is not read-only before it is made.
@@ -64,12 +64,8 @@ func newServer(n *node.Node) *sdk.Server {
 	// The SDK answers prompts/list, with none, and what is answered must be announced.
 	capabilities := &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}, Resources: &sdk.ResourceCapabilities{}, Prompts: &sdk.PromptCapabilities{}}
 	capabilities.AddExtension("io.modelcontextprotocol/ui", map[string]any{"mimeTypes": []string{viewType}})
-	version := "unknown"
-	if build, ok := debug.ReadBuildInfo(); ok && build.Main.Version != "" {
-		version = build.Main.Version
-	}
 	server := sdk.NewServer(
-		&sdk.Implementation{Name: "tarski", Title: "Tarski", Version: version},
+		&sdk.Implementation{Name: "tarski", Title: "Tarski", Version: version.Current().Version},
 		&sdk.ServerOptions{Instructions: instructions, Capabilities: capabilities},
 	)
 	server.AddReceivingMiddleware(service{n}.intercept)
