@@ -60,7 +60,7 @@ func (s shape) write(ctx context.Context, folder, path string, total int) (reven
 	if err != nil {
 		return revenue, err
 	}
-	store, err := sqlite.Open(ctx, path)
+	store, err := sqlite.Open(ctx, path, sqlite.Options{})
 	if err != nil {
 		return revenue, err
 	}

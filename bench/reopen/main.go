@@ -149,7 +149,7 @@ func (t *trial) timed(ctx context.Context, metric report.Metric, input, want str
 }
 
 func (t *trial) weighSnapshot(ctx context.Context) (err error) {
-	store, err := sqlite.Open(ctx, t.store)
+	store, err := sqlite.Open(ctx, t.store, sqlite.Options{})
 	if err != nil {
 		return err
 	}

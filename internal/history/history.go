@@ -66,6 +66,22 @@ func (h *History) Records(ctx context.Context, s journal.Summary, after uint64) 
 	}
 }
 
+// Within yields the records in some spans of a log.
+func (h *History) Within(ctx context.Context, s journal.Summary, spans []lineage.Span) iter.Seq2[*record.Record, error] {
+	return func(yield func(*record.Record, error) bool) {
+		for _, span := range spans {
+			for r, err := range h.Records(ctx, s, span.First-1) {
+				if !yield(r, err) || err != nil {
+					return
+				}
+				if r.Head >= span.Last {
+					break
+				}
+			}
+		}
+	}
+}
+
 // Through ends a sequence of records after the given head.
 func Through(records iter.Seq2[*record.Record, error], head uint64) iter.Seq2[*record.Record, error] {
 	return func(yield func(*record.Record, error) bool) {

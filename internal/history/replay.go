@@ -19,10 +19,12 @@ type Replayed struct {
 	// Head is the last head if all is well, and otherwise the first that is not.
 	Head uint64 `json:"head"`
 	// Admissions and Activations count those that were checked.
-	Admissions  int    `json:"admissions"`
-	Activations int    `json:"activations"`
-	Code        string `json:"code,omitempty"`
-	Detail      string `json:"detail,omitempty"`
+	Admissions  int `json:"admissions"`
+	Activations int `json:"activations"`
+	// Snapshot is the head of the one that was compared with the log, if there is one in use.
+	Snapshot uint64 `json:"snapshot,omitempty"`
+	Code     string `json:"code,omitempty"`
+	Detail   string `json:"detail,omitempty"`
 }
 
 // Replay checks the named lineage, or every one for "": its hash chain, and that each admission is
@@ -48,7 +50,13 @@ func (h *History) replay(ctx context.Context, s journal.Summary, err error) (Rep
 	}
 	a := auditor{History: h, summary: s}
 	err = a.run(ctx)
-	result := Replayed{Lineage: s.Name, OK: err == nil, Head: a.sound, Admissions: a.admissions, Activations: a.activations}
+	var snapshot uint64
+	if err == nil {
+		if snapshot, err = h.checkSnapshot(ctx, s); err != nil {
+			a.sound, a.class = snapshot-1, classify.Public // the log has passed, and this error quotes none of it
+		}
+	}
+	result := Replayed{Lineage: s.Name, OK: err == nil, Head: a.sound, Admissions: a.admissions, Activations: a.activations, Snapshot: snapshot}
 	if err != nil {
 		if interrupted(ctx, err) {
 			return result, err

@@ -180,7 +180,7 @@ func (h *History) restore(ctx context.Context, name string, p *lineage.Program, 
 	if readers.Wait() != nil || l.sum(name, state) != l.Sum {
 		return nil
 	}
-	restored, err := lineage.Restore(p, name, state)
+	restored, err := lineage.FromSnapshot(p, name, state)
 	if err != nil {
 		return nil
 	}

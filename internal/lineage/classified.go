@@ -46,7 +46,7 @@ func (l *Lineage) stamp(r *record.Record) {
 		}
 	}
 	l.Classify(max(r.Class, r.Fields.Class()))
-	r.Class = l.class
+	r.Class, l.stamped = l.class, l.class
 }
 
 // maskedMembers returns the masked columns of a relation, as the members of an object.

@@ -95,25 +95,23 @@ func (c *codec) row(r *value.Row) {
 	}
 }
 
-// stored carries, unless it is nil, a part of a record in the log's own encoding.
-func stored[T any](c *codec, part **T) {
-	switch {
-	case !c.given(*part != nil):
-	case !c.reading:
-		c.window(record.EncodePart(*part))
-	case record.DecodePart(c.window(nil), part) != nil:
+// whole carries a part of a record in the log's own encoding, and so with any field that it gains.
+func whole[T any](c *codec, part *T) {
+	if !c.reading {
+		c.window(record.EncodePart(part))
+	} else if record.DecodePart(c.window(nil), part) != nil {
 		c.fail()
 	}
 }
+
+// stored is whole, for a part that may be nil.
+func stored[T any](c *codec, part **T) { optional(c, part, func(part *T) { whole(c, part) }) }
 
 // shared carries terms: whole at their first use, and later by number.
 func (c *codec) shared(terms *record.Shared) {
 	i := slices.Index(c.terms, *terms) + 1
 	if number(c, &i); i == 0 {
-		whole := new(*terms)
-		if stored(c, &whole); c.reading && !c.bad {
-			*terms = *whole
-		}
+		whole(c, terms)
 		c.terms = append(c.terms, *terms)
 	} else if i < 0 || i > len(c.terms) {
 		c.fail()

@@ -34,8 +34,11 @@ type arrival struct {
 	quarantined string
 }
 
-func (l *Lineage) mark(r *record.Record) {
-	set(l, &l.marked, r.Mark, arrival{r.Head, r.Unmapped})
+func (l *Lineage) mark(r *record.Record) { l.enter(&l.marked, r.Mark, r.Head, []byte(r.Unmapped)) }
+
+func (l *Lineage) arrival(mark string) (_ arrival, repeated bool) {
+	head, quarantined := l.marked.find(mark)
+	return arrival{head, string(quarantined)}, head != 0
 }
 
 // Receive records a delivery. One that Append would refuse is quarantined: stored without rows.
@@ -45,7 +48,7 @@ func (l *Lineage) Receive(d Delivery, full []string, now time.Time) (Received, e
 	if refused := l.checkSecrets(d.Observation); refused != nil {
 		return Received{}, refused
 	}
-	earlier, repeated := l.marked[d.Mark]
+	earlier, repeated := l.arrival(d.Mark)
 	if repeated && earlier.quarantined == "" {
 		return earlier.repeat(), nil
 	}
@@ -71,7 +74,7 @@ func (l *Lineage) Receive(d Delivery, full []string, now time.Time) (Received, e
 
 // AppendOnce is Receive for a sender that can be refused, so nothing is quarantined.
 func (l *Lineage) AppendOnce(d Delivery, full []string, now time.Time) (Appended, error) {
-	if a, repeated := l.marked[d.Mark]; repeated {
+	if a, repeated := l.arrival(d.Mark); repeated {
 		return a.repeat().Appended, nil
 	}
 	if d.Approval != nil {

@@ -22,6 +22,7 @@ type Effect struct {
 
 	head, causedBy    uint64
 	depth, generation int
+	trail             trail
 	// time is that of the admission, and since that of the last change of state.
 	time, since, order int64
 	// due is when a timer fires.
@@ -52,7 +53,7 @@ func (l *Lineage) admit(r *record.Record) *Effect {
 	e := &Effect{
 		id: a.Effect, terms: a.Terms, row: a.Row, request: a.Request, status: a.Status,
 		head: r.Head, causedBy: a.CausedBy, depth: a.Depth, generation: a.Generation,
-		time: r.Time, since: r.Time, order: a.Order,
+		time: r.Time, since: r.Time, order: a.Order, trail: trail{last: r.Head},
 	}
 	if a.Request != nil {
 		e.due, e.repeats = a.Request.Due, a.Request.Safety.Repeatable
@@ -63,12 +64,8 @@ func (l *Lineage) admit(r *record.Record) *Effect {
 	if a.Terms.Asker == record.Workflow {
 		l.foldStep(e)
 	}
-	id := e.id
-	if e.generation > 0 {
-		id = l.effectID(e.terms.Intent, e.row.Pick(e.terms.Keys), 0)
-		set(l, &l.sequels, e.id, e)
-	}
-	e.identity = l.identity(id, l.program.bindings[l.program.Program.Relation(e.terms.Intent)])
+	l.identify(e)
+	id := e.identity.id
 	l.addGeneration(e, a.Rivals)
 	l.effects, l.order = append(l.effects, e), a.Order
 	if l.undo.on {
@@ -87,12 +84,22 @@ func (l *Lineage) admit(r *record.Record) *Effect {
 	return e
 }
 
+// identify gives an effect its identity, and has it found by its id.
+func (l *Lineage) identify(e *Effect) {
+	id := e.id
+	if e.generation > 0 {
+		id = l.effectID(e.terms.Intent, e.row.Pick(e.terms.Keys), 0)
+		set(l, &l.sequels, e.id, e)
+	}
+	e.identity = l.identity(id, l.program.bindings[l.program.Program.Relation(e.terms.Intent)])
+}
+
 // move gives an effect the status in a transition record.
 func (l *Lineage) move(e *Effect, r *record.Record) {
 	if l.undo.on {
-		status, since, request, asked := e.status, e.since, e.request, e.asked
+		status, since, request, asked, trail := e.status, e.since, e.request, e.asked, e.trail
 		l.undo.add(func() {
-			e.status, e.since, e.request, e.asked = status, since, request, asked
+			e.status, e.since, e.request, e.asked, e.trail = status, since, request, asked, trail
 			e.identity.settled = 0
 			l.touch(e)
 		})
@@ -102,7 +109,7 @@ func (l *Lineage) move(e *Effect, r *record.Record) {
 	if r.Transition.Status.State != e.status.State {
 		e.since = r.Time
 	}
-	e.status = r.Transition.Status
+	e.status, e.trail = r.Transition.Status, e.trail.to(r.Head)
 	if e.asked != nil {
 		e.asked = e.asked.note(r)
 	}

@@ -36,8 +36,8 @@ type Lineage struct {
 	position
 	db         *engine.DB
 	keyed      map[string][]fact
-	seen       map[string]sighting
-	marked     map[string]arrival
+	seen       register
+	marked     register
 	effects    []*Effect
 	identities map[string]*identity
 	sequels    map[string]*Effect // generations after the first, by id
@@ -79,7 +79,8 @@ type position struct {
 	time, latest int64
 	order        int64
 	activated    string
-	class        classify.Class
+	// stamped is the class of the last record. class is ahead of it once the next is known to need more.
+	class, stamped classify.Class
 	// activating is true from a change of program until all that it derived has been dealt with.
 	activating bool
 	// cause is the effect that the last record was about, and outside the last head that no effect caused.

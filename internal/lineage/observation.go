@@ -72,24 +72,19 @@ func (p *Program) check(o *Observation) *diag.Error {
 	return nil
 }
 
-// sighting is the first observation that had an id.
-type sighting struct {
-	head    uint64
-	content [16]byte
-}
-
 func (l *Lineage) remember(r *record.Record) {
-	set(l, &l.seen, r.ID, sighting{head: r.Head, content: contentOf(r)})
+	content := contentOf(r)
+	l.enter(&l.seen, r.ID, r.Head, content[:])
 }
 
 // repeats reports a record as a duplicate if its id has been seen, and refuses it if that was with other content.
 func (l *Lineage) repeats(r *record.Record) (Appended, *diag.Error) {
-	first, repeated := l.seen[r.ID]
-	if repeated && first.content != contentOf(r) {
-		return Appended{}, diag.New("observation.id.conflict", "the id %q was used at head %d for another kind or payload", r.ID, first.head).
+	first, content := l.seen.find(r.ID)
+	if first != 0 && [16]byte(content) != contentOf(r) {
+		return Appended{}, diag.New("observation.id.conflict", "the id %q was used at head %d for another kind or payload", r.ID, first).
 			WithClass(diag.Conflict).WithHint("an id names one observation for good; give this one an id of its own")
 	}
-	return Appended{Head: first.head, Duplicate: repeated}, nil
+	return Appended{Head: first, Duplicate: first != 0}, nil
 }
 
 func contentOf(r *record.Record) [16]byte {

@@ -27,9 +27,9 @@ func (l *Lineage) Snapshot() []byte {
 	return c.b
 }
 
-// Restore returns the lineage of a snapshot that was taken under the same program, name and
+// FromSnapshot returns the lineage of a snapshot that was taken under the same program, name and
 // format. Load must follow, with the records after its head.
-func Restore(p *Program, name string, snapshot []byte) (*Lineage, error) {
+func FromSnapshot(p *Program, name string, snapshot []byte) (*Lineage, error) {
 	l, c := New(p, name), codec{b: snapshot, reading: true}
 	if l.carry(&c); c.bad {
 		return nil, errors.New("the snapshot is malformed")
@@ -54,7 +54,13 @@ func (l *Lineage) carry(c *codec) {
 	number(c, &l.latest)
 	number(c, &l.order)
 	c.text(&l.activated)
-	number(c, &l.class)
+	if number(c, &l.stamped); c.reading {
+		l.class = l.stamped
+	}
+	c.text(&l.restoration.id)
+	number(c, &l.restoration.from)
+	number(c, &l.restoration.until)
+	c.flag(&l.restoration.pending)
 	number(c, &l.outside)
 	c.text(&l.runaway)
 	for _, r := range []*register{&l.seen, &l.marked} {
@@ -67,10 +73,7 @@ func (l *Lineage) carry(c *codec) {
 	table(c, &l.waived, c.flag)
 	table(c, &l.covered, c.matches)
 	table(c, &l.backfill, c.flag)
-	table(c, &l.inflow, func(fields *classify.Fields) {
-		part := fields
-		stored(c, &part)
-	})
+	table(c, &l.inflow, func(fields *classify.Fields) { whole(c, fields) })
 	l.carryHolds(c)
 	list(c, &l.effects, func(e **Effect) { optional(c, e, func(e *Effect) { l.carryEffect(c, e) }) })
 	optional(c, &l.run, func(run *Run) { l.carryRun(c, run) })
@@ -170,7 +173,7 @@ func (c *codec) status(s *record.Status) {
 	rest.State, rest.Attempts, rest.Session, rest.FirstTried, rest.FirstSent = 0, 0, 0, 0, 0
 	if c.given(!reflect.ValueOf(&rest).Elem().IsZero()) {
 		part := new(rest)
-		if stored(c, &part); c.reading && !c.bad {
+		if whole(c, part); c.reading {
 			*s = *part
 		}
 	}

@@ -52,6 +52,7 @@ func (n *Node) writeTo(h *handle, run command) error {
 		return err
 	}
 	n.alarm(t.wake)
+	n.considerSnapshot(h)
 	t.logDev()
 	return refusal
 }
@@ -104,8 +105,8 @@ func (n *Node) load(h *handle) error {
 		return n.unloadable(h.name, err)
 	}
 	s.Name = h.name
-	state := lineage.New(n.programOf(h.name), h.name)
-	if err := state.Load(n.history.Records(ctx, s, 0)); err != nil {
+	state, saved, err := n.history.Load(ctx, s, n.programOf(h.name))
+	if err != nil {
 		if s.Status.Detached {
 			return err // nothing in a fork or import runs, so nobody else is troubled
 		}
@@ -122,6 +123,7 @@ func (n *Node) load(h *handle) error {
 	h.unsettleSubscribers()
 	h.state, h.log, h.resumed = state, n.committer.Log(s), false
 	h.head.Store(s.Tip.Head)
+	h.snapshot.saved.Store(saved)
 	h.active.Store(s.Status.Active)
 	if work = state.Changed(work); len(work) > 0 {
 		n.delegate(n.schedule(h, work, nil))

@@ -131,7 +131,16 @@ func (n *Node) Effect(ctx context.Context, name, id string) (Inspection, error) 
 		return Inspection{}, err
 	}
 	defer n.leave()
-	view, err := n.findEffect(ctx, name, id)
+	var view lineage.EffectView
+	var spans []lineage.Span
+	err := n.locate(ctx, name, id, lineage.NoSuchEffect(id), func(name string) error {
+		return n.read(name, func(h *handle) (err error) {
+			if view, err = h.state.Effect(id, h.isRunning); err == nil {
+				spans = h.state.Spans(view.ID)
+			}
+			return err
+		})
+	})
 	if err != nil {
 		return Inspection{}, err
 	}
@@ -140,7 +149,7 @@ func (n *Node) Effect(ctx context.Context, name, id string) (Inspection, error) 
 		return Inspection{}, err
 	}
 	inspection := Inspection{EffectView: view}
-	for r, err := range n.history.Records(ctx, s, view.Head-1) {
+	for r, err := range n.history.Within(ctx, s, spans) {
 		if err != nil {
 			return Inspection{}, err
 		}

@@ -172,6 +172,7 @@ func (n *Node) drain() error {
 	n.loop.Wait()
 	n.dispatcher.awaitQuiet()
 	close(n.closed)
+	n.resident.snapshots.finish()
 	n.resident.evict(func(*handle) bool { return true })
 	err := n.endSession()
 	for _, closeTool := range n.closers {

@@ -31,7 +31,8 @@ type handle struct {
 	active    atomic.Bool
 	repairing atomic.Bool
 	// awake is true if instance may have a goroutine.
-	awake atomic.Bool
+	awake    atomic.Bool
+	snapshot snapshotState
 
 	mu sync.Mutex
 	// state and log are nil until it is loaded. state runs ahead of the disk.
@@ -72,7 +73,8 @@ func (h *handle) isRunning(effect string) bool { return h.attended || h.running[
 
 // resident is the lineages in memory. One that nobody holds stays for about as long as it is worth.
 type resident struct {
-	member *cluster.Member
+	member    *cluster.Member
+	snapshots snapshots
 
 	mu      sync.Mutex
 	handles map[string]*handle
@@ -90,6 +92,7 @@ const (
 
 func (r *resident) init() {
 	r.handles, r.broken, r.sweepAt = map[string]*handle{}, map[string]error{}, roomy
+	r.snapshots.hurry = make(chan struct{})
 }
 
 func (r *resident) hold(name string) *handle {

@@ -41,6 +41,26 @@ func (r *Record) Encode(data *bytes.Buffer) {
 	must(0, encoding.MarshalToBuffer(r, data))
 }
 
+// EncodePart encodes something that records hold, such as a request, as they do.
+func EncodePart[T any](part *T) []byte { return must(encoding.Marshal(part)) }
+
+// DecodePart is the inverse of EncodePart.
+func DecodePart[T any](data []byte, part *T) error { return decoding.Unmarshal(data, part) }
+
+// Bulk is about how many bytes the record holds in the fields that may be large.
+func (r *Record) Bulk() int {
+	size := len(r.Payload)
+	switch {
+	case r.Admission != nil && r.Admission.Request != nil:
+		size += len(r.Admission.Request.Input)
+	case r.Transition != nil:
+		size += len(r.Transition.Receipt)
+	case r.Run != nil:
+		size += len(r.Run.Data)
+	}
+	return size
+}
+
 // Decode yields the records in a frame's data, the first of which has the given head.
 func Decode(data []byte, head uint64) iter.Seq2[*Record, error] {
 	return func(yield func(*Record, error) bool) {

@@ -94,7 +94,9 @@ func (d *undumper) number() uint64 {
 
 func (d *undumper) fill(t *table, rows uint32) {
 	t.changed = make([]uint32, 0, rows)
-	d.touched = append(d.touched, t)
+	if d.touched = append(d.touched, t); rows > fewRows {
+		t.large = &large{}
+	}
 	for range rows {
 		id := t.extend()
 		r := t.row(id)
@@ -107,7 +109,7 @@ func (d *undumper) fill(t *table, rows uint32) {
 			}
 		}
 	}
-	if t.size = rows; rows > fewRows {
+	if t.size = rows; t.large != nil {
 		t.hashAll()
 	}
 }

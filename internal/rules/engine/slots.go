@@ -63,7 +63,7 @@ func (s *slots) set(at, hash, id uint32) { s.entries[at] = uint64(hash)<<32 | ui
 
 func (s *slots) add(hash, id uint32) {
 	if s.used++; int(s.used)*4 > len(s.entries)*3 {
-		s.grow()
+		s.reserve(int(s.used))
 	}
 	s.set(s.vacancy(hash), hash, id)
 }
@@ -76,9 +76,13 @@ func (s *slots) vacancy(hash uint32) uint32 {
 	return at
 }
 
-func (s *slots) grow() {
+// reserve makes room for so many ids in all.
+func (s *slots) reserve(ids int) {
+	if ids*4 <= len(s.entries)*3 {
+		return
+	}
 	old := s.entries
-	s.entries = make([]uint64, max(16, 2*len(old)))
+	s.entries = make([]uint64, max(16, 1<<bits.Len(uint(ids*4/3))))
 	s.shift = uint8(32 - bits.TrailingZeros(uint(len(s.entries))))
 	for _, e := range old {
 		if e != 0 {

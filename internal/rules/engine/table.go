@@ -106,13 +106,24 @@ func (t *table) allocate() uint32 {
 		t.free = t.row(id).count()
 		return id
 	}
-	id := t.end
-	if id == fewRows {
+	if t.end == fewRows {
 		t.large = &large{}
-		for old := range id {
-			t.slots.add(hashCells(t.row(old).cells()), old)
-		}
+		t.hashAll()
 	}
+	return t.extend()
+}
+
+// hashAll fills the empty slots of a large table that has no free place.
+func (t *table) hashAll() {
+	t.slots.reserve(int(t.end))
+	for id := range t.end {
+		t.slots.add(hashCells(t.row(id).cells()), id)
+	}
+}
+
+// extend returns a new id, whose row is zero.
+func (t *table) extend() uint32 {
+	id := t.end
 	switch {
 	case id >= pageRows && id%pageRows == 0:
 		t.pages = append(t.pages, make([]uint64, pageRows*t.stride))
