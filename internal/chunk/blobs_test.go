@@ -38,7 +38,7 @@ type watched struct {
 
 func (w *watched) fails() bool { w.writes++; return w.writes == w.failingAtWrite }
 
-func (w *watched) PutChunks(ctx context.Context, chunks []journal.Chunk) error {
+func (w *watched) PutChunks(ctx context.Context, chunks []journal.Chunk, entries ...journal.Entry) error {
 	if w.fails() {
 		return journal.Full("no room")
 	}
@@ -49,7 +49,7 @@ func (w *watched) PutChunks(ctx context.Context, chunks []journal.Chunk) error {
 		}
 	}
 	w.largest = max(w.largest, size)
-	return w.Store.PutChunks(ctx, chunks)
+	return w.Store.PutChunks(ctx, chunks, entries...)
 }
 
 func (w *watched) Put(ctx context.Context, key string, value []byte) error {

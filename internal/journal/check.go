@@ -48,8 +48,13 @@ func CheckEntry(name string, data []byte) error {
 	return nil
 }
 
-// CheckChunks refuses chunks that no Store may take.
-func CheckChunks(chunks []Chunk) error {
+// CheckChunks refuses chunks, or entries beside them, that no Store may take.
+func CheckChunks(chunks []Chunk, entries ...Entry) error {
+	for _, e := range entries {
+		if err := CheckEntry(e.Key, e.Value); err != nil {
+			return err
+		}
+	}
 	for _, c := range chunks {
 		if len(c.Data) == 0 || len(c.Data) > MaxChunk {
 			return invalid("the chunk %x has %d bytes, and must have 1 to %d", c.ID, len(c.Data), MaxChunk)

@@ -5,11 +5,13 @@ import (
 	"iter"
 )
 
-// Whole is a store whose every chunk can be listed too, and so one that can be copied.
+// Whole is a store whose every chunk and tombstone can be listed too, and so one that can be copied.
 type Whole interface {
 	Store
 	// Chunks returns up to limit chunks in order of id, from the first whose id sorts after the bytes given.
 	Chunks(ctx context.Context, after []byte, limit int) ([]Chunk, error)
+	// Tombstones returns up to limit tombstones in order of name, from the first after the one given.
+	Tombstones(ctx context.Context, after string, limit int) ([]Tombstone, error)
 }
 
 // Entry is a key with its value.
@@ -38,6 +40,17 @@ func AllChunks(ctx context.Context, s Whole) iter.Seq2[Chunk, error] {
 			return s.Chunks(ctx, nil, limit)
 		}
 		return s.Chunks(ctx, last.ID[:], limit)
+	})
+}
+
+// AllTombstones yields every tombstone, in order of name.
+func AllTombstones(ctx context.Context, s Whole) iter.Seq2[Tombstone, error] {
+	const limit = 1024
+	return paged(limit, func(last *Tombstone) ([]Tombstone, error) {
+		if last == nil {
+			return s.Tombstones(ctx, "", limit)
+		}
+		return s.Tombstones(ctx, last.Lineage, limit)
 	})
 }
 

@@ -82,7 +82,7 @@ func ReadAfter(ctx context.Context, store Store, s Summary, after uint64) iter.S
 				err = verify(s, at, f)
 			}
 			if err != nil {
-				yield(Frame{}, err)
+				yield(Frame{}, Overtaken(ctx, store, s.Name, err))
 				return
 			}
 			if !yield(f, nil) {
@@ -92,7 +92,7 @@ func ReadAfter(ctx context.Context, store Store, s Summary, after uint64) iter.S
 			at = f.Tip()
 		}
 		if at != s.Tip {
-			yield(Frame{}, Corrupt("lineage %q, head %d: the log stops short of head %d", s.Name, at.Head+1, s.Tip.Head))
+			yield(Frame{}, Overtaken(ctx, store, s.Name, Corrupt("lineage %q, head %d: the log stops short of head %d", s.Name, at.Head+1, s.Tip.Head)))
 		}
 	}
 }

@@ -20,6 +20,10 @@ type served struct {
 	err    error
 }
 
+func (served) Lineage(context.Context, string) (journal.Summary, error) {
+	return journal.Summary{}, nil
+}
+
 func (s served) Frames(context.Context, journal.Summary, uint64) iter.Seq2[journal.Frame, error] {
 	return func(yield func(journal.Frame, error) bool) {
 		for _, f := range s.frames {

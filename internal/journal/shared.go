@@ -32,6 +32,9 @@ type Shared interface {
 	// another epoch is a conflict. It lands, if at all, before any change of those epochs returns.
 	AppendUnder(ctx context.Context, writes []Write, leases []Lease) error
 
+	// DeleteUnder is Delete, fenced likewise.
+	DeleteUnder(ctx context.Context, deletions []Deletion, leases []Lease) error
+
 	// PutUnder is Put, fenced likewise. At another epoch it returns Fenced.
 	PutUnder(ctx context.Context, lease Lease, key string, value []byte) error
 

@@ -17,11 +17,12 @@ import (
 // it is given, and never touches one that it has returned.
 type Store interface {
 	// Append is one durable transaction, with at most one write per lineage. If any lineage is not at
-	// its Prev, nothing is written and the error is a *ConflictError. After any other error the writes
-	// may have landed, all together, or not.
+	// its Prev, or has been deleted, nothing is written and the error is a *ConflictError. After any other
+	// error the writes may have landed, all together, or not.
 	Append(ctx context.Context, writes []Write) error
 
-	// Lineage returns the summary of one lineage. Its Tip is zero if there is none of that name.
+	// Lineage returns the summary of one lineage. Its Tip is zero if there is none of that name, and
+	// the error a *DeletedError if there was.
 	Lineage(ctx context.Context, name string) (Summary, error)
 
 	// Lineages returns summaries in order of name; for Waking, of Wake and then name. No filter but All
@@ -33,21 +34,38 @@ type Store interface {
 	// the consumer may take long and may call the store. Use Read or ReadAfter to have them verified.
 	Frames(ctx context.Context, s Summary, after uint64) iter.Seq2[Frame, error]
 
+	// Resting returns lineages that are AtRest, oldest first as long as no clock went back. It costs
+	// nothing for those that are too young, or behind the cursor.
+	Resting(ctx context.Context, q RestQuery) (RestPage, error)
+
+	// Delete is one durable transaction, which conflicts as Append does. Chunks stay until Collect.
+	Delete(ctx context.Context, deletions []Deletion) error
+
 	// Get returns the value of key, or nil if it has none. An empty value is not nil.
 	Get(ctx context.Context, key string) ([]byte, error)
 
 	// Put durably sets the value of key.
 	Put(ctx context.Context, key string, value []byte) error
 
+	// Remove durably takes keys away, in one transaction. Those that are not there are no error.
+	Remove(ctx context.Context, keys ...string) error
+
 	// Keys returns the keys that start with prefix, in order.
 	Keys(ctx context.Context, prefix string) ([]string, error)
 
-	// PutChunks durably stores chunks, in one transaction. A chunk takes the place of one with its ID,
-	// so storing it again mends damage and takes no more room.
-	PutChunks(ctx context.Context, chunks []Chunk) error
+	// PutChunks durably stores chunks, and entries that refer to them, in one transaction. A chunk takes
+	// the place of one with its ID, so storing it again mends damage and takes no more room.
+	PutChunks(ctx context.Context, chunks []Chunk, entries ...Entry) error
 
 	// Chunk returns the data stored under id, or nil if there is none. The caller verifies it.
 	Chunk(ctx context.Context, id Hash) ([]byte, error)
+
+	// Collect removes the chunks that mark leaves out, and counts them. It spares every chunk that is
+	// stored, anew or again, by a write that had not landed when mark was called. Writes go on meanwhile.
+	Collect(ctx context.Context, mark func() (map[Hash]bool, error)) (int, error)
+
+	// Reclaim rids the store's files of what has been removed, in steps between which writes go on.
+	Reclaim(ctx context.Context) error
 
 	// Close waits for a write in progress and releases the store. Later calls to other methods fail.
 	Close() error

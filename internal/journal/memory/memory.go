@@ -22,7 +22,12 @@ type Store struct {
 	values   map[string][]byte
 	chunks   map[journal.Hash][]byte
 	// busy holds the names that some filter other than All selects.
-	busy map[string]struct{}
+	busy       map[string]struct{}
+	tombstones map[string]journal.Tombstone
+
+	// collecting admits one collection at a time. While there is one, spared has the chunks stored since it began.
+	collecting sync.Mutex
+	spared     map[journal.Hash]bool
 }
 
 type lineage struct {
@@ -35,6 +40,7 @@ type lineage struct {
 func New() *Store {
 	return &Store{
 		lineages: map[string]lineage{}, values: map[string][]byte{}, chunks: map[journal.Hash][]byte{}, busy: map[string]struct{}{},
+		tombstones: map[string]journal.Tombstone{},
 	}
 }
 
@@ -60,7 +66,7 @@ func (s *Store) Append(ctx context.Context, writes []journal.Write) error {
 	var moved []string
 	err := s.under(ctx, &s.mu, func() {
 		for _, w := range writes {
-			if s.lineages[w.Lineage].summary.Tip != w.Prev {
+			if !s.isAt(w.Lineage, w.Prev) {
 				moved = append(moved, w.Lineage)
 			}
 		}
@@ -74,6 +80,11 @@ func (s *Store) Append(ctx context.Context, writes []journal.Write) error {
 		return &journal.ConflictError{Lineages: moved}
 	}
 	return err
+}
+
+func (s *Store) isAt(name string, tip journal.Tip) bool {
+	_, deleted := s.tombstones[name]
+	return !deleted && s.lineages[name].summary.Tip == tip
 }
 
 func (s *Store) write(w journal.Write) {
@@ -90,8 +101,11 @@ func (s *Store) write(w journal.Write) {
 
 // Lineage implements journal.Store.
 func (s *Store) Lineage(ctx context.Context, name string) (found journal.Summary, err error) {
-	err = s.under(ctx, s.mu.RLocker(), func() { found = s.lineages[name].summary })
-	found.Name = name
+	var gone journal.Tombstone
+	err = s.under(ctx, s.mu.RLocker(), func() { found, gone = s.lineages[name].summary, s.tombstones[name] })
+	if found.Name = name; gone.Lineage != "" {
+		err = &journal.DeletedError{Tombstone: gone}
+	}
 	return found, err
 }
 
@@ -140,10 +154,7 @@ func (s *Store) Get(ctx context.Context, key string) (value []byte, err error) {
 
 // Put implements journal.Store.
 func (s *Store) Put(ctx context.Context, key string, value []byte) error {
-	if err := journal.CheckEntry(key, value); err != nil {
-		return err
-	}
-	return s.under(ctx, &s.mu, func() { s.values[key] = append([]byte{}, value...) })
+	return s.PutChunks(ctx, nil, journal.Entry{Key: key, Value: value})
 }
 
 // Keys implements journal.Store.
@@ -160,16 +171,23 @@ func (s *Store) Keys(ctx context.Context, prefix string) (keys []string, err err
 }
 
 // PutChunks implements journal.Store.
-func (s *Store) PutChunks(ctx context.Context, chunks []journal.Chunk) error {
-	if err := journal.CheckChunks(chunks); err != nil {
+func (s *Store) PutChunks(ctx context.Context, chunks []journal.Chunk, entries ...journal.Entry) error {
+	if err := journal.CheckChunks(chunks, entries...); err != nil {
 		return err
 	}
-	return s.under(ctx, &s.mu, func() { s.keep(chunks) })
+	return s.under(ctx, &s.mu, func() {
+		s.keep(chunks)
+		for _, e := range entries {
+			s.values[e.Key] = append([]byte{}, e.Value...)
+		}
+	})
 }
 
 func (s *Store) keep(chunks []journal.Chunk) {
 	for _, c := range chunks {
-		s.chunks[c.ID] = slices.Clone(c.Data)
+		if s.chunks[c.ID] = slices.Clone(c.Data); s.spared != nil {
+			s.spared[c.ID] = true
+		}
 	}
 }
 

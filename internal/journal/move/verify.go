@@ -32,6 +32,10 @@ func (m *mover) verify(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	err = compare("tombstones", journal.AllTombstones(ctx, m.from), journal.AllTombstones(ctx, m.to), func(a, b journal.Tombstone) bool { return a == b })
+	if err != nil {
+		return err
+	}
 	return compare("chunks", journal.AllChunks(ctx, m.from), journal.AllChunks(ctx, m.to), func(a, b journal.Chunk) bool {
 		m.report.Chunks++
 		return a.ID == b.ID && bytes.Equal(a.Data, b.Data)

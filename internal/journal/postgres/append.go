@@ -34,13 +34,20 @@ func (s *Store) AppendUnder(ctx context.Context, writes []journal.Write, leases 
 		leases = column(sorted, func(w write) journal.Lease { return leases[w.place] })
 	}
 	err := s.commit(ctx, s.commits, slices.Concat([]statement{advance(sorted, leases)}, addFrames(sorted), addChunks(chunks)))
-
-	var places []int
-	if e, ok := errors.AsType[*pgconn.PgError](err); !ok || e.Code != headMoved || json.Unmarshal([]byte(e.Detail), &places) != nil {
+	places := movedIn(err)
+	if places == nil {
 		return err
 	}
 	slices.SortFunc(places, func(a, b int) int { return sorted[a].place - sorted[b].place })
 	return &journal.ConflictError{Lineages: column(places, func(i int) string { return sorted[i].Lineage })}
+}
+
+// movedIn returns the places of the lineages that an error says were not where they were expected.
+func movedIn(err error) (places []int) {
+	if e, ok := errors.AsType[*pgconn.PgError](err); !ok || e.Code != headMoved || json.Unmarshal([]byte(e.Detail), &places) != nil {
+		return nil
+	}
+	return places
 }
 
 // write knows its place among those that the caller gave.

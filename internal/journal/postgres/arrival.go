@@ -60,9 +60,10 @@ func (s *Store) Receive(ctx context.Context, from journal.Whole, source string) 
 
 // vacate leaves nothing but the mark of an arrival from source, or refuses if that would lose anything.
 func vacate(ctx context.Context, conn *pgx.Conn, source string) error {
-	const tables = "tarski.entries, tarski.lineages, tarski.frames, tarski.chunks, tarski.members"
+	const tables = "tarski.entries, tarski.lineages, tarski.frames, tarski.chunks, tarski.tombstones, tarski.members"
 	const isFree = `SELECT EXISTS (SELECT FROM tarski.entries WHERE key = $1 AND value = $2) OR NOT EXISTS (
-		SELECT FROM tarski.entries UNION ALL SELECT FROM tarski.lineages UNION ALL SELECT FROM tarski.chunks UNION ALL SELECT FROM tarski.members)`
+		SELECT FROM tarski.entries UNION ALL SELECT FROM tarski.lineages UNION ALL SELECT FROM tarski.chunks
+		UNION ALL SELECT FROM tarski.tombstones UNION ALL SELECT FROM tarski.members)`
 	check := func() error {
 		var free bool
 		if err := conn.QueryRow(ctx, isFree, []byte(ArrivingKey), []byte(source)).Scan(&free); err != nil || free {
@@ -119,6 +120,9 @@ func tablesOf(ctx context.Context, from journal.Whole) map[string]tableRows {
 		"lineages": {[]string{"name", "head", "hash", "wake", "time", "open", "flags", "program", "shard"}, rowsOf(lineages, func(s journal.Summary) []any {
 			t := s.Status
 			return []any{[]byte(s.Name), int64(s.Tip.Head), s.Tip.Hash[:], t.Wake, t.Time, t.Open, t.Flags(), []byte(t.Program), journal.ShardOf(s.Name)}
+		})},
+		"tombstones": {[]string{"name", "time", "actor"}, rowsOf(journal.AllTombstones(ctx, from), func(t journal.Tombstone) []any {
+			return []any{[]byte(t.Lineage), t.Time, []byte(t.Actor)}
 		})},
 		"entries": {[]string{"key", "value"}, rowsOf(journal.AllEntries(ctx, from), func(e journal.Entry) []any { return []any{[]byte(e.Key), e.Value} })},
 		"chunks":  {[]string{"id", "data"}, rowsOf(journal.AllChunks(ctx, from), func(c journal.Chunk) []any { return []any{c.ID[:], c.Data} })},

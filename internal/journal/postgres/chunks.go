@@ -11,17 +11,24 @@ import (
 )
 
 // PutChunks implements journal.Store.
-func (s *Store) PutChunks(ctx context.Context, chunks []journal.Chunk) error {
-	if err := journal.CheckChunks(chunks); err != nil {
+func (s *Store) PutChunks(ctx context.Context, chunks []journal.Chunk, entries ...journal.Entry) error {
+	if err := journal.CheckChunks(chunks, entries...); err != nil {
 		return err
 	}
-	return s.commit(ctx, s.general, addChunks(slices.Clone(chunks)))
+	tx := addChunks(slices.Clone(chunks))
+	for _, e := range entries {
+		tx = append(tx, exec(putEntry, []byte(e.Key), notNull(e.Value)))
+	}
+	return s.commit(ctx, s.general, tx)
 }
 
-// addChunks writes no row for a chunk that is there and intact. It reorders chunks.
+// addChunks writes no row for a chunk that is there, intact and of the present epoch. It reorders chunks.
 func addChunks(chunks []journal.Chunk) (tx []statement) {
-	const upsert = `INSERT INTO tarski.chunks AS c SELECT unnest($1::bytea[]), unnest($2::bytea[])
-		ON CONFLICT (id) DO UPDATE SET data = excluded.data WHERE c.data <> excluded.data`
+	const upsert = `INSERT INTO tarski.chunks AS c SELECT unnest($1::bytea[]), unnest($2::bytea[]), epoch FROM tarski.collection
+		ON CONFLICT (id) DO UPDATE SET data = excluded.data, epoch = excluded.epoch WHERE c.epoch < excluded.epoch OR c.data <> excluded.data`
+	if len(chunks) > 0 {
+		tx = append(tx, exec("SELECT pg_advisory_xact_lock_shared("+epochLock+")"))
+	}
 	// A statement may touch a row only once, and nodes must lock rows in one order.
 	slices.SortFunc(chunks, func(a, b journal.Chunk) int { return bytes.Compare(a.ID[:], b.ID[:]) })
 	chunks = slices.CompactFunc(chunks, func(a, b journal.Chunk) bool { return a.ID == b.ID })

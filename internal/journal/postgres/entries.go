@@ -24,11 +24,20 @@ func (s *Store) value(ctx context.Context, sql string, key []byte) ([]byte, erro
 
 // Put implements journal.Store.
 func (s *Store) Put(ctx context.Context, key string, value []byte) error {
-	_, err := s.set(ctx, "INSERT INTO tarski.entries VALUES ($1, $2)"+orReplace, key, value)
+	_, err := s.set(ctx, putEntry, key, value)
 	return err
 }
 
-const orReplace = " ON CONFLICT (key) DO UPDATE SET value = excluded.value"
+const (
+	putEntry  = "INSERT INTO tarski.entries VALUES ($1, $2)" + orReplace
+	orReplace = " ON CONFLICT (key) DO UPDATE SET value = excluded.value"
+)
+
+// Remove implements journal.Store.
+func (s *Store) Remove(ctx context.Context, keys ...string) error {
+	remove := exec("DELETE FROM tarski.entries WHERE key = ANY ($1)", column(keys, func(key string) []byte { return []byte(key) }))
+	return s.commit(ctx, s.general, []statement{remove})
+}
 
 // PutUnder implements journal.Shared.
 func (s *Store) PutUnder(ctx context.Context, lease journal.Lease, key string, value []byte) error {

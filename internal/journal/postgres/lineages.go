@@ -83,7 +83,10 @@ func (s *Store) Lineage(ctx context.Context, name string) (journal.Summary, erro
 	if l.err != nil {
 		return journal.Summary{}, l.err
 	}
-	summary := l.found[name]
+	summary, found := l.found[name]
+	if found && summary.Tip.Head == 0 { // the form that tarski.look_up gives a tombstone
+		return journal.Summary{Name: name}, &journal.DeletedError{Tombstone: journal.Tombstone{Lineage: name, Time: summary.Status.Time, Actor: summary.Status.Program}}
+	}
 	summary.Name = name
 	return summary, nil
 }
@@ -106,7 +109,7 @@ func (s *Store) ask(name string) *lookup {
 // answer runs lookups until none waits.
 func (s *Store) answer() {
 	for l := s.lookups.take(); l != nil; l = s.lookups.take() {
-		found, err := query(context.Background(), s, scanSummary, selectSummaries+"tarski.summaries($1)", l.names)
+		found, err := query(context.Background(), s, scanSummary, selectSummaries+"tarski.look_up($1)", l.names)
 		l.found, l.err = make(map[string]journal.Summary, len(found)), err
 		for _, summary := range found {
 			l.found[summary.Name] = summary

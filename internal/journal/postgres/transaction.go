@@ -17,6 +17,8 @@ const (
 	rosterLock = "1416786795, 2"
 	// writerMark is shared by every transaction that commit sends. It only tells them from other programs'.
 	writerMark = "1416786795, 3"
+	// epochLock is shared by the transactions that store chunks, and keeps a collection from beginning under them.
+	epochLock = "1416786795, 4"
 )
 
 // Whatever the defaults of the server and the role, a transaction sees the writes that it waits for, and

@@ -53,19 +53,27 @@ func (s *Store) previous(writes []journal.Write) ([]int64, error) {
 	prevs := make([]int64, len(writes))
 	var moved []string
 	for i := range writes {
-		at, err := s.locate(writes[i].Lineage)
+		frame, there, err := s.frameAt(writes[i].Lineage, writes[i].Prev)
 		if err != nil {
 			return nil, err
 		}
-		if at.Tip != writes[i].Prev {
+		if prevs[i] = frame; !there {
 			moved = append(moved, writes[i].Lineage)
 		}
-		prevs[i] = at.frame
 	}
 	if moved != nil {
 		return nil, &journal.ConflictError{Lineages: moved}
 	}
 	return prevs, nil
+}
+
+// frameAt returns the id of a lineage's last frame, and whether it ends at tip.
+func (s *Store) frameAt(name string, tip journal.Tip) (frame int64, there bool, err error) {
+	at, err := s.locate(name)
+	if journal.IsDeleted(err) {
+		return 0, false, nil
+	}
+	return at.frame, at.Tip == tip, err
 }
 
 func (s *Store) insertFrames(writes []journal.Write, prevs []int64) error {

@@ -8,14 +8,17 @@ import (
 )
 
 // PutChunks implements journal.Store.
-func (s *Store) PutChunks(ctx context.Context, chunks []journal.Chunk) error {
-	if err := journal.CheckChunks(chunks); err != nil {
+func (s *Store) PutChunks(ctx context.Context, chunks []journal.Chunk, entries ...journal.Entry) error {
+	if err := journal.CheckChunks(chunks, entries...); err != nil {
 		return err
 	}
-	return s.use(ctx, func() error {
-		return s.write(ctx, func() error {
-			return s.writer.transact(func() error { return s.writer.insertChunks(chunks) })
-		})
+	return s.change(ctx, func(w *writer) error {
+		for _, e := range entries {
+			if err := w.put(e); err != nil {
+				return err
+			}
+		}
+		return w.insertChunks(chunks)
 	})
 }
 
@@ -23,6 +26,9 @@ func (s *Store) PutChunks(ctx context.Context, chunks []journal.Chunk) error {
 func (w *writer) insertChunks(chunks []journal.Chunk) error {
 	const upsert = "INSERT INTO chunks VALUES (?, ?) ON CONFLICT DO UPDATE SET data = excluded.data WHERE data != excluded.data"
 	for i := range chunks {
+		if w.spared != nil {
+			w.spared[chunks[i].ID] = true
+		}
 		if err := w.exec(upsert, chunks[i].ID[:], chunks[i].Data); err != nil {
 			return err
 		}

@@ -39,17 +39,22 @@ func (s *Store) Get(ctx context.Context, key string) ([]byte, error) {
 
 // Put implements journal.Store.
 func (s *Store) Put(ctx context.Context, key string, value []byte) error {
-	if err := journal.CheckEntry(key, value); err != nil {
-		return err
-	}
-	return s.use(ctx, func() error {
-		return s.write(ctx, func() error {
-			w := s.writer
-			return w.transact(func() error {
-				return w.exec("INSERT OR REPLACE INTO entries VALUES (?, ?, ?, ?)",
-					key, w.summer.sum(key, nil), w.summer.sum(key, nil, value), blob(value))
-			})
-		})
+	return s.PutChunks(ctx, nil, journal.Entry{Key: key, Value: value})
+}
+
+func (w *writer) put(e journal.Entry) error {
+	return w.exec("INSERT OR REPLACE INTO entries VALUES (?, ?, ?, ?)", e.Key, w.summer.sum(e.Key, nil), w.summer.sum(e.Key, nil, e.Value), blob(e.Value))
+}
+
+// Remove implements journal.Store.
+func (s *Store) Remove(ctx context.Context, keys ...string) error {
+	return s.change(ctx, func(w *writer) error {
+		for _, key := range keys {
+			if err := w.exec("DELETE FROM entries WHERE key = ?", key); err != nil {
+				return err
+			}
+		}
+		return nil
 	})
 }
 

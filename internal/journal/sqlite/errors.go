@@ -12,12 +12,12 @@ import (
 	"github.com/tarski/tarski/internal/journal"
 )
 
-// explain gives err a code and the store's path. Conflicts and a context's errors pass unchanged.
+// explain gives err a code and the store's path. Conflicts, tombstones and a context's errors pass unchanged.
 func (s *Store) explain(err error) error {
 	if err == nil || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
 		return err
 	}
-	if _, ok := errors.AsType[*journal.ConflictError](err); ok {
+	if errors.As(err, new(*journal.ConflictError)) || errors.As(err, new(*journal.DeletedError)) {
 		return err
 	}
 	return classify(err).At(diag.Pos{File: s.path})

@@ -30,7 +30,7 @@ func (s *Store) locate(name string) (located, error) {
 	return s.lookUp(name)
 }
 
-// lookUp finds a lineage in the table of lineages.
+// lookUp finds a lineage in the table of lineages, and else its tombstone: it only ever moves that way.
 func (s *Store) lookUp(name string) (located, error) {
 	var sums summer
 	at := located{Summary: journal.Summary{Name: name}}
@@ -39,6 +39,9 @@ func (s *Store) lookUp(name string) (located, error) {
 		return false, err
 	})
 	if err != nil || at.frame != 0 {
+		return at, err
+	}
+	if err := s.checkTombstone(name, &sums); err != nil {
 		return at, err
 	}
 	s.names.missed()

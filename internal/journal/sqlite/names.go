@@ -79,7 +79,7 @@ func (n *names) missed() {
 	}
 }
 
-// loadNames adds the indexed lineages to the filter once it is wanted. All others were added as they came.
+// loadNames adds the indexed and the deleted lineages to the filter once it is wanted. All others were added as they came.
 // If it fails, the filter stays unused, and the queries that it would have saved report the fault.
 func (s *Store) loadNames(ctx context.Context) {
 	select {
@@ -87,25 +87,39 @@ func (s *Store) loadNames(ctx context.Context) {
 		return
 	case <-s.names.wanted:
 	}
-	const pageLength = 2048
 	var sums summer
-	var r indexRow
+	indexed := func(rows *sql.Rows) (string, error) {
+		var r indexRow
+		err := r.scan(rows, &sums)
+		return r.name, err
+	}
+	deleted := func(rows *sql.Rows) (string, error) {
+		t, err := scanTombstone(rows, &sums)
+		return t.Lineage, err
+	}
+	// In this order, so that a lineage that is deleted meanwhile is not missed.
+	if s.names.load(ctx, s.readers.names, indexed) && s.names.load(ctx, s.readers.tombstones, deleted) {
+		s.names.mu.Lock()
+		defer s.names.mu.Unlock()
+		s.names.loaded = true
+	}
+}
+
+// load adds what a query for the names after a given one selects, and reports whether it got through them.
+func (n *names) load(ctx context.Context, query *sql.Stmt, read func(*sql.Rows) (string, error)) bool {
+	const pageLength = 2048
+	last := ""
 	for page := make([]string, 0, pageLength); ; page = page[:0] {
-		err := each(s.readers.names, []any{r.name}, func(rows *sql.Rows) (bool, error) {
-			if err := r.scan(rows, &sums); err != nil {
-				return false, err
-			}
-			page = append(page, r.name)
-			return len(page) < pageLength, nil
+		err := each(query, []any{last}, func(rows *sql.Rows) (_ bool, err error) {
+			last, err = read(rows)
+			page = append(page, last)
+			return len(page) < pageLength, err
 		})
 		if err != nil || ctx.Err() != nil {
-			return
+			return false
 		}
-		if s.names.add(page...); len(page) < pageLength {
-			break
+		if n.add(page...); len(page) < pageLength {
+			return true
 		}
 	}
-	s.names.mu.Lock()
-	defer s.names.mu.Unlock()
-	s.names.loaded = true
 }

@@ -14,12 +14,13 @@ import (
 type readers struct {
 	db *sql.DB
 
-	indexed, tail, names    *sql.Stmt
-	lineage, lineagesAround *sql.Stmt
-	lineages                [journal.Waking + 1]*sql.Stmt
-	stretch, stretchStart   *sql.Stmt
-	value, keys, keysAround *sql.Stmt
-	chunk, chunks           *sql.Stmt
+	indexed, tail, names         *sql.Stmt
+	lineage, lineagesAround      *sql.Stmt
+	lineages                     [journal.Waking + 1]*sql.Stmt
+	stretch, stretchStart        *sql.Stmt
+	value, keys, keysAround      *sql.Stmt
+	chunk, chunks, chunkIDs      *sql.Stmt
+	tombstones, tombstonesAround *sql.Stmt
 }
 
 func openReaders(ctx context.Context, file string) (*readers, error) {
@@ -54,8 +55,12 @@ func openReaders(ctx context.Context, file string) (*readers, error) {
 		&r.keys:       "SELECT key, key_sum FROM entries WHERE key >= ? ORDER BY key",
 		&r.keysAround: around("entries", "key", "key, key_sum"),
 
-		&r.chunks: "SELECT id, data FROM chunks WHERE id > ? ORDER BY id",
-		&r.chunk:  "SELECT data FROM chunks WHERE id = ?",
+		&r.tombstones:       "SELECT " + tombstoneColumns + " FROM tombstones WHERE name > ? ORDER BY name",
+		&r.tombstonesAround: around("tombstones", "name", tombstoneColumns),
+
+		&r.chunkIDs: "SELECT id FROM chunks WHERE id > ? ORDER BY id",
+		&r.chunks:   "SELECT id, data FROM chunks WHERE id > ? ORDER BY id",
+		&r.chunk:    "SELECT data FROM chunks WHERE id = ?",
 	}
 	for statement, query := range queries {
 		if *statement, err = db.PrepareContext(ctx, query); err != nil {

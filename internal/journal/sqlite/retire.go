@@ -10,11 +10,7 @@ import (
 // Retire marks the store, durably and for good, as one whose contents live on elsewhere. From then on
 // Open refuses it, so that nothing is sent from both.
 func (s *Store) Retire(ctx context.Context) error {
-	return s.use(ctx, func() error {
-		return s.write(ctx, func() error {
-			return s.writer.transact(func() error { return s.writer.exec("PRAGMA user_version = 1") })
-		})
-	})
+	return s.change(ctx, func(w *writer) error { return w.exec("PRAGMA user_version = 1") })
 }
 
 // Retired reports whether the store had been retired when it was opened.

@@ -41,7 +41,7 @@ func connect(file string, pragmas ...string) (*sql.DB, error) {
 		"cell_size_check=ON",
 		"trusted_schema=OFF",
 		"foreign_keys=OFF",
-		"secure_delete=OFF",
+		"secure_delete=ON",
 	}, pragmas...)}
 	uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(file), "/"), RawQuery: query.Encode()}
 	connector, err := driver.NewConnector(uri.String())

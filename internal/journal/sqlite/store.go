@@ -32,6 +32,8 @@ type Store struct {
 	// writing admits one transaction at a time, and guards writer.
 	writing sync.Mutex
 	writer  *writer
+	// collecting admits one collection at a time.
+	collecting sync.Mutex
 
 	// readers never wait for the writer: they have their own connections.
 	readers *readers
@@ -149,6 +151,15 @@ func (s *Store) write(ctx context.Context, fn func() error) error {
 		}
 	}
 	return fn()
+}
+
+// change runs fn as one transaction.
+func (s *Store) change(ctx context.Context, fn func(*writer) error) error {
+	return s.use(ctx, func() error {
+		return s.write(ctx, func() error {
+			return s.writer.transact(func() error { return fn(s.writer) })
+		})
+	})
 }
 
 // each runs a query, and calls visit on each row until it returns false.

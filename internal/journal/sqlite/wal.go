@@ -2,6 +2,7 @@ package sqlite
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 )
@@ -33,7 +34,16 @@ func (w *writer) restrainWAL() {
 		return
 	}
 	w.restrainedAt = info.Size()
-	for _, pragma := range []string{"busy_timeout=250", "wal_checkpoint(RESTART)", fmt.Sprint("busy_timeout=", busyMillis)} {
-		_, _ = w.conn.ExecContext(context.Background(), "PRAGMA "+pragma) // the commit is durable whatever comes of it
+	_, _ = w.checkpoint("RESTART") // the commit is durable whatever comes of it
+}
+
+// checkpoint copies the WAL into the file, unless a read keeps using it for longer than a commit should wait.
+func (w *writer) checkpoint(mode string) (inUse bool, err error) {
+	ctx := context.Background()
+	if _, err := w.conn.ExecContext(ctx, "PRAGMA busy_timeout=250"); err != nil {
+		return false, err
 	}
+	err = w.conn.QueryRowContext(ctx, "PRAGMA wal_checkpoint("+mode+")").Scan(&inUse, new(int), new(int))
+	_, restored := w.conn.ExecContext(ctx, fmt.Sprint("PRAGMA busy_timeout=", busyMillis))
+	return inUse, errors.Join(err, restored)
 }

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+
+	"github.com/tarski/tarski/internal/journal"
 )
 
 // rowsAtOnce is how many rows one statement inserts at most.
@@ -18,11 +20,13 @@ type writer struct {
 	conn       *sql.Conn
 	statements map[string]*sql.Stmt
 
-	frames, lineages inserter
-	summer           summer
-	scratch          []byte
+	frames, lineages, tombstones inserter
+	summer                       summer
+	scratch                      []byte
 	// appended is whether this process has added any frame.
 	appended bool
+	// spared has the chunks that were stored since a collection began, and is nil while there is none.
+	spared map[journal.Hash]bool
 
 	wal     string
 	commits int
@@ -41,8 +45,9 @@ func openWriter(ctx context.Context, file string) (*writer, error) {
 		wal:        file + "-wal",
 		statements: map[string]*sql.Stmt{},
 		// OR FAIL spares SQLite a statement journal: any failure rolls the whole transaction back.
-		frames:   newInserter("INSERT OR FAIL INTO frames", 10),
-		lineages: newInserter("INSERT OR REPLACE INTO lineages", 5),
+		frames:     newInserter("INSERT OR FAIL INTO frames", 10),
+		lineages:   newInserter("INSERT OR REPLACE INTO lineages", 5),
+		tombstones: newInserter("INSERT OR FAIL INTO tombstones", 4),
 	}
 	if err = upgrade(ctx, db); err == nil {
 		w.conn, err = db.Conn(ctx)
@@ -61,17 +66,31 @@ func (w *writer) close() error {
 	return errors.Join(append(errs, w.conn.Close(), w.db.Close())...)
 }
 
-func (w *writer) exec(query string, args ...any) error {
-	statement := w.statements[query]
-	if statement == nil {
-		var err error
+func (w *writer) prepare(query string) (statement *sql.Stmt, err error) {
+	if statement = w.statements[query]; statement == nil {
 		if statement, err = w.conn.PrepareContext(context.Background(), query); err != nil {
-			return err
+			return nil, err
 		}
 		w.statements[query] = statement
 	}
-	_, err := statement.Exec(args...)
+	return statement, nil
+}
+
+func (w *writer) exec(query string, args ...any) error {
+	statement, err := w.prepare(query)
+	if err == nil {
+		_, err = statement.Exec(args...)
+	}
 	return err
+}
+
+// each is for queries that must see the open transaction.
+func (w *writer) each(query string, args []any, visit func(*sql.Rows) (bool, error)) error {
+	statement, err := w.prepare(query)
+	if err != nil {
+		return err
+	}
+	return each(statement, args, visit)
 }
 
 // transact commits what fn writes, or nothing if it fails.
