@@ -17,18 +17,35 @@ type fenced struct {
 // Append takes each write to be of its shard's present tenure. That is so because a write is made
 // between Enter and Leave, and a shard has no next tenure here until all have left the last.
 func (f fenced) Append(ctx context.Context, writes []journal.Write) error {
-	leases := make([]journal.Lease, len(writes))
+	leases, err := f.leases(len(writes), func(i int) string { return writes[i].Lineage })
+	if err != nil {
+		return err
+	}
+	return f.AppendUnder(ctx, writes, leases)
+}
+
+func (f fenced) Delete(ctx context.Context, deletions []journal.Deletion) error {
+	leases, err := f.leases(len(deletions), func(i int) string { return deletions[i].Lineage })
+	if err != nil {
+		return err
+	}
+	return f.DeleteUnder(ctx, deletions, leases)
+}
+
+// leases returns that of each of n lineages, or a conflict for those that the member does not own.
+func (f fenced) leases(n int, name func(i int) string) ([]journal.Lease, error) {
+	leases := make([]journal.Lease, n)
 	var lost []string
-	for i := range writes {
-		t := f.member.Tenure(writes[i].Lineage)
+	for i := range n {
+		t := f.member.Tenure(name(i))
 		if leases[i] = t.Lease; t == f.member.none {
-			lost = append(lost, writes[i].Lineage)
+			lost = append(lost, name(i))
 		}
 	}
 	if lost != nil {
-		return &journal.ConflictError{Lineages: lost}
+		return nil, &journal.ConflictError{Lineages: lost}
 	}
-	return f.AppendUnder(ctx, writes, leases)
+	return leases, nil
 }
 
 func (f fenced) Put(ctx context.Context, key string, value []byte) error {

@@ -35,7 +35,7 @@ type Store interface {
 	Frames(ctx context.Context, s Summary, after uint64) iter.Seq2[Frame, error]
 
 	// Resting returns lineages that are AtRest, oldest first as long as no clock went back. It costs
-	// nothing for those that are too young, or behind the cursor.
+	// nothing for those that are too young, or behind the cursor. One may come again on a later page.
 	Resting(ctx context.Context, q RestQuery) (RestPage, error)
 
 	// Delete is one durable transaction, which conflicts as Append does. Chunks stay until Collect.

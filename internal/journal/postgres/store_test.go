@@ -20,7 +20,7 @@ func TestConformance(t *testing.T) {
 	backend := storetest.Backend{Durable: true, New: func(t *testing.T) func() (journal.Store, error) {
 		// Emptying one database is much quicker than making hundreds.
 		pgtest.Exec(t, url, `DELETE FROM tarski.frames; DELETE FROM tarski.lineages; DELETE FROM tarski.entries; DELETE FROM tarski.chunks;
-			DELETE FROM tarski.members; UPDATE tarski.shards SET owner = 0, epoch = 0, note = NULL WHERE epoch > 0`)
+			DELETE FROM tarski.tombstones; DELETE FROM tarski.members; UPDATE tarski.shards SET owner = 0, epoch = 0, note = NULL WHERE epoch > 0`)
 		return func() (journal.Store, error) { return postgres.Open(t.Context(), url, postgres.Options{}) }
 	}}
 	storetest.Run(t, backend)

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"strconv"
 
+	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/journal"
 )
 
@@ -17,7 +18,7 @@ func (s *Store) Resting(ctx context.Context, q journal.RestQuery) (page journal.
 	at, _ := strconv.ParseInt(q.Cursor, 10, 64) // anything else is the start
 	err = s.use(ctx, func() error {
 		var sums summer
-		seen, last := 0, map[string]located{}
+		seen, last := 0, map[string]int64{}
 		var names []string
 		err := each(s.readers.tail, []any{at}, func(rows *sql.Rows) (bool, error) {
 			var r summaryRow
@@ -34,19 +35,19 @@ func (s *Store) Resting(ctx context.Context, q journal.RestQuery) (page journal.
 				if _, known := last[f.Name]; !known {
 					names = append(names, f.Name)
 				}
-				last[f.Name] = f
+				last[f.Name] = time
 			}
 			at, seen = r.frame, seen+1
 			page.More = len(names) == q.Limit || seen == restingFrames
 			return !page.More, nil
 		})
 		for _, name := range names {
-			if err != nil {
-				break
-			}
-			var frame int64
-			if frame, _, err = s.frameAt(name, journal.Tip{}); frame == last[name].frame {
-				page.Lineages = append(page.Lineages, last[name].Summary)
+			// A later frame may have left the time as it was, and must not put the lineage off.
+			switch now, err := s.locate(name); {
+			case err != nil && classify(err).Class == diag.Unavailable:
+				return err
+			case err == nil && now.Status.AtRest() && now.Status.Time == last[name]:
+				page.Lineages = append(page.Lineages, now.Summary)
 			}
 		}
 		return err

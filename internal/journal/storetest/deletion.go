@@ -129,6 +129,7 @@ func testResting(t *testing.T, s *subject) {
 	for i, name := range []string{"c", "again", "b", "a", "again", "young"} {
 		add(name, journal.Status{Time: 10 * int64(i+1)})
 	}
+	add("b", tips["b"].Status)
 	cursor := ""
 	take := func(before, next int64, want ...string) {
 		t.Helper()

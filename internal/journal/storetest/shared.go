@@ -123,6 +123,7 @@ func testFence(t *testing.T, one, two journal.Shared) {
 	err := one.AppendUnder(ctx, []journal.Write{first("z:2", ""), first("a:new", ""), late, a}, []journal.Lease{lost, kept, lost, kept})
 	conflict, _ := errors.AsType[*journal.ConflictError](err)
 	same(t, "the conflict", conflict, &journal.ConflictError{Lineages: []string{"z:2", "z:1", "a"}})
+	conflicts(t, one.DeleteUnder(ctx, []journal.Deletion{Removal(a.Summary()), Removal(z.Summary())}, []journal.Lease{kept, lost}), "z:1")
 	same(t, "a late Put", diag.Code(one.PutUnder(ctx, lost, "k", []byte("late"))), "store.unavailable")
 
 	all, errAll := two.Lineages(ctx, journal.Query{})
