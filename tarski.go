@@ -11,6 +11,8 @@ import (
 	"os"
 	"time"
 
+	"go.opentelemetry.io/otel/trace"
+
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/node"
 	"github.com/tarski/tarski/internal/seal"
@@ -34,6 +36,9 @@ type Config struct {
 	Listen string
 	// Logger is told when something needs an operator. The default is [slog.Default].
 	Logger *slog.Logger
+	// TracerProvider is given a trace from each observation to its receipts, and is yours to shut down.
+	// With none, traces are exported if the standard OTEL_* variables ask: see docs/monitoring.md.
+	TracerProvider trace.TracerProvider
 	// Now replaces the clock, for tests. Package tarskitest sets it.
 	Now func() time.Time
 }
@@ -51,7 +56,7 @@ type Runtime struct {
 // until Close. ctx bounds only the opening.
 func Open(ctx context.Context, c Config) (*Runtime, error) {
 	at := node.Location{App: c.App, Store: c.Store}
-	n, store, err := at.Open(ctx, node.Config{Logger: c.Logger, Now: c.Now, Register: c.Register, Key: seal.Source{Text: os.Getenv(seal.Variable)}}, 0)
+	n, store, err := at.Open(ctx, node.Config{Logger: c.Logger, Traces: c.TracerProvider, Now: c.Now, Register: c.Register, Key: seal.Source{Text: os.Getenv(seal.Variable)}}, 0)
 	if err != nil {
 		return nil, err
 	}

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -80,6 +81,9 @@ func (m *Member) Owned() (shards []int) {
 	}
 	return shards
 }
+
+// Tenures returns those that have not ended.
+func (m *Member) Tenures() []*Tenure { return slices.DeleteFunc(m.held(), (*Tenure).Ended) }
 
 func (m *Member) held() (held []*Tenure) {
 	for i := range m.tenures {

@@ -136,6 +136,9 @@ func (l *Lineage) count(e *Effect, by int) {
 	if state == record.Blocked || state == record.Parked {
 		l.troubled += by
 	}
+	if state == record.Parked {
+		l.parked += by
+	}
 }
 
 // touch has everything that waits on an effect look at it again.

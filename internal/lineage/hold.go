@@ -18,6 +18,8 @@ type holds struct {
 	// wide are those that cover the lineage.
 	wide  map[string]*hold
 	chain *hold
+	// raised is the last to be raised that is not a quarantine. It is only for the diagnostic log.
+	raised *hold
 	// lapsing has the ids of waivers whose cause may have ended or grown.
 	lapsing heapOf[string]
 }
@@ -44,7 +46,9 @@ type hold struct {
 }
 
 func (l *Lineage) raise(h *hold) {
-	put(&l.current, h.id, h)
+	if put(&l.current, h.id, h); h.code != CodeQuarantined {
+		l.raised = h
+	}
 	if h.scope >= holdsLineage {
 		put(&l.wide, h.id, h)
 	}

@@ -90,6 +90,7 @@ type position struct {
 	runaway                string
 	open, active, troubled int
 	restoration            restoration
+	parked                 int
 }
 
 // New returns a lineage with no records.

@@ -33,7 +33,12 @@ func (n *Node) writeFor(ctx context.Context, name string, run command) error {
 		return err
 	}
 	defer n.leave()
-	return n.write(name, run)
+	return n.write(name, func(t *turn) error {
+		if t.caller = ctx; run == nil {
+			return nil
+		}
+		return run(t)
+	})
 }
 
 // writeTo is write for a lineage that the caller holds.
@@ -45,9 +50,10 @@ func (n *Node) writeTo(h *handle, run command) error {
 	if err := n.deploy(); err != nil {
 		return err
 	}
-	t := turn{node: n, handle: h}
+	t := turn{node: n, handle: h, witness: witness{began: n.tracer.Now()}}
 	refusal := t.take(run)
-	if err := t.draft.Wait(); err != nil {
+	err := t.draft.Wait()
+	if t.tell(err); err != nil {
 		n.repair(h, err)
 		return err
 	}
@@ -122,6 +128,7 @@ func (n *Node) load(h *handle) error {
 	h.dropInstance()
 	h.unsettleSubscribers()
 	h.state, h.log, h.resumed = state, n.committer.Log(s), false
+	n.census.loaded(h)
 	h.head.Store(s.Tip.Head)
 	h.snapshot.saved.Store(saved)
 	h.active.Store(s.Status.Active)

@@ -13,8 +13,9 @@ import (
 // memory holds only the earliest, however many are pending. The dispatcher's lock guards it.
 type alarms struct {
 	// next is no later than the earliest wake of any lineage that is not ringing; zero for none.
-	next    time.Time
-	ringing map[string]bool
+	next time.Time
+	// ringing has the wake of each lineage that is being woken.
+	ringing map[string]int64
 	// more is true if due lineages were left for when fewer are ringing.
 	more bool
 	// asking is held from forgetting next until the store has told it again.
@@ -22,6 +23,18 @@ type alarms struct {
 }
 
 const maxRinging = 512
+
+// first returns the earliest wake that has not been dealt with, or the zero time.
+func (a *alarms) first() time.Time {
+	first := a.next
+	if first.Equal(record.Moment(1)) { // which only asks for a look at the store
+		first = time.Time{}
+	}
+	for _, wake := range a.ringing {
+		first = earliest(first, record.Moment(wake))
+	}
+	return first
+}
 
 // alarm notes a lineage's wake, in Unix ms or 0 for none, once it is on disk.
 func (n *Node) alarm(wake int64) {
@@ -62,13 +75,13 @@ func (n *Node) ringAlarms(always bool) {
 			n.setAlarm(record.Moment(s.Status.Wake))
 			return
 		case broken[s.Name] != nil:
-		case a.ringing[s.Name] || len(a.ringing) >= maxRinging:
+		case a.ringing[s.Name] != 0 || len(a.ringing) >= maxRinging:
 			a.more = true
 		default:
 			if a.ringing == nil {
-				a.ringing = map[string]bool{}
+				a.ringing = map[string]int64{}
 			}
-			a.ringing[s.Name] = true
+			a.ringing[s.Name] = s.Status.Wake
 			n.spawn(func() { n.ring(s.Name) })
 		}
 	}

@@ -31,6 +31,7 @@ func (n *Node) appendHere(ctx context.Context, name, actor string, observations 
 	}
 	var results []lineage.Appended
 	err := n.write(name, func(t *turn) (err error) {
+		t.caller = ctx
 		results, err = t.state.Append(lineage.Batch{Observations: observations, Actor: actorOf(ctx, actor), Full: n.fullQueues()}, n.now())
 		for i := range results {
 			results[i].Detached = t.state.Detached()

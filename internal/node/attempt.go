@@ -9,12 +9,14 @@ import (
 	"github.com/tarski/tarski/internal/journal"
 	"github.com/tarski/tarski/internal/lineage"
 	"github.com/tarski/tarski/internal/queue"
+	"github.com/tarski/tarski/internal/telemetry"
 )
 
 // start is an attempt that has been recorded and not yet made.
 type start struct {
 	effect.Call
 	freshUntil time.Time
+	wait       telemetry.Wait
 }
 
 // launch makes an attempt once its start is on disk.
@@ -69,7 +71,7 @@ func (n *Node) attempt(h *handle, s start, commit *journal.Draft) effect.Result 
 		return effect.Result{Outcome: effect.NotTaken, Code: "store.unavailable", Detail: "the attempt was not made, because the node's lease was in doubt"}
 	}
 	// Shutdown waits for the attempt: cutting it short would turn a known outcome into an unknown one.
-	result, err := n.tools.Execute(h.tenure.Bind(context.Background()), s.Call)
+	result, err := n.execute(h.tenure.Bind(context.Background()), &s)
 	if err != nil {
 		return effect.Result{Outcome: effect.NotTaken, Code: diag.Code(err), Detail: diag.From(err).Message}
 	}

@@ -30,6 +30,7 @@ func (n *Node) await(ctx context.Context, name string, run func(t *turn) (subjec
 			return err
 		}
 		err := n.writeTo(h, func(t *turn) (err error) {
+			t.caller = ctx
 			if subject, err = run(t); err == nil {
 				if t.waiters == nil {
 					t.waiters = map[string][]*waiter{}

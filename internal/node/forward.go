@@ -5,11 +5,14 @@ import (
 	"errors"
 	"slices"
 
+	"go.opentelemetry.io/otel/propagation"
+
 	"github.com/tarski/tarski/internal/app/access"
 	"github.com/tarski/tarski/internal/cluster"
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/effect"
 	"github.com/tarski/tarski/internal/lineage"
+	"github.com/tarski/tarski/internal/telemetry"
 )
 
 // A request is what only a lineage's owner can do. It is data, so that it can be sent there. A node
@@ -104,13 +107,14 @@ type envelope[R any] struct {
 
 func envelop[R any](ctx context.Context, r R) envelope[R] {
 	p := Caller(ctx)
-	return envelope[R]{carried{Name: p.Name, Delegate: p.IsDelegate(), Reveals: ctx.Value(revealKey{}) != nil}, r}
+	return envelope[R]{carried{Name: p.Name, Delegate: p.IsDelegate(), Reveals: ctx.Value(revealKey{}) != nil, Trace: telemetry.Inject(ctx)}, r}
 }
 
 // carried is a caller as one node tells another of it. The owner gives it the authority that its own app does.
 type carried struct {
 	Name              string
 	Delegate, Reveals bool
+	Trace             propagation.MapCarrier `cbor:",omitempty"`
 }
 
 func (c carried) restore(ctx context.Context, n *Node) context.Context {
@@ -123,7 +127,7 @@ func (c carried) restore(ctx context.Context, n *Node) context.Context {
 	if c.Delegate {
 		p = p.Delegate()
 	}
-	if ctx = As(ctx, p); c.Reveals {
+	if ctx = As(n.tracer.Extract(ctx, c.Trace), p); c.Reveals {
 		ctx, _ = Reveal(ctx) // without the authority here, all stays masked
 	}
 	return ctx

@@ -12,6 +12,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"go.opentelemetry.io/otel/trace"
+
 	"github.com/tarski/tarski/internal/app"
 	"github.com/tarski/tarski/internal/capability/blob"
 	"github.com/tarski/tarski/internal/capability/claim"
@@ -42,6 +44,8 @@ type Config struct {
 	Now func() time.Time
 	// Logger is told what needs an operator. It defaults to slog.Default.
 	Logger *slog.Logger
+	// Traces is given the spans. With none, they are exported if the OTEL_* variables say so.
+	Traces trace.TracerProvider
 	// Key is where the key for sensitive values is.
 	Key seal.Source
 
@@ -96,6 +100,7 @@ type Node struct {
 	tokenTrouble troubles
 	audience     audience
 	filled       once
+	instruments
 
 	// executing is true from the beginning of Start, and session is 0 until its end.
 	executing atomic.Bool
@@ -137,7 +142,8 @@ func Open(ctx context.Context, c Config) (*Node, error) {
 	if err != nil {
 		return nil, errors.Join(err, n.store.Close())
 	}
-	n.fenced, n.committer = c.Store, journal.NewCommitter(c.Store)
+	n.instrument(ctx, c)
+	n.fenced, n.committer = c.Store, journal.NewCommitter(measured{c.Store, &n.instruments})
 	n.stopping, n.stop = context.WithCancel(context.Background())
 	n.close, n.closed = sync.OnceValue(n.drain), make(chan struct{})
 	n.giveUpAt = sync.OnceValue(n.beginLastWait)
@@ -179,6 +185,7 @@ func (n *Node) drain() error {
 		closeTool()
 	}
 	n.committer.Close()
+	defer n.tracer.Close()
 	return errors.Join(err, n.store.Close())
 }
 

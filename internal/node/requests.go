@@ -35,6 +35,7 @@ func answers() map[string]answer {
 		ticksRequest{}.kind().name:     answering[ticksRequest],
 		lateRequest{}.kind().name:      answering[lateRequest],
 		queuesRequest{}.kind().name:    answering[queuesRequest],
+		seriesRequest{}.kind().name:    answering[seriesRequest],
 		idleRequest{}.kind().name:      answering[idleRequest],
 		answerRequest{}.kind().name:    answering[answerRequest],
 		followRequest{}.kind().name:    streaming[followRequest],
@@ -93,7 +94,10 @@ func (n *Node) call(ctx context.Context, r callRequest) ([]byte, error) {
 	if r.Seam != effect.Ambient && r.Call.Key == "" {
 		r.Call.Key = rand.Text()
 	}
-	output, err := atOwner(ctx, n, cmp.Or(r.Call.Lineage, DefaultLineage), r)
+	name := cmp.Or(r.Call.Lineage, DefaultLineage)
+	ctx, span := n.traceCall(ctx, r.Call.Tool, name)
+	output, err := atOwner(ctx, n, name, r)
+	span.End(err)
 	if _, unanswered := errors.AsType[*cluster.Unanswered](err); unanswered && r.Seam != effect.Ambient {
 		err = &Interrupted{err}
 	}

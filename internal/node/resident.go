@@ -39,6 +39,8 @@ type handle struct {
 	state   *lineage.Lineage
 	log     *journal.Log
 	resumed bool
+	// troubles is what the census has for it.
+	troubles lineage.Troubles
 	// running has the effects whose attempt this process has started and not yet seen ended on
 	// disk. It outlives a reload, which is what tells those attempts from the ones a crash cut short.
 	running map[string]bool

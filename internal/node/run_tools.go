@@ -43,7 +43,7 @@ func (n *Node) runTools() []effect.Offer {
 func childName(tenant, effect string) string { return tenant + ":" + effect }
 
 // startChild takes {"workflow", "input"}. Its attempt stays in flight, with no slot, until the child reports.
-func (n *Node) startChild(_ context.Context, call effect.Call) effect.Result {
+func (n *Node) startChild(ctx context.Context, call effect.Call) effect.Result {
 	name, members := childName(call.Tenant, call.Effect), gjson.GetManyBytes(call.Request.Input, "workflow", "input")
 	if err := lineage.CheckName(name); err != nil {
 		return resultOf(err)
@@ -51,6 +51,7 @@ func (n *Node) startChild(_ context.Context, call effect.Call) effect.Result {
 	result := effect.Result{Outcome: effect.Unknown, Pending: true}
 	err := n.write(name, func(t *turn) error {
 		t.state.Inherit(call.Lost, n.now())
+		t.caller = ctx
 		err := n.beginRun(t.state, Start{Workflow: members[0].Str, Input: []byte(members[1].Raw), Class: call.Class}, &record.Parent{Lineage: call.Lineage, Effect: call.Effect})
 		if t.drive(); err == nil && t.state.Run().Finished.Head != 0 {
 			result = ending(t.state)

@@ -173,6 +173,7 @@ func (n *Node) changeRun(ctx context.Context, name string, change func(*lineage.
 	}
 	defer n.leave()
 	err = n.write(name, func(t *turn) (err error) {
+		t.caller = ctx
 		// A deadline that passed while nothing ran comes before what arrives now.
 		if t.state.Run() != nil {
 			t.state.Wake(n.now())

@@ -68,6 +68,7 @@ func (n *Node) begin(session int) {
 	n.dispatcher.with(func(*queue.Scheduler) { n.session, n.dispatcher.enabled = session, n.stopping.Err() == nil })
 	n.poll(true)
 	n.loop.Go(n.watch)
+	n.loop.Go(n.sample)
 }
 
 // resumePacing has rates go on from where the last session left them, and returns its number.

@@ -28,6 +28,7 @@ type turn struct {
 
 	draft *journal.Draft
 	wake  int64
+	witness
 }
 
 func (t *turn) take(run command) (refusal error) {
@@ -54,6 +55,7 @@ func (t *turn) take(run command) (refusal error) {
 	t.consultQueue()
 	written := t.state.Written()
 	t.submit(written)
+	t.note(written)
 	t.wakeWaiters(written)
 	t.publish(written)
 	t.rest()
@@ -90,11 +92,12 @@ func (t *turn) follow(d queue.Directive) {
 	switch d.Action {
 	case queue.Start:
 		if !t.running[d.Effect] && t.tenure.BeginAttempt() {
+			wait := t.waitOf(d.Effect, now)
 			if call, started := t.state.Start(d.Effect, n.session, n.tools.Gate, now); started {
 				if t.running == nil {
 					t.running = map[string]bool{}
 				}
-				t.running[d.Effect], t.starts = true, append(t.starts, start{call, d.FreshUntil})
+				t.running[d.Effect], t.starts = true, append(t.starts, start{call, d.FreshUntil, wait})
 				return
 			}
 			t.tenure.EndAttempt()
@@ -142,5 +145,4 @@ func (t *turn) submit(written []*record.Record) {
 	if data.Reset(); data.Cap() <= 1<<20 {
 		buffers.Put(data)
 	}
-	t.announce(written)
 }

@@ -85,6 +85,7 @@ func (r receiveRequest) run(ctx context.Context, n *Node) (lineage.Received, err
 	}
 	var received lineage.Received
 	err := n.write(r.Lineage, func(t *turn) (err error) {
+		t.caller = ctx
 		received, err = t.state.Receive(r.Delivery, n.fullQueues(), n.now())
 		return err
 	})

@@ -63,6 +63,7 @@ func (s *Scheduler) settle(e *entry) {
 		p := e.strand.partition
 		first := p.entries.first()
 		p.entries.add(&e.age, key{major: e.Order})
+		e.lane().queue.ages.add(e.Order, +1)
 		if first != nil && e.age.before(&first.age) {
 			s.file(first)
 		}
@@ -86,6 +87,7 @@ func (s *Scheduler) detach(e *entry) {
 	p := e.strand.partition
 	wasFirst := p.entries.first() == e
 	e.wait.leave()
+	e.lane().queue.ages.add(e.age.major, -1)
 	e.age.leave()
 	e.count(uncounted)
 	if next := p.entries.first(); wasFirst && next != nil {

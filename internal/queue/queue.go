@@ -30,6 +30,7 @@ type queue struct {
 	carried    []bucket    // as they were at the last clean stop
 	running    int
 	counts     [standings]int
+	ages       ages
 }
 
 // terms are all that decides whether an item may start, other than its place in its partition.

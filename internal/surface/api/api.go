@@ -34,6 +34,7 @@ func routes() []route {
 		workflowRoutes(),
 		a2uiRoutes(),
 		sessionRoutes(),
+		monitoringRoutes(),
 		documentRoutes(),
 	)
 	for i, rt := range all {
@@ -69,7 +70,7 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		h.serving(route{need: anyone, serve: noRoute})(w, r)
 		return
 	}
-	h.mux.ServeHTTP(w, r)
+	h.mux.ServeHTTP(w, h.node.Traced(r))
 }
 
 func (h *handler) serving(rt route) http.HandlerFunc {

@@ -35,6 +35,7 @@ var needs = map[string]access.Verb{
 	"GET /v1/why-not":                          access.Read,
 	"GET /v1/replay":                           access.Read,
 	"GET /v1/session":                          access.Read,
+	"GET /metrics":                             access.Read,
 	"GET /v1/cluster":                          access.Read,
 	"POST /v1/idle":                            access.Read,
 	"GET /v1/work-queues":                      access.Read,

@@ -22,16 +22,8 @@ type Session struct {
 	node.Attention
 }
 
-// Health is the answer of a process that is serving.
-type Health struct {
-	Status string `json:"status"`
-}
-
 func sessionRoutes() []route {
-	health := get("/healthz", "Say that the server is up", func(c *call) (Health, error) { return Health{Status: "ok"}, c.node.Health() })
-	health.public = true
 	return []route{
-		health,
 		get("/v1/session", "Count what needs an operator", showSession),
 		get("/v1/cluster", "List the nodes that share the store", func(c *call) (cluster.Status, error) { return c.node.Cluster(c.ctx()) }),
 		post("/v1/idle", "Wait until nothing is in flight or due, then count what needs an operator", awaitIdle),
