@@ -30,7 +30,7 @@ func (t *turn) announce() {
 		}
 		if r.Admission != nil && executing {
 			t.announceStatus(r, &r.Admission.Status)
-		} else if r.Transition != nil && (r.Transition.Outcome != "" || r.Kind == record.KindStopped || r.Kind == record.KindBlocked) {
+		} else if r.Transition != nil && (r.Transition.Outcome != "" || r.Kind == record.KindStopped || r.Kind == record.KindBlocked || r.Kind == record.KindDoubted) {
 			t.announceStatus(r, &r.Transition.Status)
 		}
 	}

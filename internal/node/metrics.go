@@ -38,7 +38,7 @@ func (n *Node) Metrics(ctx context.Context) (prometheus.Gatherer, error) {
 		return nil, err
 	}
 	s := telemetry.State{
-		Now: n.now(), App: n.program.Digest, Ready: n.Ready() == nil,
+		Now: n.now(), App: n.program.Digest, Ready: n.Ready() == nil, Restoring: n.RestorePending(),
 		Troubles: n.census.total(), Resident: n.resident.count(), Unreadable: len(n.resident.failures()),
 	}
 	n.dispatcher.with(func(scheduler *queue.Scheduler) {

@@ -15,6 +15,7 @@ type State struct {
 	Now time.Time
 	// App is the app's digest.
 	App                  string
+	Restoring            bool
 	Ready                bool
 	Troubles             lineage.Troubles
 	Resident, Unreadable int
@@ -41,6 +42,7 @@ func (s *State) collect(out chan<- prometheus.Metric) {
 	}
 	gauge("tarski_build_info", "The version of Tarski, and the digest of the app.", 1, prometheus.Labels{"version": version.Current().Version, "app": s.App})
 	gauge("tarski_ready", "1 if the node can take work.", oneIf(s.Ready), nil)
+	gauge("tarski_restore_pending", "1 while a restore waits for an operator to end it.", oneIf(s.Restoring), nil)
 	gauge("tarski_effects_reconcile_required", "Effects that are parked until an operator says whether they happened.", float64(s.Troubles.Parked), nil)
 	gauge("tarski_effects_blocked", "Effects that are blocked, by a full queue too.", float64(s.Troubles.Blocked), nil)
 	gauge("tarski_holds", "Holds in force.", float64(s.Troubles.Held), nil)

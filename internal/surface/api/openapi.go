@@ -38,6 +38,7 @@ var (
 		"GET /v1/lineages/{name}/export": "application/jsonl",
 		"GET /v1/lineages/{name}/events": "text/event-stream",
 		"GET /v1/lineages/{name}/a2ui":   "text/event-stream",
+		"GET /metrics":                   "text/plain",
 		"GET /openapi.json":              "application/json",
 	}
 )
