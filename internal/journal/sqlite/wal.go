@@ -25,6 +25,9 @@ func (w *writer) restrainWAL() {
 		return
 	}
 	info, err := os.Stat(w.wal)
+	if err == nil && w.commits == walCheckEvery {
+		w.layOutWAL(info.Size())
+	}
 	if err != nil || info.Size() <= walLimit {
 		w.restrainedAt = 0
 		return
@@ -46,4 +49,19 @@ func (w *writer) checkpoint(mode string) (inUse bool, err error) {
 	err = w.conn.QueryRowContext(ctx, "PRAGMA wal_checkpoint("+mode+")").Scan(&inUse, new(int), new(int))
 	_, restored := w.conn.ExecContext(ctx, fmt.Sprint("PRAGMA busy_timeout=", busyMillis))
 	return inUse, errors.Join(err, restored)
+}
+
+// layOutWAL grows the WAL to its usual size in one step, once this process has shown that it will go on
+// writing. A sync that grows a file takes twice as long, and SQLite reads zeros as the end of the log.
+func (w *writer) layOutWAL(size int64) {
+	f, err := os.OpenFile(w.wal, os.O_WRONLY|os.O_APPEND, 0) // SQLite locks other files, so closing this one drops no lock
+	if err != nil {
+		return
+	}
+	defer f.Close()
+	// A page at a time: the kernel may cache a large write in large pieces, and writes such a piece back whole.
+	page := make([]byte, 4096)
+	for ; size < walSize+walSize/32 && err == nil; size += int64(len(page)) {
+		_, err = f.Write(page) // without the room, the WAL grows as it goes
+	}
 }

@@ -2,6 +2,7 @@ package sqlite_test
 
 import (
 	"os"
+	"path/filepath"
 	"sync"
 	"testing"
 
@@ -33,5 +34,29 @@ func TestConstantReadingDoesNotGrowTheWAL(t *testing.T) {
 		if wal.Size() > 36<<20 {
 			t.Fatalf("the WAL has %d bytes after %d MiB of commits", wal.Size(), at.Tip.Head)
 		}
+	}
+}
+
+func TestACrashAfterTheWALWasLaidOutLosesNoCommit(t *testing.T) {
+	path, crashed := newPath(t), newPath(t)
+	s, at := open(t, path), journal.Summary{Name: "main"}
+	for range 40 {
+		w := storetest.Next(at, []byte("small"), journal.Status{})
+		must(t, s.Append(t.Context(), []journal.Write{w}))
+		at = w.Summary()
+	}
+	must(t, os.MkdirAll(filepath.Dir(crashed), 0o700))
+	for _, suffix := range []string{"", "-wal"} {
+		content, err := os.ReadFile(path + suffix)
+		must(t, err)
+		if suffix != "" && len(content) < 4<<20 {
+			t.Fatalf("the WAL has only %d bytes", len(content))
+		}
+		must(t, os.WriteFile(crashed+suffix, content, 0o600))
+	}
+	got, err := open(t, crashed).Lineage(t.Context(), "main")
+	must(t, err)
+	if got.Tip != at.Tip {
+		t.Fatalf("the log ends at head %d, not %d", got.Tip.Head, at.Tip.Head)
 	}
 }
