@@ -15,6 +15,15 @@ require (
 )
 
 require (
+	github.com/mitchellh/colorstring v0.0.0-20190213212951-d06e56a500db // indirect
+	github.com/rivo/uniseg v0.4.7 // indirect
+	github.com/schollz/progressbar/v3 v3.19.1 // indirect
+	github.com/spf13/cobra v1.10.2 // indirect
+	github.com/spf13/pflag v1.1.0 // indirect
+	golang.org/x/term v0.49.0 // indirect
+)
+
+require (
 	bitbucket.org/creachadair/stringset v0.0.14 // indirect
 	code.dny.dev/ssrf v0.3.0 // indirect
 	github.com/a2aproject/a2a-go/v2 v2.7.0 // indirect
