@@ -42,6 +42,8 @@ func commands(e *env) []*cobra.Command {
 		planCommand(e),
 		lineageCommand(e),
 		blobsCommand(e),
+		backupCommand(e),
+		restoreCommand(e),
 		storeCommand(e),
 		clusterCommand(e),
 		toolsCommand(e),

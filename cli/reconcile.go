@@ -60,7 +60,11 @@ func (e *env) printParked(p api.Parked) error {
 	e.printf("%s  %s %s", p.AttemptID, p.Intent, brief(string(p.Identity)))
 	e.printf("  parked  %s in lineage %s, session %d", moment(p.Since), p.Lineage, p.Session)
 	e.printf("  cause   %s", causeOf(p.EffectView))
-	e.printf("  sent    %s", brief(requestLine(p.Request)))
+	label := "sent   "
+	if p.Attempts == 0 { // a restore has lost whether it was
+		label = "request"
+	}
+	e.printf("  %s %s", label, brief(requestLine(p.Request)))
 	e.printf("")
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"os/signal"
+	"sync"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -15,16 +16,17 @@ import (
 func serveCommand(e *env) *cobra.Command {
 	cmd := &cobra.Command{Use: "serve", Short: "Execute effects and serve the HTTP API until stopped", Args: takes(0, 0)}
 	listen := cmd.Flags().String("listen", "127.0.0.1:8787", "the `address` to listen on; port 0 picks a free one")
+	watch := cmd.Flags().Bool("watch", false, "reload the app when it is edited, and keep the old one if the new one does not load")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if e.server != "" {
 			return usage(cmd, "serve opens a store itself, so it takes --listen and not --server")
 		}
-		return e.serve(cmd.Context(), *listen)
+		return e.serve(cmd.Context(), *listen, *watch)
 	}
 	return cmd
 }
 
-func (e *env) serve(ctx context.Context, address string) error {
+func (e *env) serve(ctx context.Context, address string, watch bool) error {
 	holder, err := e.openStore(ctx)
 	if err != nil {
 		return err
@@ -33,26 +35,40 @@ func (e *env) serve(ctx context.Context, address string) error {
 		return locked(holder).WithHint("a SQLite store has one server: use that one, stop it, or name another store")
 	}
 	ctx = e.catchSignals(ctx)
+	e.held.source = &host.Source{At: e.location(), Node: e.nodeConfig()}
 	if err := e.startSession(ctx, address); err != nil {
 		return err
 	}
+	if err := e.printServing(e.held.node.Session()); err != nil {
+		return err
+	}
+	serving, stop := context.WithCancel(ctx)
+	var waiter sync.WaitGroup
+	waiter.Go(func() {
+		defer stop()
+		select {
+		case err = <-e.held.server.Failed:
+		case <-ctx.Done():
+		}
+	})
+	if watch {
+		e.watch(serving)
+	}
+	waiter.Wait()
+	return errors.Join(err, e.drain())
+}
+
+func (e *env) printServing(session int) error {
 	ready := struct {
 		URL     string `json:"url"`
 		Session int    `json:"session"`
-	}{e.held.server.URL, e.held.node.Session()}
+	}{e.held.server.URL, session}
 	if !e.json {
 		e.printf("session %d is serving at %s", ready.Session, ready.URL)
 	} else if err := e.printJSON(ready); err != nil {
 		return err
 	}
-	if err := e.out.Flush(); err != nil {
-		return err
-	}
-	select {
-	case err = <-e.held.server.Failed:
-	case <-ctx.Done():
-	}
-	return errors.Join(err, e.drain())
+	return e.out.Flush()
 }
 
 // startSession has the store that this process holds execute effects, and answer other commands.
@@ -65,7 +81,7 @@ func (e *env) startSession(ctx context.Context, address string) error {
 	if err != nil {
 		return err
 	}
-	h.server, err = host.Start(ctx, host.Config{Node: h.node, Store: h.store, Address: address, Token: token, Logger: e.logger()})
+	h.server, err = host.Start(ctx, host.Config{Node: h.node, Store: h.store, Address: address, Token: token, Logger: e.logger(), Source: h.source})
 	return err
 }
 

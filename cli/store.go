@@ -36,6 +36,8 @@ type held struct {
 	store *sqlite.Store
 	// server is set once the node executes effects.
 	server *host.Server
+	// source is set if the server may replace node and store with others.
+	source *host.Source
 }
 
 func (e *env) location() node.Location {
@@ -102,7 +104,7 @@ func (e *env) hold(ctx context.Context, at node.Location) error {
 		return diag.New("usage", "a command needs a store on disk")
 	}
 	_, missing := os.Stat(at.StorePath())
-	n, store, err := at.Open(ctx, node.Config{Logger: e.logger(), Register: e.Register, Key: seal.Source{Text: e.Getenv(seal.Variable)}}, 0)
+	n, store, err := at.Open(ctx, e.nodeConfig(), 0)
 	if err != nil {
 		return err
 	}
@@ -116,9 +118,13 @@ func (e *env) hold(ctx context.Context, at node.Location) error {
 	return nil
 }
 
+func (e *env) nodeConfig() node.Config {
+	return node.Config{Logger: e.logger(), Register: e.Register, Key: seal.Source{Text: e.Getenv(seal.Variable)}}
+}
+
 // linkedApp loads the app as a node of this binary would, and opens no store.
 func (e *env) linkedApp(ctx context.Context) (*app.App, error) {
-	n, _, err := node.Location{App: e.app, Store: node.InMemory}.Open(ctx, node.Config{Logger: e.logger(), Register: e.Register, Key: seal.Source{Text: e.Getenv(seal.Variable)}}, 0)
+	n, _, err := node.Location{App: e.app, Store: node.InMemory}.Open(ctx, e.nodeConfig(), 0)
 	if err != nil {
 		return nil, err
 	}

@@ -40,7 +40,7 @@ func (e *env) conclude(ctx context.Context, s runSummary) error {
 	if err := unreadable(s.Unreadable); err != nil {
 		return err
 	}
-	if s.Parked+s.Blocked+s.Held > 0 {
+	if s.Parked+s.Blocked+s.Held > 0 || s.Restoring {
 		return exitAttention
 	}
 	return nil
@@ -89,7 +89,9 @@ func (e *env) printSummary(ctx context.Context, s runSummary) {
 			e.printCauses(ctx, left.effects)
 		}
 	}
-	if settled {
+	if s.Restoring {
+		e.printPendingRestore()
+	} else if settled {
 		e.printf("next: %s", e.commandLine("effects list"))
 	}
 }

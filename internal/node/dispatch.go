@@ -15,7 +15,8 @@ import (
 type dispatcher struct {
 	mu        sync.Mutex
 	scheduler *queue.Scheduler
-	enabled   bool
+	// quiescing keeps enabled false for good.
+	enabled, quiescing bool
 	// gated has, for each gate, the lineage of each effect that waits on it.
 	gated map[lineage.GateWait]map[string]string
 	// backpressured names the queues that can refuse an append.

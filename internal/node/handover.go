@@ -28,7 +28,7 @@ func (n *Node) Quiesce(ctx context.Context) error {
 	for flying := true; ; {
 		n.dispatcher.with(func(s *queue.Scheduler) {
 			n.dispatcher.enabled, n.dispatcher.quiescing = false, true
-			flying = slices.ContainsFunc(s.Statuses(n.now()), func(q queue.Status) bool { return q.InFlight > 0 })
+			flying = slices.ContainsFunc(s.Queues(nil), func(q queue.Status) bool { return q.InFlight > 0 })
 		})
 		if !flying {
 			return nil

@@ -63,14 +63,13 @@ func (l Location) Open(ctx context.Context, c Config, wait time.Duration) (*Node
 		n, err := l.openShared(ctx, c)
 		return n, nil, err
 	}
-	// A URL may hold a password, so it is not repeated.
-	if scheme, _, isURL := strings.Cut(l.Store, "://"); isURL {
-		return nil, nil, diag.New("store.unsupported", "the store is a %s URL, and only SQLite files and postgres:// are supported", scheme)
-	}
 	if l.Store == InMemory {
 		c.Store = memory.New()
 		n, err := Open(ctx, c)
 		return n, nil, err
+	}
+	if err := l.checkFile(); err != nil {
+		return nil, nil, err
 	}
 	store, err := sqlite.Open(ctx, l.StorePath(), sqlite.Options{Wait: wait})
 	if err != nil {
@@ -79,6 +78,17 @@ func (l Location) Open(ctx context.Context, c Config, wait time.Duration) (*Node
 	c.Store, c.Key.File = store, seal.FileOf(l.StorePath())
 	n, err := Open(ctx, c)
 	return n, store, err
+}
+
+func (l Location) checkFile() error {
+	// A URL may hold a password, so it is not repeated.
+	if scheme, _, isURL := strings.Cut(l.Store, "://"); isURL {
+		return diag.New("store.unsupported", "the store is a %s URL, and only SQLite files and postgres:// are supported", scheme)
+	}
+	if l.Store == InMemory {
+		return diag.New("usage", "a command needs a store on disk")
+	}
+	return nil
 }
 
 func (l Location) openShared(ctx context.Context, c Config) (_ *Node, err error) {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tarski/tarski/internal/app/access"
 	"github.com/tarski/tarski/internal/journal"
+	"github.com/tarski/tarski/internal/lineage"
 	"github.com/tarski/tarski/internal/queue"
 )
 
@@ -34,6 +35,9 @@ func (n *Node) Start(ctx context.Context) (int, error) {
 		return 0, err
 	}
 	n.executing.Store(true)
+	if n.RestorePending() {
+		n.log.Warn("the store was restored from a backup, and new admissions are blocked until `tarski restore --end`", "code", lineage.CodeRestored)
+	}
 	if n.member != nil {
 		return n.startShared(ctx)
 	}

@@ -222,7 +222,9 @@ func (s *sharing) Allow(shares map[string]queue.Share) {
 }
 
 func (s *sharing) Contact(reached bool) {
-	s.dispatcher.with(func(*queue.Scheduler) { s.dispatcher.enabled = reached && s.session != 0 && s.stopping.Err() == nil })
+	s.dispatcher.with(func(*queue.Scheduler) {
+		s.dispatcher.enabled = reached && s.session != 0 && !s.dispatcher.quiescing && s.stopping.Err() == nil
+	})
 	s.dispatcher.kick()
 }
 

@@ -30,13 +30,18 @@ func arriving() *diag.Error {
 // Receive copies a store, which must not change meanwhile, in one transaction. The database must be empty, or
 // hold an earlier copy of the same source that was never activated. No node can use it until Activate.
 func (s *Store) Receive(ctx context.Context, from journal.Whole, source string) error {
+	return s.fill(ctx, from, func(conn *pgx.Conn) error { return vacate(ctx, conn, source) })
+}
+
+// fill empties the database by the given means, and copies a store into it, in one transaction.
+func (s *Store) fill(ctx context.Context, from journal.Whole, empty func(*pgx.Conn) error) error {
 	var unread error
 	err := s.use(ctx, s.general, func(conn *pgx.Conn) error {
 		// After a failure the pool drops the connection, and the transaction with it.
 		if _, err := conn.Exec(ctx, begin+"; SET LOCAL statement_timeout = 0; "+durably); err != nil {
 			return err
 		}
-		if err := vacate(ctx, conn, source); err != nil {
+		if err := empty(conn); err != nil {
 			return err
 		}
 		for table, rows := range tablesOf(ctx, from) {
@@ -58,9 +63,10 @@ func (s *Store) Receive(ctx context.Context, from journal.Whole, source string) 
 	return err
 }
 
+const tables = "tarski.entries, tarski.lineages, tarski.frames, tarski.chunks, tarski.tombstones, tarski.members"
+
 // vacate leaves nothing but the mark of an arrival from source, or refuses if that would lose anything.
 func vacate(ctx context.Context, conn *pgx.Conn, source string) error {
-	const tables = "tarski.entries, tarski.lineages, tarski.frames, tarski.chunks, tarski.tombstones, tarski.members"
 	const isFree = `SELECT EXISTS (SELECT FROM tarski.entries WHERE key = $1 AND value = $2) OR NOT EXISTS (
 		SELECT FROM tarski.entries UNION ALL SELECT FROM tarski.lineages UNION ALL SELECT FROM tarski.chunks
 		UNION ALL SELECT FROM tarski.tombstones UNION ALL SELECT FROM tarski.members)`

@@ -21,7 +21,7 @@ const (
 // that moment, so reads that always overlap would let it grow without end. Past the limit, wait for them.
 func (w *writer) restrainWAL() {
 	// Once a file's times have been read, Linux renews them at the next write, and its sync takes longer.
-	if w.commits++; w.commits%walCheckEvery != 0 {
+	if w.commits++; w.commits%walCheckEvery != 0 || w.copying.Load() > 0 {
 		return
 	}
 	info, err := os.Stat(w.wal)

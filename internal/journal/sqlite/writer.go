@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync/atomic"
 
 	"github.com/tarski/tarski/internal/journal"
 )
@@ -32,6 +33,8 @@ type writer struct {
 	commits int
 	// restrainedAt is the size at which the overgrown WAL was last waited for.
 	restrainedAt int64
+	// copying counts the backups in progress, which are reads too long to wait for.
+	copying atomic.Int32
 }
 
 func openWriter(ctx context.Context, file string) (*writer, error) {

@@ -30,6 +30,7 @@ func routes() []route {
 		historyRoutes(),
 		lineageRoutes(),
 		blobRoutes(),
+		backupRoutes(),
 		toolRoutes(),
 		workflowRoutes(),
 		a2uiRoutes(),

@@ -28,12 +28,14 @@ var parameters = map[string]struct{ typ, description string }{
 // rawRequests and rawAnswers have the media types of the bodies that no Go type describes.
 var (
 	rawRequests = map[string]string{
+		"POST /v1/restore":              "application/octet-stream",
 		"POST /v1/blobs":                "application/octet-stream",
 		"POST /v1/imports":              "application/jsonl",
 		"POST /v1/lineages/{name}/a2ui": "application/json",
 		"POST " + hookRoute.path:        "*/*",
 	}
 	rawAnswers = map[string]string{
+		"GET /v1/backup":                 "application/vnd.sqlite3",
 		"GET /v1/blobs/{ref}":            "application/octet-stream",
 		"GET /v1/lineages/{name}/export": "application/jsonl",
 		"GET /v1/lineages/{name}/events": "text/event-stream",

@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/tarski/tarski/internal/diag"
@@ -29,18 +30,27 @@ type Config struct {
 	Address string
 	Token   string
 	Logger  *slog.Logger
+	// Source, if set, lets the server reload and restore.
+	Source *Source
 }
 
 // Server is a node that executes effects and answers on a socket.
 type Server struct {
 	// URL is where this machine reaches it.
 	URL string
-	// Failed gets the error, if the socket stops taking connections.
+	// Failed gets the error, if the socket stops taking connections or no node can take the last one's place.
 	Failed <-chan error
 
-	node  *node.Node
-	store *sqlite.Store
-	http  *http.Server
+	config Config
+	http   *http.Server
+	door   door
+	failed chan error
+
+	// changing is held to replace the node, and guards the fields after it.
+	changing sync.Mutex
+	node     *node.Node
+	store    *sqlite.Store
+	closed   bool
 }
 
 // Start starts the node's session and serves it. The socket comes first, so that nothing is
@@ -55,12 +65,18 @@ func Start(ctx context.Context, c Config) (*Server, error) {
 		return nil, errors.Join(err, listener.Close())
 	}
 	failed := make(chan error, 1)
-	s := &Server{URL: localURL(listener.Addr().(*net.TCPAddr)), Failed: failed, node: c.Node, store: c.Store}
+	s := &Server{URL: localURL(listener.Addr().(*net.TCPAddr)), Failed: failed, failed: failed, config: c, node: c.Node, store: c.Store}
 	if err := s.advertise(s.URL); err != nil {
 		return nil, errors.Join(err, listener.Close())
 	}
+	base := context.Background()
+	if c.Source != nil {
+		base = api.WithRestorer(base, s.restore)
+	}
+	s.door.open(s.handler())
 	s.http = &http.Server{
-		Handler:           api.Handler(c.Node, c.Token),
+		Handler:           &s.door,
+		BaseContext:       func(net.Listener) context.Context { return base },
 		ReadHeaderTimeout: 10 * time.Second,
 		ReadTimeout:       5 * time.Minute,
 		IdleTimeout:       2 * time.Minute,
@@ -69,10 +85,19 @@ func Start(ctx context.Context, c Config) (*Server, error) {
 	}
 	go func() {
 		if err := s.http.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-			failed <- diag.New("listen.failed", "%w", err).WithClass(diag.Failed)
+			s.fail(diag.New("listen.failed", "%w", err).WithClass(diag.Failed))
 		}
 	}()
 	return s, nil
+}
+
+func (s *Server) handler() http.Handler { return api.Handler(s.node, s.config.Token) }
+
+func (s *Server) fail(err error) {
+	select {
+	case s.failed <- err:
+	default: // the first is the one to report
+	}
 }
 
 func (s *Server) advertise(url string) error {
@@ -92,6 +117,9 @@ func localURL(address *net.TCPAddr) string {
 
 // Close takes no more requests, starts no more attempts, waits for those in flight and closes the node.
 func (s *Server) Close() error {
+	s.changing.Lock()
+	s.closed = true
+	s.changing.Unlock()
 	_ = s.advertise("") // closing the store withdraws it in any case
 	ctx, giveUp := context.WithCancel(context.Background())
 	defer giveUp()
