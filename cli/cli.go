@@ -26,8 +26,8 @@ func commands(e *env) []*cobra.Command {
 		demoCommand(e),
 		checkCommand(e),
 		appendCommand(e),
-		runCommand(e),
-		serveCommand(e),
+		e.logs(runCommand(e)),
+		e.logs(serveCommand(e)),
 		mcpCommand(e),
 		factsCommand(e),
 		logCommand(e),
@@ -87,6 +87,8 @@ type env struct {
 	app, store, server, lineage string
 	json                        bool
 
+	logging logging
+
 	// api finds the store at its first request.
 	api *client.Client
 	// held is the store, once this process has opened it.
@@ -136,7 +138,7 @@ func (e *env) root() *cobra.Command {
 
 // refuseEmpty keeps an unset shell variable from selecting a default store, or every effect.
 func refuseEmpty(cmd *cobra.Command, args []string) error {
-	for _, name := range []string{"app", "store", "server", "lineage", "state", "code", "intent", "session", "listen"} {
+	for _, name := range []string{"app", "store", "server", "lineage", "state", "code", "intent", "session", "listen", "cursor"} {
 		if f := cmd.Flags().Lookup(name); f != nil && f.Changed && f.Value.String() == "" {
 			return usage(cmd, "--%s is empty", name)
 		}

@@ -26,30 +26,32 @@ func effectsCommand(e *env) *cobra.Command {
 
 func listEffectsCommand(e *env) *cobra.Command {
 	cmd := &cobra.Command{Use: "list", Short: "List effects, of all lineages unless one is named", Args: takes(0, 0)}
-	filter := addFilter(cmd).withState()
+	filter, paging := addFilter(cmd).withState(), addPaging(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		effects := effectListing(e)
-		left, err := e.eachEffect(cmd.Context(), filter, effects.add)
+		left, rest, err := e.eachEffect(cmd.Context(), filter, paging, effects.add)
 		if err != nil {
 			return err
 		}
-		effects.end("no effects")
+		effects.endPage(rest, "no effects")
 		return unreadable(left)
 	}
 	return cmd
 }
 
-// eachEffect gives the selected effects to use, a page at a time, and returns the lineages left out.
-func (e *env) eachEffect(ctx context.Context, f *filter, use func(...lineage.EffectView) error) (left []node.Unreadable, err error) {
+// eachEffect gives the selected effects to use, a page at a time. It returns the lineages left out, and the cursor of the rest.
+func (e *env) eachEffect(ctx context.Context, f *filter, p *paging, use func(...lineage.EffectView) error) (left []node.Unreadable, rest string, err error) {
 	query, err := f.query(e)
-	for more := err == nil; more; more = err == nil && query["cursor"] != "" {
-		var page node.EffectsPage
-		if err = e.api.Get(ctx, client.Path("effects"), query, &page); err == nil {
-			err = use(page.Effects...)
-		}
-		left, query["cursor"] = append(left, page.Unreadable...), page.Cursor
+	if err != nil {
+		return nil, "", err
 	}
-	return left, err
+	rest, err = e.pages(p, query, func() (int, string, error) {
+		var page node.EffectsPage
+		err := e.api.Get(ctx, client.Path("effects"), query, &page)
+		left = append(left, page.Unreadable...)
+		return len(page.Effects), page.Cursor, cmp.Or(err, use(page.Effects...))
+	})
+	return left, rest, err
 }
 
 func inspectEffectsCommand(e *env) *cobra.Command {
@@ -59,7 +61,7 @@ func inspectEffectsCommand(e *env) *cobra.Command {
 		var left []node.Unreadable
 		_, err := filter.selection(e, ids)
 		if err == nil && len(ids) == 0 {
-			left, err = e.eachEffect(cmd.Context(), filter, func(page ...lineage.EffectView) error {
+			left, _, err = e.eachEffect(cmd.Context(), filter, new(paging), func(page ...lineage.EffectView) error {
 				for _, v := range page {
 					ids = append(ids, v.ID)
 				}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"strconv"
 
 	"github.com/spf13/cobra"
@@ -17,6 +18,7 @@ func lineageCommand(e *env) *cobra.Command {
 func lineageListCommand(e *env) *cobra.Command {
 	cmd := &cobra.Command{Use: "list", Short: "List the lineages in the store", Args: takes(0, 0)}
 	prefix := cmd.Flags().String("prefix", "", "list only names that start with this `text`")
+	paging := addPaging(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		rows := newListing(e, "NAME HEAD TIME OPEN PROGRAM NOTE", func(l history.Listed) []string {
 			note := ""
@@ -27,21 +29,18 @@ func lineageListCommand(e *env) *cobra.Command {
 			}
 			return []string{l.Name, strconv.FormatUint(l.Head, 10), moment(l.Time), strconv.Itoa(l.Open), l.Program[:min(len(l.Program), 12)], note}
 		})
-		for query := (client.Query{"prefix": *prefix}); ; {
+		query := client.Query{"prefix": *prefix}
+		rest, err := e.pages(paging, query, func() (int, string, error) {
 			var page history.Listing
 			err := e.api.Get(cmd.Context(), client.Path("lineages"), query, &page)
-			if err == nil {
-				err = rows.add(page.Lineages...)
-			}
-			if err != nil {
-				rows.end("")
-				return err
-			}
-			if query["cursor"] = page.Cursor; page.Cursor == "" {
-				rows.end("no lineages")
-				return nil
-			}
+			return len(page.Lineages), page.Cursor, cmp.Or(err, rows.add(page.Lineages...))
+		})
+		if err != nil {
+			rows.end("")
+			return err
 		}
+		rows.endPage(rest, "no lineages")
+		return nil
 	}
 	return cmd
 }

@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"io/fs"
-	"log/slog"
 	"net/netip"
 	"net/url"
 	"os"
@@ -176,13 +175,6 @@ func (e *env) compareApp(digest string) {
 	}
 	e.warn(diag.New("app.differs", "the server runs another app than the one now in %q, and answers by its own", e.app).
 		WithHint("restart the server to have it run the folder's"))
-}
-
-func (e *env) logger() *slog.Logger {
-	if e.json {
-		return slog.New(slog.NewJSONHandler(e.Stderr, nil))
-	}
-	return slog.New(slog.NewTextHandler(e.Stderr, nil))
 }
 
 func userName() string {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"strconv"
@@ -24,6 +25,7 @@ func listRunsCommand(e *env) *cobra.Command {
 	cmd := &cobra.Command{Use: "list [WORKFLOW]", Short: "List runs, of one workflow or of all", Args: takes(0, 1)}
 	state := cmd.Flags().String("state", "", "only runs in this `state`: "+strings.Join(lineage.RunStates, ", "))
 	registered := cmd.Flags().Bool("registered", false, "list the workflows that can be started, in place of runs")
+	paging := addPaging(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if *registered {
 			var answer api.Workflows
@@ -38,17 +40,16 @@ func listRunsCommand(e *env) *cobra.Command {
 		})
 		var left []node.Unreadable
 		query := client.Query{"workflow": strings.Join(args, ""), "state": *state}
-		for more := true; more; more = query["cursor"] != "" {
+		rest, err := e.pages(paging, query, func() (int, string, error) {
 			var page node.RunsPage
-			if err := e.api.Get(cmd.Context(), client.Path("runs"), query, &page); err != nil {
-				return err
-			}
-			if err := runs.add(page.Runs...); err != nil {
-				return err
-			}
-			left, query["cursor"] = append(left, page.Unreadable...), page.Cursor
+			err := e.api.Get(cmd.Context(), client.Path("runs"), query, &page)
+			left = append(left, page.Unreadable...)
+			return len(page.Runs), page.Cursor, cmp.Or(err, runs.add(page.Runs...))
+		})
+		if err != nil {
+			return err
 		}
-		runs.end("no runs; --registered lists the workflows that can be started")
+		runs.endPage(rest, "no runs; --registered lists the workflows that can be started")
 		return unreadable(left)
 	}
 	return cmd

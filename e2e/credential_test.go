@@ -85,7 +85,8 @@ func TestACredentialIsInNoFileOutputOrAnswer(t *testing.T) {
 	}
 	p := newProvider(t, byPath(answers))
 	a := newApp(t, "calls", p, `credential_ref = "CANARY"`, `timeout = "1s"`)
-	a.env = append(a.env, "CANARY="+canary)
+	traces := newCollector(t)
+	a.env = append(a.env, "CANARY="+canary, "OTEL_EXPORTER_OTLP_ENDPOINT="+traces.URL, "TARSKI_LOG_LEVEL=debug")
 	var calls []string
 	for name := range answers {
 		calls = append(calls, call("POST", name))
@@ -102,7 +103,7 @@ func TestACredentialIsInNoFileOutputOrAnswer(t *testing.T) {
 	a.run(fine, "facts", "answered").says("[redacted]")
 
 	commands := [][]string{{"check"}, {"log"}, {"facts", "answered"}, {"why", "answered"}, {"effects", "list"}, {"reconcile", "inspect"}, {"holds", "list"}, {"work-queue", "inspect"}, {"replay"}}
-	routes := []string{"/healthz", "/openapi.json", "/v1/effects", "/v1/lineages/main/log", "/v1/lineages/served/log", "/v1/lineages/main/facts/answered"}
+	routes := []string{"/healthz", "/metrics", "/openapi.json", "/v1/effects", "/v1/lineages/main/log", "/v1/lineages/served/log", "/v1/lineages/main/facts/answered"}
 	for _, id := range a.effects("id") {
 		commands, routes = append(commands, []string{"effects", "inspect", id}), append(routes, "/v1/effects/"+id)
 	}
@@ -118,6 +119,9 @@ func TestACredentialIsInNoFileOutputOrAnswer(t *testing.T) {
 	a.filesKeepNoCanary() // while the write-ahead log is there
 	s.signal(syscall.SIGTERM).exits(fine)
 	a.filesKeepNoCanary()
+	if sent := traces.all(); leaks(sent) || !strings.Contains(sent, "http.status.403") {
+		t.Errorf("the spans have the credential, or lack the refusal: %q", sent)
+	}
 	for _, command := range a.ran {
 		if leaks(command.output()) {
 			t.Errorf("%v wrote the credential:\n%s", command.cmd.Args[1:], command.output())

@@ -3,6 +3,7 @@ package node
 import (
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -53,7 +54,7 @@ type EffectsPage struct {
 	Unreadable []Unreadable `json:"unreadable,omitempty"`
 }
 
-// Effects returns up to limit of the selected effects, or all for 0.
+// Effects returns up to limit of the selected effects, or all for 0. A page may be short, and still have a cursor.
 func (n *Node) Effects(ctx context.Context, s Selection, cursor string, limit int) (EffectsPage, error) {
 	if err := authorise(ctx, access.Read, s.Lineage); err != nil {
 		return EffectsPage{}, err
@@ -73,7 +74,12 @@ func (n *Node) Effects(ctx context.Context, s Selection, cursor string, limit in
 	}
 	defer n.leave()
 	page := EffectsPage{Effects: []lineage.EffectView{}}
+	search := searchOf(only, limit)
 	collect := func(name string) (bool, error) {
+		if search.over(name) {
+			page.Cursor = fmt.Sprintf("%d/%s", int64(math.MaxInt64), search.last)
+			return false, nil
+		}
 		err := n.read(name, func(h *handle) error {
 			for e := range h.state.Effects(filter, h.isRunning) {
 				if count := len(page.Effects); count > 0 && count == limit {

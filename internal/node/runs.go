@@ -227,7 +227,7 @@ type RunsPage struct {
 	Unreadable []Unreadable `json:"unreadable,omitempty"`
 }
 
-// Runs lists runs.
+// Runs lists runs. A page may be short, and still have a cursor.
 func (n *Node) Runs(ctx context.Context, q RunsQuery) (page RunsPage, err error) {
 	if err := authorise(ctx, access.Read, ""); err != nil {
 		return page, err
@@ -244,7 +244,12 @@ func (n *Node) Runs(ctx context.Context, q RunsQuery) (page RunsPage, err error)
 	}
 	defer n.leave()
 	page.Runs = []lineage.RunView{}
+	search := searchOf(among.Only, q.Limit)
 	page.Unreadable, err = n.survey(ctx, "", among, func(name string) (bool, error) {
+		if search.over(name) {
+			page.Cursor = search.last
+			return false, nil
+		}
 		err := n.read(name, func(h *handle) error {
 			if v, err := h.state.RunView(); err == nil && (q.Workflow == "" || q.Workflow == v.Workflow) && (q.State == "" || q.State == v.State) {
 				if page.Runs = append(page.Runs, v); len(page.Runs) == q.Limit {

@@ -1,0 +1,12 @@
+package main
+
+import (
+	"testing"
+
+	"github.com/tarski/tarski/bench/internal/suite/suitetest"
+)
+
+func TestEveryListAndPageAnswers(t *testing.T) {
+	o := &options{Options: suitetest.Options("commands,pages"), lineages: 20}
+	suitetest.Run(t, o.run, "effects list --state failed", "/metrics")
+}
