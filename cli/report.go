@@ -60,7 +60,7 @@ func (e *env) warn(problem *diag.Error) { e.tell("warning", problem) }
 
 func (e *env) tell(level string, problem *diag.Error) {
 	e.out.Flush()
-	if e.json {
+	if e.json || e.logging.format == "json" {
 		line, _ := api.Marshal(struct { // it has only strings and numbers
 			Level string `json:"level"`
 			api.Notice
@@ -77,8 +77,12 @@ func (e *env) tell(level string, problem *diag.Error) {
 
 // remark says something to a person, apart from the output. Programs are not told.
 func (e *env) remark(format string, args ...any) {
-	if !e.json {
-		e.out.Flush()
+	if e.json {
+		return
+	}
+	if e.out.Flush(); e.logging.format == "json" {
+		e.logger().Info(fmt.Sprintf(format, args...))
+	} else {
 		fmt.Fprintln(e.Stderr, printableLines(fmt.Sprintf(format, args...)))
 	}
 }

@@ -31,7 +31,7 @@ func Serve(ctx context.Context, app string) (*Server, error) {
 
 // Start is Serve for a folder that has its command already.
 func Start(ctx context.Context, app string) (*Server, error) {
-	cmd := In(ctx, app, "serve", "--listen", "127.0.0.1:0", "--json")
+	cmd := In(ctx, app, "serve", "--listen", "127.0.0.1:0", "--json", "--log-level", "error")
 	out, err := cmd.StdoutPipe()
 	if err != nil {
 		return nil, err
