@@ -58,86 +58,108 @@ func anyObservation(t *rapid.T) lineage.Observation {
 	return o
 }
 
-// The steady lineage is never reloaded, and sees only batches that were accepted, one observation
-// at a time. The other is reloaded at random and also sees those that were refused.
+// twins are given the same commands. The steady one is never reloaded, and sees only batches that were
+// accepted, one observation at a time. The other is reloaded at random and also sees those that were refused.
+type twins struct {
+	t              *rapid.T
+	programs       []*lineage.Program
+	steady, shaken *rig
+}
+
+func newTwins(t *rapid.T, programs []*lineage.Program) twins {
+	first := pick(t, programs...)
+	return twins{t, programs, namedRig(t, first, "main"), namedRig(t, first, "main")}
+}
+
+func (w twins) both(command func(r *rig)) { command(w.steady); command(w.shaken) }
+
+func (w twins) withEffect(command func(r *rig, id string)) {
+	if effects := w.steady.effects(); len(effects) > 0 {
+		id := pick(w.t, effects...).ID
+		w.both(func(r *rig) { command(r, id) })
+	}
+}
+
+func (w twins) appendBatch(batch []lineage.Observation) {
+	w.both(func(r *rig) { r.Resume(allRunning, r.now) })
+	if _, err := w.shaken.try(slices.Clone(batch)...); err == nil {
+		for _, o := range batch {
+			w.steady.add(o)
+		}
+	}
+}
+
+func (w twins) step() {
+	t, steady, shaken := w.t, w.steady, w.shaken
+	batches := rapid.SliceOfN(rapid.Custom(anyObservation), 1, 5)
+	unmappable := lineage.Observation{Kind: "ask", Payload: []byte(`{}`)}
+	switch pick(t, "append", "append", "refuse", "attempt", "attempt", "reload", "clock", "operate", "waive", "witness", "start", "deploy") {
+	case "append":
+		w.appendBatch(batches.Draw(t, "batch"))
+	case "refuse":
+		w.appendBatch(append(batches.Draw(t, "batch"), unmappable))
+	case "witness":
+		o := pick(t, anyObservation(t), unmappable)
+		w.both(func(r *rig) { r.Witness([]lineage.Observation{o}, "hook", r.now) })
+	case "start":
+		abandon := rapid.Bool().Draw(t, "abandon")
+		w.withEffect(func(r *rig, id string) {
+			if r.start(id); abandon {
+				r.Abandon(id, r.now)
+			}
+		})
+	case "attempt":
+		status, body := pick(t, 200, 200, 402, 429, 500, 1, 2, 3), pick(t, `{"id":1,"other":1}`, `{"id":2}`, `{"id":0}`, `[]`)
+		w.withEffect(func(r *rig, id string) {
+			if r.start(id); status < 100 {
+				r.finish(id, []effect.Result{lost, notTaken, rejected}[status-1])
+			} else {
+				r.finish(id, r.answer(id, status, body))
+			}
+		})
+	case "operate":
+		action, verdict := pick(t, lineage.Unblock, lineage.Retry, lineage.Cancel), pick(t, lineage.Again, lineage.Failed, lineage.Succeeded)
+		w.withEffect(func(r *rig, id string) {
+			if diag.Code(r.operate(action, id)) == "effect.state.conflict" {
+				_, _ = r.resolve(id, verdict) // refused unless it is parked
+			}
+		})
+	case "waive":
+		w.both(func(r *rig) { r.Resume(allRunning, r.now) })
+		if holds := len(steady.Holds()); holds > 0 {
+			n := rapid.IntRange(0, holds-1).Draw(t, "hold")
+			w.both(func(r *rig) { r.waive(n) })
+		}
+	case "clock":
+		step := pick(t, time.Second, 3*time.Second, -2*time.Second, 25*time.Hour)
+		w.both(func(r *rig) { r.wait(step); r.Wake(r.now) })
+	case "reload":
+		shaken.ok(shaken.load(shaken.Program()))
+	case "deploy":
+		p := pick(t, steady.Program(), steady.Program(), pick(t, w.programs...))
+		if p != steady.Program() {
+			w.both(func(r *rig) { r.deploy(p) })
+		}
+	}
+}
+
+func (w twins) agree() {
+	if !bytes.Equal(w.steady.stored(), w.shaken.stored()) {
+		w.t.Fatalf("the logs differ:\n%s\n%s", w.steady.listing(), w.shaken.listing())
+	}
+	w.steady.same(w.shaken.Summary(), w.steady.Summary())
+}
+
 func TestTheSameCommandsGiveTheSameLog(t *testing.T) {
 	all := busyPrograms()
-	unmappable := lineage.Observation{Kind: "ask", Payload: []byte(`{}`)}
 	rapid.Check(t, func(t *rapid.T) {
-		first := pick(t, all...)
-		steady, shaken := namedRig(t, first, "main"), namedRig(t, first, "main")
-		both := func(command func(r *rig)) { command(steady); command(shaken) }
-		withEffect := func(command func(r *rig, id string)) {
-			if effects := steady.effects(); len(effects) > 0 {
-				id := pick(t, effects...).ID
-				both(func(r *rig) { command(r, id) })
-			}
-		}
-		appendBatch := func(batch []lineage.Observation) {
-			both(func(r *rig) { r.Resume(allRunning, r.now) })
-			if _, err := shaken.try(slices.Clone(batch)...); err == nil {
-				for _, o := range batch {
-					steady.add(o)
-				}
-			}
-		}
-		batches := rapid.SliceOfN(rapid.Custom(anyObservation), 1, 5)
+		w := newTwins(t, all)
 		for range 60 {
-			switch pick(t, "append", "append", "refuse", "attempt", "attempt", "reload", "clock", "operate", "waive", "witness", "start", "deploy") {
-			case "append":
-				appendBatch(batches.Draw(t, "batch"))
-			case "refuse":
-				appendBatch(append(batches.Draw(t, "batch"), unmappable))
-			case "witness":
-				o := pick(t, anyObservation(t), unmappable)
-				both(func(r *rig) { r.Witness([]lineage.Observation{o}, "hook", r.now) })
-			case "start":
-				abandon := rapid.Bool().Draw(t, "abandon")
-				withEffect(func(r *rig, id string) {
-					if r.start(id); abandon {
-						r.Abandon(id, r.now)
-					}
-				})
-			case "attempt":
-				status, body := pick(t, 200, 200, 402, 429, 500, 1, 2, 3), pick(t, `{"id":1,"other":1}`, `{"id":2}`, `{"id":0}`, `[]`)
-				withEffect(func(r *rig, id string) {
-					if r.start(id); status < 100 {
-						r.finish(id, []effect.Result{lost, notTaken, rejected}[status-1])
-					} else {
-						r.finish(id, r.answer(id, status, body))
-					}
-				})
-			case "operate":
-				action, verdict := pick(t, lineage.Unblock, lineage.Retry, lineage.Cancel), pick(t, lineage.Again, lineage.Failed, lineage.Succeeded)
-				withEffect(func(r *rig, id string) {
-					if diag.Code(r.operate(action, id)) == "effect.state.conflict" {
-						_, _ = r.resolve(id, verdict) // refused unless it is parked
-					}
-				})
-			case "waive":
-				both(func(r *rig) { r.Resume(allRunning, r.now) })
-				if holds := len(steady.Holds()); holds > 0 {
-					n := rapid.IntRange(0, holds-1).Draw(t, "hold")
-					both(func(r *rig) { r.waive(n) })
-				}
-			case "clock":
-				step := pick(t, time.Second, 3*time.Second, -2*time.Second, 25*time.Hour)
-				both(func(r *rig) { r.wait(step); r.Wake(r.now) })
-			case "reload":
-				shaken.ok(shaken.load(shaken.Program()))
-			case "deploy":
-				p := pick(t, steady.Program(), steady.Program(), pick(t, all...))
-				if p != steady.Program() {
-					both(func(r *rig) { r.deploy(p) })
-				}
-			}
-			if !bytes.Equal(steady.stored(), shaken.stored()) {
-				t.Fatalf("the logs differ:\n%s\n%s", steady.listing(), shaken.listing())
-			}
-			steady.same(shaken.Summary(), steady.Summary())
+			w.step()
+			w.agree()
 		}
-		steady.same(shaken.picture(), steady.picture())
-		steady.replays()
+		w.steady.same(w.shaken.picture(), w.steady.picture())
+		w.steady.replays()
 	})
 }
 
