@@ -84,8 +84,17 @@ func Capture(l *lineage.Lineage) Snapshot {
 // the records of that state had landed, and before any other.
 func (h *History) Keep(ctx context.Context, s journal.Summary, snapshot Snapshot) error {
 	if s.Tip.Head != snapshot.head {
-		return nil // it has been deleted, or has another owner
+		return nil // another owner has written to it
 	}
+	err := h.write(ctx, s, snapshot)
+	// A deletion meanwhile has removed only the parts that were there by then.
+	if _, gone := h.store.Lineage(ctx, s.Name); journal.IsDeleted(gone) {
+		_, err = h.DropSnapshots(ctx, s.Name)
+	}
+	return err
+}
+
+func (h *History) write(ctx context.Context, s journal.Summary, snapshot Snapshot) error {
 	l := snapshot.label
 	l.Tip = s.Tip
 	l.Sum = l.sum(s.Name, snapshot.state)
@@ -110,9 +119,6 @@ func (h *History) Keep(ctx context.Context, s journal.Summary, snapshot Snapshot
 	if err := put(0, encoded, err); err != nil {
 		return err
 	}
-	if now, err := h.store.Lineage(ctx, s.Name); err != nil || now.Tip.Head < s.Tip.Head {
-		kept = nil // it may have been deleted meanwhile
-	}
 	_, err = h.dropSnapshots(ctx, s.Name, kept)
 	return err
 }
@@ -135,7 +141,7 @@ func (h *History) dropSnapshots(ctx context.Context, name string, spared []strin
 		if slices.Contains(spared, key) {
 			continue
 		}
-		if err := h.store.Put(ctx, key, nil); err != nil {
+		if err := h.store.Remove(ctx, key); err != nil {
 			return dropped, err
 		}
 		if strings.HasSuffix(key, "/0") {

@@ -37,7 +37,7 @@ var snapshotFields = []struct {
 }
 
 // heldInFormat has a digest of the held fields for each format.
-var heldInFormat = map[int]string{1: ""}
+var heldInFormat = map[int]string{1: "807d3d6d"}
 
 func TestEveryFieldIsKnownToBeInASnapshotOrNot(t *testing.T) {
 	digest := sha256.New()

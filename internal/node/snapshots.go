@@ -66,7 +66,7 @@ func (n *Node) takeSnapshots() {
 			return
 		}
 		began := time.Now()
-		if err := n.takeSnapshot(h); err != nil {
+		if err := n.takeSnapshot(h); err != nil && !journal.IsDeleted(err) {
 			n.log.Warn("a snapshot was not stored; the lineage will be read from its log", "lineage", h.name, "error", err)
 		}
 		n.resident.release(h)
