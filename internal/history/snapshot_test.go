@@ -173,7 +173,7 @@ func TestASensitiveLineagesSnapshotIsSealed(t *testing.T) {
 	s.check(s.Close())
 	p := lineage.Prepare(must(app.Load(s.files(`key = ["order"]`, `sensitive = ["order"]`))))
 	s.store = memory.New()
-	key := seal.Source{Path: filepath.Join(t.TempDir(), "key")}
+	key := seal.Source{File: filepath.Join(t.TempDir(), "key")}
 	s.Node = must(node.Open(s.ctx, node.Config{App: p.App, Store: unclosed{s.store}, Key: key}))
 	s.lengthen("main", 0)
 	s.check(s.Close())
