@@ -1,45 +1,67 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"net"
 	"net/netip"
 	"os"
 	"os/signal"
+	"strings"
 	"sync"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"github.com/tarski/tarski/cli/internal/demo"
+	"github.com/tarski/tarski/cli/internal/showcase"
 	"github.com/tarski/tarski/cli/internal/standin"
 	"github.com/tarski/tarski/examples"
 	"github.com/tarski/tarski/internal/diag"
+	"github.com/tarski/tarski/internal/surface/host"
 )
 
 func demoCommand(e *env) *cobra.Command {
+	var serve bool
+	var listen string
 	cmd := &cobra.Command{
 		Use: "demo", Short: "Watch a refund survive a kill, and a bad proposal be refused", Args: takes(0, 0),
 		Long: "Run the example app in a temporary folder, kill it in mid-request, and reconcile.\n" +
 			"Then watch rules refuse what a stand-in for a model proposes.\n" +
+			"With --serve, serve the console of a small shop instead, in which some work is stuck.\n" +
 			"It needs no account or network, and touches none of your apps or stores.",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if e.json {
 				return usage(cmd, "the demo is for reading, and has no --json")
 			}
-			executable, err := os.Executable()
-			if err != nil {
-				return err
+			if cmd.Flags().Changed("listen") && !serve {
+				return usage(cmd, "--listen goes with --serve")
 			}
 			// No signal that can be caught, and no second one, may skip the clean-up.
 			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 			defer stop()
 			signal.Ignore(syscall.SIGPIPE)
+			if serve {
+				return showcase.Serve(ctx, showcase.Config{Address: listen, Token: strings.TrimSpace(e.Getenv(host.TokenVariable)), Ready: e.invite})
+			}
+			executable, err := os.Executable()
+			if err != nil {
+				return err
+			}
 			return demo.Run(ctx, executable, e.Stdout)
 		},
 	}
+	cmd.Flags().BoolVar(&serve, "serve", false, "serve the console of a shop in which some work is stuck, until stopped")
+	cmd.Flags().StringVar(&listen, "listen", "127.0.0.1:0", "with --serve, the `address` to listen on; port 0 picks a free one")
 	cmd.AddCommand(providerCommand(e))
 	return cmd
+}
+
+func (e *env) invite(link, tokenFile string) error {
+	e.printf("A small shop is running, with a stand-in for its payment provider. Some of its work is stuck.")
+	e.printf("Open its console. The link signs in once, within ten minutes:\n\n    %s\n", link)
+	e.printf("To sign in again, use the token in %s. Ctrl-C ends the demo and deletes its store.", cmp.Or(tokenFile, host.TokenVariable))
+	return e.out.Flush()
 }
 
 func providerCommand(e *env) *cobra.Command {
