@@ -59,7 +59,8 @@ func demoCommand(e *env) *cobra.Command {
 
 func (e *env) invite(link, tokenFile string) error {
 	e.printf("A small shop is running, with a stand-in for its payment provider. Some of its work is stuck.")
-	e.printf("Open its console. The link signs in once, within ten minutes:\n\n    %s\n", link)
+	e.printf("Open its console. The link signs in once, within ten minutes:")
+	e.printf("    %s", link)
 	e.printf("To sign in again, use the token in %s. Ctrl-C ends the demo and deletes its store.", cmp.Or(tokenFile, host.TokenVariable))
 	return e.out.Flush()
 }

@@ -14,7 +14,7 @@ import (
 )
 
 func serveCommand(e *env) *cobra.Command {
-	cmd := &cobra.Command{Use: "serve", Short: "Execute effects and serve the HTTP API until stopped", Args: takes(0, 0)}
+	cmd := &cobra.Command{Use: "serve", Short: "Execute effects and serve the HTTP API and the console until stopped", Args: takes(0, 0)}
 	listen := cmd.Flags().String("listen", "127.0.0.1:8787", "the `address` to listen on; port 0 picks a free one")
 	watch := cmd.Flags().Bool("watch", false, "reload the app when it is edited, and keep the old one if the new one does not load")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
@@ -65,6 +65,7 @@ func (e *env) printServing(session int) error {
 	}{e.held.server.URL, session}
 	if !e.json {
 		e.printf("session %d is serving at %s", ready.Session, ready.URL)
+		e.printf("the console is at %s/", ready.URL)
 	} else if err := e.printJSON(ready); err != nil {
 		return err
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/node"
+	"github.com/tarski/tarski/internal/surface/console"
 	"github.com/tarski/tarski/internal/surface/webhook"
 )
 
@@ -50,7 +51,7 @@ type handler struct {
 	mux   *http.ServeMux
 }
 
-// Handler serves the API of a node to callers that have the token, or that of one of the app's
+// Handler serves the API and the console of a node to callers that have the token, or that of one of the app's
 // principals. An empty token admits nobody.
 func Handler(n *node.Node, token string) http.Handler {
 	h := &handler{node: n, token: token, mux: http.NewServeMux()}
@@ -61,6 +62,7 @@ func Handler(n *node.Node, token string) http.Handler {
 	h.mux.Handle("POST "+webhook.Prefix, webhook.Handler(n, func(w http.ResponseWriter, r *http.Request, err error) { (&call{w: w, r: r}).fail(err) }))
 	agents := mcpRoute(n)
 	h.mux.Handle(agents.path, h.serving(agents))
+	console.Mount(h.mux, console.Config{Node: n, Token: token, Bearer: bearerToken, Status: func(err error) int { return problemOf(err).Status }})
 	h.mux.Handle("/", h.serving(route{need: anyone, serve: h.unrouted}))
 	return h
 }
