@@ -7,12 +7,13 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/tarski/tarski/internal/diag"
 )
 
 // Committer writes for many lineages at once: whatever arrives while one commit is on its way
-// to disk goes into the next, as one frame per lineage. It never waits to fill a batch.
+// to disk goes into the next, as one frame per lineage.
 type Committer struct {
 	store Store
 
@@ -23,6 +24,8 @@ type Committer struct {
 	opened chan struct{}
 	// spare has the buffers of frames that have been written, for new drafts to fill.
 	spare [][]byte
+
+	regroup regroup
 
 	// writes is reused by each commit.
 	writes []Write
@@ -36,7 +39,9 @@ const (
 
 type batch struct {
 	drafts []*Draft
-	done   chan struct{}
+	// appends counts the calls that made the drafts.
+	appends int
+	done    chan struct{}
 }
 
 // Draft is a frame that is on its way to the store.
@@ -74,7 +79,7 @@ type Log struct {
 
 // NewCommitter returns a committer, which runs until Close.
 func NewCommitter(store Store) *Committer {
-	c := &Committer{store: store, opened: make(chan struct{}, 1)}
+	c := &Committer{store: store, opened: make(chan struct{}, 1), regroup: regroup{back: make(chan struct{}, 1)}}
 	go c.run()
 	return c
 }
@@ -106,6 +111,8 @@ func (l *Log) add(data []byte, last uint64, status Status, chunks []Chunk, refus
 			l.latest.data, c.spare = c.spare[last], c.spare[:last]
 		}
 	}
+	c.next.appends++
+	c.regroup.arrive()
 	d := l.latest
 	d.data, d.last, d.status = append(d.data, data...), last, status
 	d.chunks, d.refused = append(d.chunks, chunks...), cmp.Or(d.refused, refused)
@@ -134,11 +141,14 @@ func (c *Committer) run() {
 	for range c.opened {
 		// Goroutines that are ready to run have records for this batch. With none, this takes no time.
 		runtime.Gosched()
+		c.regroup.wait()
 		c.mu.Lock()
 		b := c.next
 		c.next = nil
 		c.mu.Unlock()
+		began := time.Now()
 		c.commit(b.drafts)
+		c.regroup.expect(b.appends, time.Since(began))
 		b.drafts = nil // a Log keeps its latest draft, which must not keep the others
 		close(b.done)
 	}
