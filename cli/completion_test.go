@@ -104,7 +104,7 @@ func TestCompletionGivesUpOnASilentServer(t *testing.T) {
 func TestEachShellHasAScript(t *testing.T) {
 	s := newShop(t)
 	for _, shell := range s.complete(t, "completion", "") {
-		wantText(t, s.want(t, 0, "", "completion", shell), shell+" completion for tarski", "__complete")
+		wantText(t, s.want(t, 0, "", "completion", shell), "# "+shell+" completion", "__complete")
 	}
 	wantText(t, s.want(t, 2, "", "completion", "bsh"), `"bash"`)
 	if _, err := exec.LookPath("bash"); err == nil {
