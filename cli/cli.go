@@ -48,6 +48,7 @@ func commands(e *env) []*cobra.Command {
 		clusterCommand(e),
 		toolsCommand(e),
 		workflowsCommand(e),
+		schemaCommand(e),
 		completionCommand(e),
 		versionCommand(e),
 	}

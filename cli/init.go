@@ -20,6 +20,9 @@ func initCommand(e *env) *cobra.Command {
 		if err := examples.Write(*template, dir); err != nil {
 			return err
 		}
+		if err := linkSchemas(*template, dir); err != nil {
+			return err
+		}
 		if e.json {
 			return e.printJSON(map[string]string{"app": dir, "template": *template})
 		}

@@ -131,7 +131,8 @@ func eachTable(place string, s *jsonschema.Schema, value any, visit func(place s
 
 var (
 	takesKeys    = regexp.MustCompile(`this table takes ([\w, ]+)`)
-	takesChoices = regexp.MustCompile(`(?:is not one of|there are|those that can are) ([\w., ]+)`)
+	takesChoices = regexp.MustCompile(`(?:is not one of|there are|those that can are) ([\w., ]+)|must be (.+), not `)
+	listItem     = regexp.MustCompile(`[\w.]+`)
 )
 
 // The loader has no list of its keys, but names those of a table when it meets one that it does not know.
@@ -160,7 +161,8 @@ func TestTheSchemaHasTheLoadersKeysAndChoices(t *testing.T) {
 			if err == nil || !list.MatchString(err.Error()) {
 				return nil
 			}
-			return strings.Split(list.FindStringSubmatch(err.Error())[1], ", ")
+			listed := strings.Join(list.FindStringSubmatch(err.Error())[1:], "")
+			return listItem.FindAllString(strings.ReplaceAll(listed, " or ", ", "), -1)
 		}
 		eachTable(path.Base(name), root, values, func(place string, s *jsonschema.Schema, table map[string]any) {
 			// Bindings and mappers are the same in both files, and some keys belong in only one.

@@ -58,7 +58,7 @@ func httpKeys() []key {
 		of("credential_field", text(), "In place of a header, the member of a JSON body that carries it."),
 		usually("tls", "Whether `http://` is admitted too.", "https_only", "allow_http"),
 		of("ca_file", text(), "A PEM file of the only authorities to trust."),
-		of("timeout", duration(), "For a whole attempt. The default is 30s, and longer for a model."),
+		of("timeout", duration(), "For a whole attempt. The default is 30s, or 10m for a model."),
 		of("idempotency_header", text(), "The header that carries a request's `idempotency_key`.").or("Idempotency-Key"),
 		of("idempotency_window", duration(), "How long after the first send the provider remembers a key.").or("24h"),
 		of("private_network", textsOr("boolean", "string"), "`true` opens loopback and private ranges, and a list of CIDRs opens just those.").or(false),
