@@ -11,8 +11,8 @@ import (
 
 const modulePath = "github.com/tarski/tarski"
 
-// release is set by the linker, in scripts/release.
-var release string
+// release and commit are set by the linker, in scripts/release and the Dockerfile.
+var release, commit string
 
 // Build is one build of Tarski.
 type Build struct {
@@ -26,8 +26,7 @@ type Build struct {
 var Current = sync.OnceValue(func() Build {
 	info, _ := debug.ReadBuildInfo()
 	b := Of(cmp.Or(info, &debug.BuildInfo{}))
-	b.Version = cmp.Or(release, b.Version)
-	return b
+	return Build{cmp.Or(release, b.Version), cmp.Or(commit, b.Commit)}
 })
 
 // Of reads what the Go toolchain recorded in a program.
