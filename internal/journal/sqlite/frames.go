@@ -9,52 +9,112 @@ import (
 	"github.com/tarski/tarski/internal/journal"
 )
 
-// Frames implements journal.Store. Frames link backwards, so it first walks the lineage to cut it into
-// stretches, then reads them oldest first. No connection is held while the consumer runs.
+// Frames link backwards, and no index leads from a head to its frame. But ids grow with heads, so a
+// long lineage is halved by looking for one of its frames near the middle id. Where it has few
+// among those of others, its links are followed instead.
+const (
+	fewFrames = 2048
+	// nearby is how many ids are looked at for a frame of the lineage.
+	nearby = 256
+)
+
+// mark is a frame's id and its last head.
+type mark struct {
+	id   int64
+	head uint64
+}
+
+// reading is one call of Frames. Its methods report whether to go on.
+type reading struct {
+	*Store
+	of    journal.Summary
+	yield func(journal.Frame, error) bool
+	// after is the last head that is not wanted, or has been yielded.
+	after   uint64
+	started bool
+}
+
+// Frames implements journal.Store. No connection is held while the consumer runs.
 func (s *Store) Frames(ctx context.Context, of journal.Summary, after uint64) iter.Seq2[journal.Frame, error] {
 	return func(yield func(journal.Frame, error) bool) {
 		if of.Tip.Head == 0 {
 			return
 		}
-		// emit reports whether to go on.
-		emit := func(frames []journal.Frame, err error) bool {
-			if err != nil {
-				yield(journal.Frame{}, err)
-				return false
-			}
-			for _, f := range slices.Backward(frames) {
-				if !yield(f, nil) || f.Last >= of.Tip.Head {
-					return false
-				}
-			}
-			return true
+		var last located
+		err := s.use(ctx, func() (err error) {
+			last, err = s.locate(of.Name)
+			return err
+		})
+		if r := (reading{Store: s, of: of, yield: yield, after: after}); r.emit(nil, err) {
+			r.halve(ctx, mark{}, mark{last.frame, last.Tip.Head})
 		}
-		newest, ends, err := s.cut(ctx, of.Name, after)
-		for _, end := range slices.Backward(ends) {
-			var frames []journal.Frame
-			err := s.use(ctx, func() (err error) {
-				frames, _, err = s.readStretch(of.Name, end, after)
-				return err
-			})
-			if !emit(frames, err) {
-				return
-			}
-		}
-		emit(newest, err)
 	}
 }
 
-// cut returns a lineage's newest stretch, which for most is all of it, and the id of the last frame
-// of each earlier one. Both are newest first. A broken link ends the walk, and Read reports the gap.
-func (s *Store) cut(ctx context.Context, name string, after uint64) (newest []journal.Frame, ends []int64, err error) {
-	err = s.use(ctx, func() error {
-		at, err := s.locate(name)
-		if err != nil {
-			return err
+// halve yields the frames through high. Those through low have been dealt with.
+func (r *reading) halve(ctx context.Context, low, high mark) bool {
+	for high.head > r.after+fewFrames && high.id > low.id+fewFrames {
+		middle := mark{id: low.id + (high.id-low.id)/2}
+		err := r.use(ctx, func() error {
+			return each(r.readers.frameNear, []any{middle.id, middle.id + nearby, r.of.Name}, func(rows *sql.Rows) (bool, error) {
+				return false, scan(rows, &middle.id, &middle.head)
+			})
+		})
+		if !r.emit(nil, err) {
+			return false
 		}
+		if middle.head <= low.head || middle.head >= high.head {
+			low.id = middle.id
+			continue
+		}
+		if middle.head > r.after && !r.halve(ctx, low, middle) {
+			return false
+		}
+		low = middle
+	}
+	return r.follow(ctx, high.id)
+}
+
+// follow yields the frames through one. It walks back from it to cut them into stretches, then reads those oldest first.
+func (r *reading) follow(ctx context.Context, last int64) bool {
+	after := r.after
+	newest, ends, err := r.cut(ctx, r.of.Name, last, after)
+	for _, end := range slices.Backward(ends) {
+		var frames []journal.Frame
+		err := r.use(ctx, func() (err error) {
+			frames, _, err = r.readStretch(r.of.Name, end, after)
+			return err
+		})
+		if !r.emit(frames, err) {
+			return false
+		}
+	}
+	return r.emit(newest, err)
+}
+
+func (r *reading) emit(newestFirst []journal.Frame, err error) bool {
+	if err != nil {
+		r.yield(journal.Frame{}, err)
+		return false
+	}
+	for _, f := range slices.Backward(newestFirst) {
+		if r.started && f.Last == r.after && f.Data == nil {
+			continue // the walk ended with the frame that was yielded last
+		}
+		if r.after, r.started = max(r.after, f.Last), true; !r.yield(f, nil) || f.Last >= r.of.Tip.Head {
+			return false
+		}
+	}
+	return true
+}
+
+// cut returns the stretch that ends with a frame, which for most lineages is all of them, and the id of the
+// last frame of each earlier one. Both are newest first. A broken link ends the walk, and Read reports the gap.
+func (s *Store) cut(ctx context.Context, name string, last int64, after uint64) (newest []journal.Frame, ends []int64, err error) {
+	err = s.use(ctx, func() (err error) {
 		var end int64
-		newest, end, err = s.readStretch(name, at.frame, after)
-		for later := at.frame; err == nil && 0 < end && end < later; {
+		newest, end, err = s.readStretch(name, last, after)
+		for later := last; err == nil && 0 < end && end < later; {
 			ends, later = append(ends, end), end
 			err = each(s.readers.stretchStart, []any{later, int64(after)}, func(rows *sql.Rows) (bool, error) {
 				var earlier sql.NullInt64

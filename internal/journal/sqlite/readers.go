@@ -18,6 +18,7 @@ type readers struct {
 	lineage, lineagesAround      *sql.Stmt
 	lineages                     [journal.Waking + 1]*sql.Stmt
 	stretch, stretchStart        *sql.Stmt
+	frameNear                    *sql.Stmt
 	value, keys, keysAround      *sql.Stmt
 	chunk, chunks, chunkIDs      *sql.Stmt
 	tombstones, tombstonesAround *sql.Stmt
@@ -50,6 +51,7 @@ func openReaders(ctx context.Context, file string) (*readers, error) {
 
 		&r.stretch:      stretch + "SELECT prev, version, first_head, last_head, hash, iif(head > ?2, data, NULL) FROM back CROSS JOIN frames USING (id)",
 		&r.stretchStart: stretch + "SELECT min(iif(head > ?2, earlier, 0)) FROM back",
+		&r.frameNear:    "SELECT id, last_head FROM frames WHERE id BETWEEN ? AND ? AND lineage = ? ORDER BY id LIMIT 1",
 
 		&r.value:      "SELECT value_sum, value FROM entries WHERE key = ?",
 		&r.keys:       "SELECT key, key_sum FROM entries WHERE key >= ? ORDER BY key",
