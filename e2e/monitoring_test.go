@@ -4,10 +4,13 @@ package e2e
 
 import (
 	"encoding/hex"
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"syscall"
@@ -114,4 +117,20 @@ func TestTheLogTellsOfWhatNeedsAnOperatorAndWhatOneDid(t *testing.T) {
 	slices.Sort(want)
 	same(t, lines, want...)
 	s.says(`"action":"resolve"`, `"reason":"not on the statement"`)
+}
+
+// awaitGauge waits until a gauge adds up to a total over some nodes.
+func (f *fleet) awaitGauge(name string, total int, nodes ...*server) {
+	f.t.Helper()
+	line := regexp.MustCompile(`(?m)^` + name + ` (\d+)$`)
+	f.until(fmt.Sprint(name, " at ", total), func() bool {
+		sum := 0
+		for _, s := range nodes {
+			if found := line.FindStringSubmatch(s.call(http.StatusOK, "GET", "/metrics", "")); found != nil {
+				n, _ := strconv.Atoi(found[1]) // it is digits
+				sum += n
+			}
+		}
+		return sum == total
+	})
 }

@@ -63,6 +63,9 @@ func (n *Node) Effects(ctx context.Context, s Selection, cursor string, limit in
 	if err != nil {
 		return EffectsPage{}, err
 	}
+	if s.State == record.Parked.String() && n.member == nil && n.Session() != 0 {
+		only = journal.Attention // recovery has recorded every attempt that was cut short
+	}
 	var from string
 	if cursor != "" {
 		if _, err := fmt.Sscanf(cursor, "%d/%s", &filter.After, &from); err != nil || lineage.CheckName(from) != nil || !Caller(ctx).Reaches(from) || s.Lineage != "" && s.Lineage != from {
