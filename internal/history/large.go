@@ -13,9 +13,23 @@ import (
 // largeRecord is the longest encoding that a frame holds itself.
 const largeRecord = 32 << 10
 
+// manyRecords is where a buffer that doubles would leave too much garbage.
+const manyRecords = 1000
+
+// encodedSize is a guess, which is close for observations.
+func encodedSize(records []*record.Record) (size int) {
+	for _, r := range records {
+		size += 32 + len(r.Kind) + len(r.ID) + len(r.Source) + len(r.Actor) + min(r.Bulk()+len(r.Sealed), largeRecord)
+	}
+	return size
+}
+
 // Encode adds records, which have been through Seal, to the data of a frame. A large one leaves only a stand-in there, and its
 // bytes in the chunks that are returned, which must be stored with the frame.
 func Encode(data *bytes.Buffer, records ...*record.Record) []journal.Chunk {
+	if len(records) > manyRecords {
+		data.Grow(encodedSize(records))
+	}
 	var batch *chunk.Batch
 	for _, r := range records {
 		if isSensitive(r) {

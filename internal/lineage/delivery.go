@@ -34,7 +34,7 @@ type arrival struct {
 	quarantined string
 }
 
-func (l *Lineage) mark(r *record.Record) { l.enter(&l.marked, r.Mark, r.Head, []byte(r.Unmapped)) }
+func (l *Lineage) mark(r *record.Record) { l.marked.enter(r.Mark, r.Head, []byte(r.Unmapped)) }
 
 func (l *Lineage) arrival(mark string) (_ arrival, repeated bool) {
 	head, quarantined := l.marked.find(mark)

@@ -20,7 +20,7 @@ func (f fact) equal(g fact) bool { return f.relation == g.relation && slices.Equ
 
 func (l *Lineage) insert(r *record.Record, f fact) {
 	if l.db.Insert(f.relation, f.row) && l.undo.on {
-		l.undo.add(func() { l.db.Delete(f.relation, f.row) })
+		l.undo.flip(f)
 	}
 	if l.Trace != nil {
 		l.Trace(r, f.relation, f.row, true)
@@ -29,7 +29,7 @@ func (l *Lineage) insert(r *record.Record, f fact) {
 
 func (l *Lineage) remove(r *record.Record, f fact) {
 	if l.db.Delete(f.relation, f.row) && l.undo.on {
-		l.undo.add(func() { l.db.Insert(f.relation, f.row) })
+		l.undo.flip(f)
 	}
 	if l.Trace != nil {
 		l.Trace(r, f.relation, f.row, false)

@@ -74,7 +74,7 @@ func (p *Program) check(o *Observation) *diag.Error {
 
 func (l *Lineage) remember(r *record.Record) {
 	content := contentOf(r)
-	l.enter(&l.seen, r.ID, r.Head, content[:])
+	l.seen.enter(r.ID, r.Head, content[:])
 }
 
 // repeats reports a record as a duplicate if its id has been seen, and refuses it if that was with other content.

@@ -23,11 +23,7 @@ const offsetMask = 1<<40 - 1
 // The seed keeps names from being chosen to collide. No result depends on it.
 var registerSeed = maphash.MakeSeed()
 
-// enter adds a name to a register, in a way that can be undone.
-func (l *Lineage) enter(r *register, name string, head uint64, note []byte) {
-	if offset := len(r.entries); l.undo.on {
-		l.undo.add(func() { r.dropLast(offset) })
-	}
+func (r *register) enter(name string, head uint64, note []byte) {
 	b := binary.AppendUvarint(binary.AppendUvarint(roomFor(r.entries, len(name)+len(note)+16), uint64(len(name))), uint64(len(note)))
 	r.entries = append(append(binary.AppendUvarint(b, head), name...), note...)
 	r.count++
@@ -81,7 +77,7 @@ func (r *register) index() {
 	}
 }
 
-// seek returns the first slot for a hash that has this offset plus one, or is empty for 0.
+// seek returns the first slot for a hash that has this offset plus one, past any gap; or for 0 the first that is empty.
 func (r *register) seek(hash, want uint64) *uint64 {
 	mask := uint64(len(r.slots) - 1)
 	at := hash & mask
@@ -91,11 +87,14 @@ func (r *register) seek(hash, want uint64) *uint64 {
 	return &r.slots[at]
 }
 
-// dropLast removes the entry that was added last. No other has had to probe past its slot.
-func (r *register) dropLast(offset int) {
-	if offset < r.indexed {
-		name, _, _, _ := r.entry(offset)
-		*r.seek(maphash.Bytes(registerSeed, name), uint64(offset+1)), r.indexed = 0, offset
+// truncate removes the entries from an offset on. No earlier one has had to probe past their slots.
+func (r *register) truncate(from int) {
+	for offset := from; offset < len(r.entries); r.count-- {
+		name, _, _, next := r.entry(offset)
+		if offset < r.indexed {
+			*r.seek(maphash.Bytes(registerSeed, name), uint64(offset+1)) = 0
+		}
+		offset = next
 	}
-	r.entries, r.count = r.entries[:offset], r.count-1
+	r.entries, r.indexed = r.entries[:from], min(r.indexed, from)
 }

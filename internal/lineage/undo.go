@@ -1,20 +1,48 @@
 package lineage
 
-import "slices"
+import (
+	"encoding/binary"
+	"slices"
+
+	"github.com/tarski/tarski/internal/value"
+)
 
 // undo takes back a command that turns out to be refused. Only what the records say is restored
 // by hand; what follows from the facts follows them back.
 type undo struct {
-	on                     bool
-	steps                  []func()
+	on    bool
+	steps []func()
+	// rows has each input row that came or went. A batch may have millions, so they are flat bytes:
+	// a row's key, then four each for the length of that and for its relation.
+	rows                   []byte
+	seen, marked           int
 	from                   position
 	written, logs, changes int
 }
 
 func (u *undo) add(step func()) { u.steps = append(u.steps, step) }
 
+func (u *undo) flip(f fact) {
+	start := len(u.rows)
+	b := f.row.AppendKey(roomFor(u.rows, 192))
+	u.rows = binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(b, uint32(len(b)-start)), uint32(f.relation.ID))
+}
+
+// flipBack removes the rows that came and puts back those that went, the latest first.
+func (l *Lineage) flipBack(rows []byte) {
+	for len(rows) > 0 {
+		end := len(rows) - 8
+		start, relation := end-int(binary.BigEndian.Uint32(rows[end:])), l.program.Program.Relations[binary.BigEndian.Uint32(rows[end+4:])]
+		var row value.Row
+		_ = row.UnmarshalBinary(rows[start:end]) // flip wrote it
+		if rows = rows[:start]; !l.db.Delete(relation, row) {
+			l.db.Insert(relation, row)
+		}
+	}
+}
+
 func (l *Lineage) begin() {
-	l.undo = undo{on: true, from: l.position, written: len(l.written), logs: len(l.logs), changes: len(l.changes)}
+	l.undo = undo{on: true, seen: len(l.seen.entries), marked: len(l.marked.entries), from: l.position, written: len(l.written), logs: len(l.logs), changes: len(l.changes)}
 }
 
 func (l *Lineage) keep() { l.undo = undo{} }
@@ -25,6 +53,9 @@ func (l *Lineage) rollBack() {
 	for _, step := range slices.Backward(u.steps) {
 		step()
 	}
+	l.flipBack(u.rows)
+	l.seen.truncate(u.seen)
+	l.marked.truncate(u.marked)
 	l.position, l.written = u.from, l.written[:u.written]
 	l.db.SetTime(l.latest)
 	_ = l.settle()
