@@ -25,7 +25,7 @@ type Contents struct {
 }
 
 // Verify reads all that a store holds, and checks every hash and checksum. It needs no key.
-func Verify(ctx context.Context, store journal.Store) (c Contents, err error) {
+func Verify(ctx context.Context, store journal.Whole) (c Contents, err error) {
 	var latest int64
 	for s, err := range journal.AllLineages(ctx, store, journal.Query{}) {
 		if err == nil {
@@ -39,6 +39,11 @@ func Verify(ctx context.Context, store journal.Store) (c Contents, err error) {
 		}
 	}
 	for _, err := range journal.AllEntries(ctx, store) {
+		if err != nil {
+			return c, err
+		}
+	}
+	for _, err := range journal.AllTombstones(ctx, store) {
 		if err != nil {
 			return c, err
 		}

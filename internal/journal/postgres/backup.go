@@ -24,7 +24,7 @@ func (s *Store) CopyTo(ctx context.Context, to journal.Store) error {
 			if _, err := tx.Exec(ctx, "SET LOCAL statement_timeout = 0; SET LOCAL enable_sort = off"); err != nil {
 				return err
 			}
-			for _, table := range []func(context.Context, pgx.Tx) error{c.entries, c.chunks, c.frames} {
+			for _, table := range []func(context.Context, pgx.Tx) error{c.entries, c.chunks, c.tombstones, c.frames} {
 				if err := table(ctx, tx); err != nil {
 					return err
 				}
@@ -42,6 +42,7 @@ type copier struct {
 	to        journal.Store
 	writes    []journal.Write
 	pieces    []journal.Chunk
+	deletions []journal.Deletion
 	size      int
 	unwritten error
 }
@@ -50,10 +51,13 @@ func (c *copier) flush(ctx context.Context) error {
 	if len(c.pieces) > 0 {
 		c.unwritten = c.to.PutChunks(ctx, c.pieces)
 	}
+	if c.unwritten == nil && len(c.deletions) > 0 {
+		c.unwritten = c.to.Delete(ctx, c.deletions)
+	}
 	if c.unwritten == nil {
 		c.unwritten = c.to.Append(ctx, c.writes)
 	}
-	c.writes, c.pieces, c.size = nil, nil, 0
+	c.writes, c.pieces, c.deletions, c.size = nil, nil, nil, 0
 	return c.unwritten
 }
 
@@ -82,6 +86,17 @@ func (c *copier) chunks(ctx context.Context, tx pgx.Tx) error {
 		copy(chunk.ID[:], id)
 		c.pieces = append(c.pieces, chunk)
 		return c.added(ctx, len(data))
+	})
+	return err
+}
+
+func (c *copier) tombstones(ctx context.Context, tx pgx.Tx) error {
+	var name, actor []byte
+	var time int64
+	rows, _ := tx.Query(ctx, "SELECT name, time, actor FROM tarski.tombstones") // the rows report the error
+	_, err := pgx.ForEachRow(rows, []any{&name, &time, &actor}, func() error {
+		c.deletions = append(c.deletions, journal.Deletion{Tombstone: journal.Tombstone{Lineage: string(name), Time: time, Actor: string(actor)}})
+		return c.added(ctx, len(name))
 	})
 	return err
 }

@@ -29,6 +29,7 @@ func (s *Server) replace(files app.Files, between func(context.Context) error) e
 	}
 	// Once begun it runs to its end, whoever asked for it and whether or not they wait.
 	ctx, old := context.Background(), s.node
+	s.config.Logger.Info("opening the store again, after waiting for the attempts in flight")
 	s.door.shut(waiting)
 	_ = old.Quiesce(ctx) // it fails only for its context
 	s.door.shut(prompt)

@@ -1,0 +1,122 @@
+package lineage_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/tarski/tarski/internal/lineage"
+)
+
+// restoreAfter takes the log for a backup, and restores it so much later.
+func (r *rig) restoreAfter(lost time.Duration, p *lineage.Program) lineage.Restore {
+	restore := lineage.Restore{ID: r.now.String(), From: r.now.UnixMilli(), Through: r.now.UnixMilli()}
+	r.wait(lost)
+	r.ok(r.load(p))
+	r.Heed(&restore, r.now)
+	r.Resume(noneRunning, r.now)
+	return restore
+}
+
+func (r *rig) endRestore(restore lineage.Restore) {
+	restore.Ended = &lineage.Ending{Actor: "operator"}
+	r.Heed(&restore, r.now)
+}
+
+const (
+	restoreParked  = " reconcile_required store.restored"
+	restoreBlocked = " blocked store.restored"
+)
+
+func TestARestoreParksEveryOpenWriteThatIsUnsafeToRepeat(t *testing.T) {
+	r := newRig(t, source{})
+	r.add(ask("a", 1), ask("b", 2), ask("c", 3), ask("d", 4), ask("e", 5), ask("f", 6), ask("g", 7))
+	r.attempt(r.id(1), notTaken)
+	r.attempt(r.id(2), rejected)
+	r.begin(r.id(3))
+	r.attempt(r.id(4), lost)
+	r.respond(r.id(5), 402, "")
+	r.attempt(r.id(6), lost)
+	r.ok(second(r.resolve(r.id(6), lineage.Again)))
+	r.restoreAfter(time.Hour, r.Program())
+	r.ok(r.operate(lineage.Retry, r.id(5)))
+	r.expect("a1"+restoreParked, "b2"+restoreParked, "c3"+restoreParked, "d4"+restoreParked, "e5"+restoreParked, "f6"+restoreParked, "g7"+restoreParked)
+	for _, e := range r.effects() {
+		r.fails(r.operate(lineage.Cancel, e.ID), "effect.state.conflict")
+		r.fails(r.operate(lineage.Unblock, e.ID), "effect.state.conflict")
+		r.same(r.start(e.ID), false)
+	}
+	r.same(r.effects()[0].AttemptID, r.id(0)+".0")
+	r.ok(second(r.resolve(r.id(0), lineage.Again)))
+	r.respond(r.id(0), 409, "")
+	r.same(r.effects()[0].State, "reconcile_required")
+	r.replays()
+}
+
+func TestAKeysWindowCountsFromTheBackup(t *testing.T) {
+	for lost, want := range map[time.Duration]string{time.Hour: "a1 queued", 24 * time.Hour: "a1" + restoreParked} {
+		r := newRig(t, source{request: keyed})
+		r.add(ask("a", 1))
+		restore := r.restoreAfter(lost, r.Program())
+		r.expect(want)
+		r.add(ask("b", 2))
+		r.wait(23 * time.Hour)
+		r.same(r.start(r.id(0)), false)
+		r.endRestore(restore)
+		r.same(r.effects()[0].State+", "+r.effects()[1].State, "reconcile_required, blocked")
+		r.replays()
+	}
+}
+
+func TestEndingARestoreReleasesOnlyWhatIsSafe(t *testing.T) {
+	for binding, want := range map[string]string{"": "a1" + restoreBlocked, idempotent: "a1 queued"} {
+		r := newRig(t, source{binding: binding})
+		restore := r.restoreAfter(time.Hour, r.Program())
+		r.add(ask("a", 1), ask("b", 2))
+		r.expect("a1"+restoreBlocked, "b2"+restoreBlocked)
+		r.fails(r.operate(lineage.Unblock, r.id(0)), "restore.pending")
+		r.ok(r.operate(lineage.Cancel, r.id(1)))
+		r.endRestore(restore)
+		r.add(ask("c", 3))
+		r.expect(want, "b2 reconcile_required cancelled", "c3 queued")
+		_ = r.operate(lineage.Unblock, r.id(0))
+		r.same(r.start(r.id(0)), true)
+		r.replays()
+	}
+}
+
+func TestRulesCannotFailWhatARestoreMayHaveLost(t *testing.T) {
+	r := newRig(t, source{})
+	r.add(ask("a", 1), ask("b", 2), ask("c", 3))
+	// They arrive with the restore, and so are derived before any effect is in doubt.
+	restore := r.restoreAfter(time.Hour, source{rules: `
+		rule control.cancel(e) :- effect.of.pay(e, _, 1).
+		rule control.resolve(e, "failed") :- effect.of.pay(e, "b", _).
+		rule control.resolve(e, "succeeded") :- effect.of.pay(e, "c", _).`}.program())
+	r.add(ask("d", 1))
+	r.endRestore(restore)
+	r.expect("a1"+restoreParked, "b2"+restoreParked, "c3 succeeded", "d1 reconcile_required cancelled")
+	r.replays()
+}
+
+func TestDoubtFollowsCauseUntilAnOperatorFindsThatNothingWentOut(t *testing.T) {
+	r := newRig(t, source{rules: `rule intent.pay(concat(o, "+"), c) :- effect.of.pay(e, o, c), effect.succeeded(e, _).`})
+	r.add(ask("a", 1))
+	r.endRestore(r.restoreAfter(time.Hour, r.Program()))
+	r.ok(second(r.resolve(r.id(0), lineage.Succeeded)))
+	r.expect("a1 succeeded", "a+1"+restoreBlocked)
+	r.ok(r.operate(lineage.Unblock, r.id(1)))
+	r.respond(r.id(1), 200, `{"id":1}`)
+	r.expect("a1 succeeded", "a+1 succeeded", "a++1 queued")
+	r.replays()
+}
+
+func TestOnlyATimerThatWasDueInTheLostTimeCastsDoubt(t *testing.T) {
+	r := newRig(t, source{tables: timerTable, rules: timerRules + `rule intent.remind(o, c) :- ask(o, c).`,
+		pay: `rule intent.pay(o, 0) :- effect.of.remind(e, o, _), effect.succeeded(e, _).`})
+	r.add(ask("a", 1000), ask("b", 9000))
+	r.endRestore(r.restoreAfter(5*time.Second, r.Program()))
+	r.wait(time.Minute)
+	r.Wake(r.now)
+	r.expect("a+1000 succeeded", "b+9000 succeeded", "a0"+restoreBlocked, "b0 queued")
+	r.replays()
+}
