@@ -31,7 +31,7 @@ func TestARunThatFinishedAfterABackupRepeatsNoStep(t *testing.T) {
 	rt := store.of(tool, child, parent)
 	must(t, parent.Start(t.Context(), rt, "run", ""))
 	backup := askAPI(t, rt, "/v1/backup", "")
-	must(t, proceed.Send(t.Context(), rt, "run", ""))
+	must(t, proceed.Send(t.Context(), rt, "run", "go", "go"))
 	must(t, rt.Idle(t.Context()))
 	tr.expect(t, "a b c")
 	if answer := askAPI(t, rt, "/v1/restore", backup); !strings.Contains(answer, "restore.unsupported") {
@@ -41,7 +41,7 @@ func TestARunThatFinishedAfterABackupRepeatsNoStep(t *testing.T) {
 	store.path = filepath.Join(t.TempDir(), "backup.db")
 	must(t, os.WriteFile(store.path, []byte(backup), 0o600))
 	rt = store.of(tool, child, parent)
-	must(t, proceed.Send(t.Context(), rt, "run", ""))
+	must(t, proceed.Send(t.Context(), rt, "run", "go", "go"))
 	askAPI(t, rt, "/v1/restore/end", "{}")
 	for _, word := range []string{"a", "b", "c"} {
 		must(t, rt.Idle(t.Context()))

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -146,7 +147,7 @@ lineages = ["main"]
 [principals.keeper]
 token_ref = "KEEPER"
 allow = ["operate", "read"]
-lineages = ["*"]`)
+lineages = ["*"]`, fmt.Sprintf(patientMapper, "internal"))
 	a.env = append(a.env, "BLIND=blind-token", "NARROW=narrow-token", "KEEPER=keeper-token")
 	s := a.serve()
 	for _, s.token = range []string{"blind-token", "narrow-token"} {
@@ -155,4 +156,30 @@ lineages = ["*"]`)
 	}
 	s.token = "keeper-token"
 	s.call(http.StatusOK, "POST", "/v1/restore", s.call(http.StatusOK, "GET", "/v1/backup", ""))
+	a.append(observation("patient", fields{"name": "risky"}))
+	s.call(http.StatusForbidden, "GET", "/v1/backup", "")
+}
+
+const patientMapper = `
+[[mappers]]
+kind = "patient"
+relation = "withdrawn"
+columns = { name = "name" }
+%s = ["name"]`
+
+func TestABackupOfSealedDataNeedsItsKey(t *testing.T) {
+	t.Parallel()
+	a := newApp(t, "calls", newProvider(t, accept), fmt.Sprintf(patientMapper, "sensitive"))
+	a.append(observation("patient", fields{"name": "conspicuous"}))
+	a.run(fine, "backup", "backup.db").says("backup.key.apart")
+	key := strings.TrimSpace(a.read(".tarski/key"))
+	if backup := a.read("backup.db"); strings.Contains(backup, key) || strings.Contains(backup, "conspicuous") {
+		t.Error("the backup has the key, or a sensitive value")
+	}
+	must(t, os.RemoveAll(filepath.Join(a.dir, ".tarski")))
+	a.run(failed, "restore", "backup.db").says("key.missing")
+	same(t, a.exists(".tarski/*"))
+	a.env = append(a.env, "TARSKI_KEY="+key)
+	a.run(fine, "restore", "backup.db")
+	a.run(fine, "facts", "withdrawn", "--reveal").says("conspicuous")
 }

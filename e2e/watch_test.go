@@ -55,7 +55,7 @@ func TestWatchReloadsAnEditAndKeepsTheOldAppIfItIsBad(t *testing.T) {
 	clients.Wait()
 
 	a.work(needsOperator)
-	same(t, a.effects("identity.name state code"), "slow succeeded ", "slow2 blocked program.backfill")
+	same(t, a.effects("identity.name state code"), "slow succeeded", "slow2 blocked program.backfill")
 	same(t, p.paths(), "/slow")
 	s.signal(syscall.SIGTERM).exits(fine)
 }

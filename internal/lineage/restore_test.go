@@ -39,6 +39,7 @@ func TestARestoreParksEveryOpenWriteThatIsUnsafeToRepeat(t *testing.T) {
 	r.ok(second(r.resolve(r.id(6), lineage.Again)))
 	r.restoreAfter(time.Hour, r.Program())
 	r.ok(r.operate(lineage.Retry, r.id(5)))
+	r.finish(r.id(3), notTaken) // too late to say that nothing was sent
 	r.expect("a1"+restoreParked, "b2"+restoreParked, "c3"+restoreParked, "d4"+restoreParked, "e5"+restoreParked, "f6"+restoreParked, "g7"+restoreParked)
 	for _, e := range r.effects() {
 		r.fails(r.operate(lineage.Cancel, e.ID), "effect.state.conflict")

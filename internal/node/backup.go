@@ -68,10 +68,12 @@ func copyOf(ctx context.Context, store journal.Store) (sqlite.Draft, error) {
 	case *sqlite.Store:
 		return store.Copy(ctx)
 	case *postgres.Store:
-		return copyOfDatabase(ctx, store, filepath.Join(os.TempDir(), "tarski.db"))
+		return copyOfDatabase(ctx, store, temporaryStore())
 	}
 	return sqlite.Draft{}, diag.New("backup.unsupported", "a store in memory has no backup").WithClass(diag.Conflict)
 }
+
+func temporaryStore() string { return filepath.Join(os.TempDir(), "store.db") }
 
 func copyOfDatabase(ctx context.Context, store *postgres.Store, beside string) (sqlite.Draft, error) {
 	d, err := sqlite.NewDraft(beside)

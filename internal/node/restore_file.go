@@ -29,8 +29,10 @@ type Restored struct {
 
 // Staged is a backup that has been verified and marked, and can take a store's place.
 type Staged struct {
-	at       Location
-	draft    sqlite.Draft
+	at    Location
+	draft sqlite.Draft
+	// beside is the file next to which the draft is, and what it replaces will be.
+	beside   string
 	contents history.Contents
 }
 
@@ -46,11 +48,15 @@ func (l Location) Stage(ctx context.Context, backup io.Reader, a *app.App, key s
 		}
 		source.File = seal.FileOf(l.StorePath())
 	}
-	d, err := sqlite.NewDraft(l.StorePath())
-	if err != nil {
+	s := &Staged{at: l, beside: l.StorePath()}
+	d, err := sqlite.NewDraft(s.beside)
+	if err != nil && l.Shared() { // a node of a cluster needs no folder of its own to write in
+		s.beside = temporaryStore()
+		d, err = sqlite.NewDraft(s.beside)
+	}
+	if s.draft = d; err != nil {
 		return nil, err
 	}
-	s := &Staged{at: l, draft: d}
 	if err = d.Fill(backup); err == nil {
 		err = unfit(d.Use(ctx, func(store *sqlite.Store) error { return s.prepare(ctx, store, lineage.Prepare(a), source) }))
 	}
@@ -136,12 +142,12 @@ func (s *Staged) Install(ctx context.Context, wait time.Duration) (r Restored, e
 	return r, s.draft.Use(ctx, func(from *sqlite.Store) error { return database.Replace(ctx, from, dead) })
 }
 
-// setAside saves a database as a backup in the app's folder, unless it is empty or damaged.
+// setAside saves a database as a backup, unless it is empty or damaged.
 func (s *Staged) setAside(ctx context.Context, database *postgres.Store) (string, error) {
 	if some, err := database.Lineages(ctx, journal.Query{Limit: 1}); err == nil && len(some) == 0 {
 		return "", nil
 	}
-	file, from := sqlite.Aside(s.at.StorePath()), time.Now()
+	file, from := sqlite.Aside(s.beside), time.Now()
 	d, err := copyOfDatabase(ctx, database, file)
 	if err == nil {
 		defer d.Discard()

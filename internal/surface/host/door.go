@@ -31,7 +31,10 @@ func laneOf(r *http.Request) lane {
 
 // outlasts reports whether a request ends only with its node, or after it.
 func outlasts(r *http.Request) bool {
-	return strings.HasSuffix(r.URL.Path, "/events") || r.Method == http.MethodPost && r.URL.Path == api.RestorePath
+	if r.Method == http.MethodGet {
+		return strings.HasSuffix(r.URL.Path, "/events") || strings.HasSuffix(r.URL.Path, "/a2ui")
+	}
+	return r.URL.Path == api.RestorePath
 }
 
 // door passes requests to the present node's handler, and holds them while that is being replaced.
