@@ -17,6 +17,9 @@ func TestARunThatFinishedAfterABackupRepeatsNoStep(t *testing.T) {
 	tool := tr.tool()
 	child := sequence(tool, "c")
 	parent := tarski.NewWorkflow("parent", func(f *tarski.Flow, _ string) (string, error) {
+		if _, err := tool.Execute(f, "first", "first"); err != nil {
+			return "", err
+		}
 		if _, err := proceed.Next(f).Get(); err != nil {
 			return "", err
 		}
@@ -30,10 +33,11 @@ func TestARunThatFinishedAfterABackupRepeatsNoStep(t *testing.T) {
 	store := newDeploys(t)
 	rt := store.of(tool, child, parent)
 	must(t, parent.Start(t.Context(), rt, "run", ""))
+	must(t, rt.Idle(t.Context()))
 	backup := askAPI(t, rt, "/v1/backup", "")
 	must(t, proceed.Send(t.Context(), rt, "run", "go", "go"))
 	must(t, rt.Idle(t.Context()))
-	tr.expect(t, "a b c")
+	tr.expect(t, "first a b c")
 	if answer := askAPI(t, rt, "/v1/restore", backup); !strings.Contains(answer, "restore.unsupported") {
 		t.Errorf("an embedded runtime answered a restore with %s", answer)
 	}
@@ -41,8 +45,8 @@ func TestARunThatFinishedAfterABackupRepeatsNoStep(t *testing.T) {
 	store.path = filepath.Join(t.TempDir(), "backup.db")
 	must(t, os.WriteFile(store.path, []byte(backup), 0o600))
 	rt = store.of(tool, child, parent)
-	must(t, proceed.Send(t.Context(), rt, "run", "go", "go"))
 	askAPI(t, rt, "/v1/restore/end", "{}")
+	must(t, proceed.Send(t.Context(), rt, "run", "go", "go"))
 	for _, word := range []string{"a", "b", "c"} {
 		must(t, rt.Idle(t.Context()))
 		var page struct {
@@ -60,7 +64,7 @@ func TestARunThatFinishedAfterABackupRepeatsNoStep(t *testing.T) {
 	if out, err := parent.Result(t.Context(), rt, "run"); out != " c" || err != nil {
 		t.Errorf("the run gave %q, %v", out, err)
 	}
-	tr.expect(t, "a b c")
+	tr.expect(t, "first a b c")
 	if replayed := askAPI(t, rt, "/v1/replay", ""); strings.Contains(replayed, `"ok":false`) || !strings.Contains(replayed, `"ok":true`) {
 		t.Error(replayed)
 	}

@@ -88,16 +88,19 @@ func (l *Lineage) doubt(a *record.Admission, cause *Effect) {
 
 // earliest returns when an admission may first have been made in the lost time, or 0 if it cannot have been.
 func (l *Lineage) earliest(a *record.Admission, cause *Effect) int64 {
-	if a.Terms.Asker == record.Workflow {
-		cause = l.run.lastSettled()
-	}
-	switch {
-	case l.restoration.pending, a.Terms.Asker == record.Workflow && cause == nil:
+	if l.restoration.pending {
 		return l.restoration.from
-	case cause != nil:
-		return cause.status.Lost
 	}
-	return 0
+	if a.Terms.Asker == record.Workflow {
+		// What the run was waiting for at the restore may have come in the lost time.
+		if cause = l.run.lastSettled(); cause == nil || cause.since <= l.restoration.until {
+			return l.restoration.from
+		}
+	}
+	if cause == nil {
+		return 0
+	}
+	return cause.status.Lost
 }
 
 // lastSettled returns the step whose answer the run had last, or nil.
