@@ -102,7 +102,7 @@ type heedRequest struct{ Lineage string }
 
 func (heedRequest) kind() kind { return kind{"heed", true} }
 
-func (r heedRequest) run(ctx context.Context, n *Node) (struct{}, error) {
+func (r heedRequest) run(ctx context.Context, n *Node) (struct{}, error) { //nolint:unparam // every request has an answer
 	return struct{}{}, n.writeFor(ctx, r.Lineage, func(t *turn) error {
 		t.state.CatchUp(n.now())
 		return nil
@@ -113,7 +113,7 @@ type rereadRequest struct{}
 
 func (rereadRequest) kind() kind { return kind{"reread-restore", true} }
 
-func (rereadRequest) run(ctx context.Context, n *Node) (struct{}, error) {
+func (rereadRequest) run(ctx context.Context, n *Node) (struct{}, error) { //nolint:unparam // every request has an answer
 	return struct{}{}, n.loadRestore(ctx)
 }
 

@@ -59,7 +59,7 @@ func getBackup(c *call) error {
 	c.begin(http.StatusOK, "application/vnd.sqlite3")
 	for part := make([]byte, blobPart); ; {
 		if n, err := f.Read(part); err != nil || !c.write(part[:n]) {
-			return nil //nolint:nilerr // the stated length tells of an answer that ends early
+			return nil // the stated length tells of an answer that ends early
 		}
 	}
 }
