@@ -9,7 +9,9 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/tarski/tarski/internal/journal"
 	"github.com/tarski/tarski/internal/journal/postgres/pgtest"
+	"github.com/tarski/tarski/internal/journal/sqlite"
 )
 
 const restored = "store.restored"
@@ -77,8 +79,14 @@ func TestABackupCarriesEverythingBetweenStores(t *testing.T) {
 	database := "--store=" + pgtest.URL(t)
 	a.work(fine, call("POST", "large", "body", strings.Repeat("0123456789", 9000)))
 	ref := strings.TrimSpace(a.feed("some bytes", "blobs", "put", "-").exits(fine).output())
-	a.feed(call("GET", "gone"), "run", "-", "--lineage", "gone").exits(fine)
-	a.run(fine, "lineage", "delete", "gone", "--yes")
+	open := func(path string) *sqlite.Store {
+		store, err := sqlite.Open(t.Context(), filepath.Join(a.dir, path), sqlite.Options{})
+		must(t, err)
+		return store
+	}
+	store := open(".tarski/store.db")
+	must(t, store.Delete(t.Context(), []journal.Deletion{{Tombstone: journal.Tombstone{Lineage: "gone", Time: 1, Actor: "admin"}}}))
+	must(t, store.Close())
 	log := a.run(fine, "log", "--json").output()
 	a.run(fine, "backup", "first.db")
 	a.run(fine, "restore", "first.db", database)
@@ -87,8 +95,12 @@ func TestABackupCarriesEverythingBetweenStores(t *testing.T) {
 	a.env = append(a.env, "TARSKI_STORE=elsewhere/store.db")
 	same(t, []string{a.run(fine, "log", "--json").output()}, log)
 	a.run(fine, "blobs", "get", ref).says("some bytes")
-	a.feed(call("GET", "gone"), "append", "-", "--lineage", "gone").exits(badInput).says("deleted")
 	a.work(needsOperator)
+	store = open("elsewhere/store.db")
+	defer store.Close()
+	if _, err := store.Lineage(t.Context(), "gone"); !journal.IsDeleted(err) {
+		t.Errorf("a deleted name gives %v", err)
+	}
 }
 
 func TestABadBackupChangesNothingAndABadStoreIsNoObstacle(t *testing.T) {
