@@ -32,6 +32,8 @@ type Options struct {
 	// Address is the host and port at which other nodes call this one. The default is a free port
 	// on the address that reaches the store.
 	Address string
+	// Network carries the calls between nodes. The default is the system's.
+	Network Network
 }
 
 // OptionsFrom reads TARSKI_LEASE and TARSKI_PEER_ADDRESS.
@@ -105,7 +107,7 @@ type Member struct {
 
 // New returns a member that listens for other nodes, and has not joined them yet.
 func New(c Config) (*Member, error) {
-	c.Lease = cmp.Or(c.Lease, DefaultLease)
+	c.Lease, c.Network = cmp.Or(c.Lease, DefaultLease), cmp.Or[Network](c.Network, new(system))
 	m := &Member{Config: c, began: time.Now(), hurried: make(chan struct{}, 1), bequeathed: map[int]*Legacy{}}
 	m.life, m.end = context.WithCancel(context.Background())
 	m.none = &Tenure{member: m, over: make(chan struct{})}

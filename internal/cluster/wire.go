@@ -18,6 +18,17 @@ import (
 	"github.com/tarski/tarski/internal/diag"
 )
 
+// Network listens and dials, as package net does.
+type Network interface {
+	Listen(ctx context.Context, network, address string) (net.Listener, error)
+	DialContext(ctx context.Context, network, address string) (net.Conn, error)
+}
+
+type system struct {
+	net.ListenConfig
+	net.Dialer
+}
+
 // wire is a member's port, and its connections to the others'. Each process makes a key that never
 // leaves its memory, and publishes the public half in its note. So only those who can write to the
 // store can call a node or answer for one, and nothing has to be set up.
@@ -42,7 +53,7 @@ func listen(m *Member) (*wire, error) {
 		return nil, err
 	}
 	local := m.Store.LocalIP().String()
-	listener, err := new(net.ListenConfig).Listen(m.life, "tcp", cmp.Or(m.Address, net.JoinHostPort(local, "0")))
+	listener, err := m.Network.Listen(m.life, "tcp", cmp.Or(m.Address, net.JoinHostPort(local, "0")))
 	if err != nil {
 		return nil, diag.New("listen.failed", "there is no port for the other nodes to call: %w", err).WithClass(diag.Failed)
 	}
@@ -89,7 +100,7 @@ func (w *wire) peer(p *member) *Peer {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.peers[p.ID] == nil {
-		dialer := &tls.Dialer{Config: w.tls(func(key []byte) bool { return bytes.Equal(key, p.Key) })}
+		config := w.tls(func(key []byte) bool { return bytes.Equal(key, p.Key) })
 		peer := &Peer{id: p.ID, address: p.Address}
 		peer.life, peer.end = context.WithCancel(w.member.life)
 		peer.transport = &http.Transport{
@@ -97,8 +108,13 @@ func (w *wire) peer(p *member) *Peer {
 			DialTLSContext: func(ctx context.Context, network, address string) (net.Conn, error) {
 				ctx, cancel := context.WithTimeout(ctx, w.member.Lease)
 				defer cancel()
-				conn, err := dialer.DialContext(ctx, network, address)
+				raw, err := w.member.Network.DialContext(ctx, network, address)
 				if err != nil {
+					return nil, unsent{err}
+				}
+				conn := tls.Client(raw, config)
+				if err := conn.HandshakeContext(ctx); err != nil {
+					_ = raw.Close() // the handshake's error says more
 					return nil, unsent{err}
 				}
 				return conn, nil
