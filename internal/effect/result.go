@@ -48,6 +48,9 @@ type Result struct {
 	// Deferred marks an Unknown answer that only asks to come back later (408, 425, 429).
 	// It leaves nothing unsettled for a write that is safe to repeat.
 	Deferred bool
+	// Final marks a Refused answer that is how the work itself ended, whichever attempt began it.
+	// It leaves nothing unsettled.
+	Final bool
 	// Pending marks an Unknown result whose answer will be delivered later. The attempt stays in
 	// flight, through restarts too, and holds no slot.
 	Pending bool

@@ -140,6 +140,9 @@ func (e *Effect) afterAttempt(result effect.Result, now time.Time) record.Status
 	case effect.Done:
 		return e.afterSuccess(s, result)
 	case effect.Refused:
+		if result.Final {
+			s.Unsettled = 0
+		}
 		return stopped(s, result.Code, result.Detail)
 	case effect.NotTaken:
 		return e.retried(s, result, now)

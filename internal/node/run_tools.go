@@ -67,6 +67,7 @@ func (n *Node) startChild(ctx context.Context, call effect.Call) effect.Result {
 func ending(l *lineage.Lineage) (result effect.Result) {
 	if run := l.Run(); run.Failure != nil {
 		result = run.Failure.Result()
+		result.Final = true
 	} else {
 		result = effect.Returned(run.Finished.Data)
 	}
