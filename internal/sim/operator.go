@@ -66,7 +66,7 @@ func (w *world) attend(e *entry) {
 	}
 	r := lineage.Resolution{Operator: operator, Outcome: pick(w, lineage.Failed, lineage.Again, lineage.Again)}
 	switch {
-	case e.route == nil:
+	case e.route == nil && w.disk.log(lineage.Tenant(e.log.name)+":"+e.id).head > 0: // it has started its child
 		r.Outcome = lineage.Again
 	case w.provider.done(e.errand):
 		if e.route == routes["pay"] && w.chance(0.3) {

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"sync"
 	"testing"
+	"testing/cryptotest"
 	"testing/synctest"
 	"time"
 )
@@ -77,7 +78,10 @@ type world struct {
 func Run(t *testing.T, plan Plan) Report {
 	w := &world{Report: Report{Plan: plan}, random: rand.New(rand.NewPCG(plan.Seed, 0)), listeners: map[string]*listener{}}
 	w.mix, w.credential = w.drawMix(), canary
-	synctest.Test(t, func(*testing.T) { w.play() })
+	synctest.Test(t, func(t *testing.T) {
+		cryptotest.SetGlobalRandom(t, plan.Seed)
+		w.play()
+	})
 	w.report()
 	return w.Report
 }

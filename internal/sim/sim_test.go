@@ -13,11 +13,12 @@ import (
 )
 
 var (
-	faults  = flag.Int("faults", 15_000, "how many faults TestSeeds injects, at least")
-	seed    = flag.Uint64("seed", 1, "the first seed of TestSeeds, or the one of TestOneSeed")
-	crashAt = flag.Int("crash-at", 0, "have TestOneSeed play the seed's short run, with a crash at this step")
-	short   = flag.Int("short-runs", 2, "how many runs TestACrashAtEveryStep goes through")
-	twice   = flag.Int("twice", 20, "how many seeds TestASeedRepeatsExactly plays")
+	faults      = flag.Int("faults", 15_000, "how many faults TestSeeds injects, at least")
+	seed        = flag.Uint64("seed", 1, "the first seed of TestSeeds, or the one of TestOneSeed")
+	crashAt     = flag.Int("crash-at", 0, "have TestOneSeed play the seed's short run, with a crash at this step")
+	short       = flag.Int("short-runs", 2, "how many runs TestACrashAtEveryStep goes through")
+	maxFailures = flag.Int("failures", 1, "how many failing seeds end TestSeeds")
+	twice       = flag.Int("twice", 20, "how many seeds TestASeedRepeatsExactly plays")
 )
 
 // holds fails the test if a run broke a promise, and says how to see it again.
@@ -55,9 +56,10 @@ func TestSeeds(t *testing.T) {
 		total         sim.Tally
 		early         = map[uint64]sim.Report{}
 		next, counted = *seed, *seed
+		failures      int
 		workers       sync.WaitGroup
 	)
-	wanted := func() bool { return total.Total() < *faults && !t.Failed() }
+	wanted := func() bool { return total.Total() < *faults && failures < *maxFailures }
 	for range runtime.GOMAXPROCS(0) {
 		w := start(t, binary)
 		workers.Go(func() {
@@ -71,7 +73,9 @@ func TestSeeds(t *testing.T) {
 				mu.Lock()
 				for early[r.Seed] = r; wanted() && early[counted].Seed == counted; counted++ {
 					total.Add(early[counted].Tally)
-					holds(t, early[counted])
+					if !holds(t, early[counted]) {
+						failures++
+					}
 					delete(early, counted)
 				}
 			}
