@@ -34,7 +34,7 @@ func (w *world) drawMix() mix {
 		nodes:  1, tasks: 20 + w.random.IntN(40), duration: 10*time.Second + w.upTo(30*time.Second),
 		gap: pick(w, 500*time.Millisecond, time.Second, 3*time.Second),
 	}
-	if w.chance(0.08) {
+	if w.chance(0.08) || w.Cluster {
 		m.nodes = pick(w, 2, 3)
 	}
 	for i := range 2 + w.random.IntN(8) {

@@ -39,7 +39,7 @@ func Build(ctx context.Context, dir string, patches []Patch) (string, error) {
 	if err := os.WriteFile(config, []byte(variant.ReplaceAllString(archives, "=")+"\n"+runtime), 0o600); err != nil {
 		return "", err
 	}
-	_, err = run(exec.CommandContext(ctx, "go", "tool", "link", "-w", "-importcfg", config, "-o", binary, main))
+	_, err = run(exec.CommandContext(ctx, "go", "tool", "link", "-w", "-X=testing.testBinary=1", "-importcfg", config, "-o", binary, main))
 	return binary, err
 }
 
