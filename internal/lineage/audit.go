@@ -15,6 +15,8 @@ import (
 type Audit struct {
 	l     *Lineage
 	brood int
+	// last is the record before the next.
+	last record.Record
 }
 
 // Audit takes over a lineage that has been loaded, under the program that the next record
@@ -23,7 +25,9 @@ func (l *Lineage) Audit() *Audit { return &Audit{l: l} }
 
 // Step takes the next record. It fails with "replay.diverged" if the rules disagree with it.
 func (a *Audit) Step(r *record.Record) error {
-	if r.Kind != record.KindActivated && r.Kind != record.KindRestored {
+	// A restore comes before the reactions to an activation, if one command recorded both.
+	together := r.Kind == record.KindRestored && a.last.Kind == record.KindActivated && a.last.Time == r.Time
+	if a.last.Kind, a.last.Time = r.Kind, r.Time; r.Kind != record.KindActivated && !together {
 		a.l.now = record.Moment(r.Time)
 		if err := a.expect(r); err != nil {
 			return err

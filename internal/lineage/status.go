@@ -73,6 +73,9 @@ func cancellable(s record.Status) bool {
 	return s.State == record.Queued || s.State == record.Blocked || s.State == record.Parked && s.Unsettled == 0
 }
 
+// InDoubt reports whether an attempt may have written without our knowing.
+func (e *Effect) InDoubt() bool { return e.status.Unsettled > 0 }
+
 func cancelled(s record.Status) record.Status {
 	if s.Unsettled > 0 {
 		return stopped(s, CodeCancelled, "cancelled, but an earlier attempt may have written")

@@ -1,6 +1,7 @@
 package node_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -13,6 +14,7 @@ import (
 	"github.com/tarski/tarski/internal/effect"
 	"github.com/tarski/tarski/internal/journal"
 	"github.com/tarski/tarski/internal/journal/memory"
+	"github.com/tarski/tarski/internal/lineage"
 	"github.com/tarski/tarski/internal/node"
 )
 
@@ -31,11 +33,12 @@ func (s *doubtsChild) Append(ctx context.Context, writes []journal.Write) error 
 	return err
 }
 
-func TestAChildsFailureSettlesAStartThatWasInDoubt(t *testing.T) {
+// withDoubtfulStart runs a parent whose child starts unknown to it, and fails after a second.
+func withDoubtfulStart(t *testing.T, use func(n *node.Node, run node.Start)) {
 	synctest.Test(t, func(t *testing.T) {
 		declined := errors.New("declined")
 		child := tarski.NewWorkflow("child", func(f *tarski.Flow, in int) (int, error) {
-			return in, errors.Join(f.Sleep("wait", time.Second), declined)
+			return in, cmp.Or(f.Sleep("wait", time.Second), declined)
 		}, declined)
 		parent := tarski.NewWorkflow("parent", func(f *tarski.Flow, in int) (int, error) { return child.Execute(f, "child", in) })
 		empty, err := app.Load(nil)
@@ -49,11 +52,35 @@ func TestAChildsFailureSettlesAStartThatWasInDoubt(t *testing.T) {
 			t.Fatal(err)
 		}
 		defer n.Close()
+		run := node.Start{Workflow: "parent", Lineage: "parent", Input: []byte("1")}
 		if _, err = n.Start(t.Context()); err == nil {
-			_, err = n.RunToEnd(t.Context(), node.Start{Workflow: "parent", Lineage: "parent", Input: []byte("1")})
+			_, err = n.StartRun(t.Context(), run)
 		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		synctest.Wait()
+		use(n, run)
+	})
+}
+
+func TestAChildsFailureSettlesAStartThatWasInDoubt(t *testing.T) {
+	withDoubtfulStart(t, func(n *node.Node, run node.Start) {
+		_, err := n.RunToEnd(context.Background(), run)
 		if failure, failed := errors.AsType[*effect.Failure](err); !failed || failure.Code != "declined" {
-			t.Fatalf("the parent ended with %v, want the child's failure", err)
+			t.Errorf("the parent ended with %v, want the child's failure", err)
+		}
+	})
+}
+
+func TestACancelReachesAChildWhoseStartWasInDoubt(t *testing.T) {
+	withDoubtfulStart(t, func(n *node.Node, run node.Start) {
+		ctx := context.Background()
+		_, err := n.CancelRun(ctx, run.Lineage, lineage.Operator{})
+		_, ending := n.RunToEnd(ctx, run)
+		page, listing := n.Runs(ctx, node.RunsQuery{State: "cancelled"})
+		if err != nil || listing != nil || len(page.Runs) != 2 {
+			t.Errorf("%d runs are cancelled, want both: %v", len(page.Runs), errors.Join(err, ending, listing))
 		}
 	})
 }

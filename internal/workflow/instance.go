@@ -121,7 +121,10 @@ func (in *Instance) finish(output []byte, failure *effect.Failure) {
 // this is tried at every head until it has settled.
 func (in *Instance) passOnCancel() {
 	in.flow.unwanted = slices.DeleteFunc(in.flow.dropSteps(), func(step *Future) bool {
-		in.withdraw(step.effect, step.target.Name)
+		// A start that may have made its child goes on, so that the child is found and cancelled.
+		if step.target.Name != StartTool || !step.effect.InDoubt() || step.effect.Answer().Pending {
+			in.withdraw(step.effect, step.target.Name)
+		}
 		return step.effect.Answer().Head != 0
 	})
 }

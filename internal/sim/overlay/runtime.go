@@ -34,6 +34,8 @@ func deterministic(goroot string) []Patch {
 		// Maps hash and iterate alike in every process.
 		{in("rand.go"), "globalRand.state.Init(*seed)", "globalRand.state.Init([32]byte{})"},
 		{in("rand.go"), "func rand() uint64 {", "func rand() uint64 { if getg().bubble != nil { return 0x9e3779b97f4a7c15 }"},
+		// So does a context's map of its children, whose keys are addresses.
+		{in("alg.go"), "\tt := tab.Type\n\tif t.Equal == nil {", "\tt := tab.Type; if t.Kind() == abi.Pointer { return h }\n\tif t.Equal == nil {"},
 	}
 }
 
