@@ -1,6 +1,7 @@
 package chunk
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"io"
@@ -32,13 +33,15 @@ func NewBlobs(store journal.Store) *Blobs { return &Blobs{store: store} }
 // Put implements blob.Store. The key is written last, so a blob is whole or absent.
 func (b *Blobs) Put(ctx context.Context, content io.Reader) (blob.Info, error) {
 	var batch Batch
+	pinned := pins{store: b.store}
+	defer pinned.remove(ctx)
 	sum, from := sha256.New(), &source{content: content}
 	tree, err := batch.split(io.TeeReader(from, sum), func() error {
 		if batch.size < batchBytes {
 			return from.err
 		}
 		defer batch.reset()
-		return b.write(func() error { return b.store.PutChunks(ctx, batch.Chunks) })
+		return b.write(func() error { return pinned.add(ctx, batch.Chunks) })
 	})
 	if err == nil {
 		err = from.err
@@ -48,11 +51,30 @@ func (b *Blobs) Put(ctx context.Context, content io.Reader) (blob.Info, error) {
 	}
 	info := blob.Info{Ref: blob.Ref(sum.Sum(nil)), Size: tree.Size}
 	return info, b.write(func() error {
-		if err := b.store.PutChunks(ctx, batch.Chunks); err != nil {
+		if err := pinned.check(ctx); err != nil {
 			return err
 		}
-		return b.store.Put(ctx, blobPrefix+info.Ref.String(), tree.Encode())
+		if err := b.store.PutChunks(ctx, batch.Chunks, journal.Entry{Key: blobPrefix + info.Ref.String(), Value: tree.Encode()}); err != nil {
+			return err
+		}
+		return pinned.check(ctx) // only now is it certain that the key landed in time
 	})
+}
+
+// Delete removes a blob, and leaves its chunks to Collect.
+func (b *Blobs) Delete(ctx context.Context, ref blob.Ref) error {
+	if _, err := b.root(ctx, ref); err != nil {
+		return err
+	}
+	return b.store.Remove(ctx, blobPrefix+ref.String())
+}
+
+func (b *Blobs) root(ctx context.Context, ref blob.Ref) ([]byte, error) {
+	stored, err := b.store.Get(ctx, blobPrefix+ref.String())
+	if stored == nil && err == nil {
+		err = diag.New(blob.CodeMissing, "the store has no blob %s", ref).WithClass(diag.NotFound)
+	}
+	return stored, err
 }
 
 func (b *Blobs) write(step func() error) error {
@@ -85,12 +107,9 @@ func (s *source) Read(p []byte) (int, error) {
 
 // Open implements blob.Store.
 func (b *Blobs) Open(ctx context.Context, ref blob.Ref) (io.Reader, int64, error) {
-	stored, err := b.store.Get(ctx, blobPrefix+ref.String())
+	stored, err := b.root(ctx, ref)
 	if err != nil {
 		return nil, 0, err
-	}
-	if stored == nil {
-		return nil, 0, diag.New(blob.CodeMissing, "the store has no blob %s", ref).WithClass(diag.NotFound)
 	}
 	tree, err := DecodeTree(stored)
 	if err != nil {
@@ -102,11 +121,15 @@ func (b *Blobs) Open(ctx context.Context, ref blob.Ref) (io.Reader, int64, error
 			return nil, io.EOF
 		}
 		piece, err := w.next(ctx)
+		if err != nil {
+			_, deleted := b.root(ctx, ref)
+			return nil, cmp.Or(deleted, err)
+		}
 		// The last piece is kept back until the whole is known to be right: a reader who counts
 		// bytes will not ask for more.
-		if sum.Write(piece); err == nil && w.left == 0 && blob.Ref(sum.Sum(nil)) != ref {
+		if sum.Write(piece); w.left == 0 && blob.Ref(sum.Sum(nil)) != ref {
 			return nil, journal.Corrupt("the blob %s does not match its ref", ref)
 		}
-		return piece, err
+		return piece, nil
 	}}, tree.Size, nil
 }

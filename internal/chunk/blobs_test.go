@@ -139,7 +139,7 @@ func TestAnUploadThatIsCutShortMakesNoBlob(t *testing.T) {
 
 func TestAFailedWriteMakesNoBlob(t *testing.T) {
 	content := noise(4, 5<<19)
-	for n := 1; n <= 4; n++ {
+	for n := 1; n <= 3; n++ {
 		store := &watched{Store: memory.New(), failingAtWrite: n}
 		_, err := chunk.NewBlobs(store).Put(t.Context(), bytes.NewReader(content))
 		if _, missing := get(t, store, sha256.Sum256(content)); diag.Code(err) != "store.full" || diag.Code(missing) != blob.CodeMissing {

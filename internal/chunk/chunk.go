@@ -65,6 +65,10 @@ func load(ctx context.Context, store journal.Store, id journal.Hash, buffer []by
 	if stored == nil {
 		return nil, journal.Corrupt("the chunk %x is missing", id)
 	}
+	return unpack(id, stored, buffer)
+}
+
+func unpack(id journal.Hash, stored, buffer []byte) ([]byte, error) {
 	plain, err := decompressor().DecodeAll(stored, buffer[:0])
 	switch {
 	case err != nil || sha256.Sum256(plain) != id:

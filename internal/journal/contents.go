@@ -55,15 +55,22 @@ func AllTombstones(ctx context.Context, s Whole) iter.Seq2[Tombstone, error] {
 }
 
 // AllEntries yields every key with its value, in order.
-func AllEntries(ctx context.Context, s Store) iter.Seq2[Entry, error] {
+func AllEntries(ctx context.Context, s Store) iter.Seq2[Entry, error] { return Entries(ctx, s, "") }
+
+// Entries yields the keys that start with prefix, in order, with their values. One that is removed meanwhile is left out.
+func Entries(ctx context.Context, s Store, prefix string) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
-		keys, err := s.Keys(ctx, "")
+		keys, err := s.Keys(ctx, prefix)
 		if err != nil {
 			yield(Entry{}, err)
 			return
 		}
 		for _, key := range keys {
-			if value, err := s.Get(ctx, key); !yield(Entry{key, value}, err) || err != nil {
+			value, err := s.Get(ctx, key)
+			if value == nil && err == nil {
+				continue
+			}
+			if !yield(Entry{key, value}, err) || err != nil {
 				return
 			}
 		}
