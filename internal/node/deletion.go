@@ -1,0 +1,251 @@
+package node
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tarski/tarski/internal/app/access"
+	"github.com/tarski/tarski/internal/capability/state"
+	"github.com/tarski/tarski/internal/diag"
+	"github.com/tarski/tarski/internal/history"
+	"github.com/tarski/tarski/internal/journal"
+	"github.com/tarski/tarski/internal/lineage"
+	"github.com/tarski/tarski/internal/record"
+)
+
+// A deletion is judged from what is on disk, with no lock held, and lands only if the lineage still
+// ends there. So of a deletion and a write that race, one fails whole.
+
+// Deleted is a tombstone as operators are shown it.
+type Deleted struct {
+	Lineage string `json:"lineage"`
+	// Head is the number of records that it had.
+	Head  uint64    `json:"head"`
+	Time  time.Time `json:"time"`
+	Actor string    `json:"actor"`
+	// Remains, if set, is why some of its bytes may still be in the store's files.
+	Remains *history.Problem `json:"remains,omitempty"`
+}
+
+// DeleteLineage removes a lineage that has nothing open, for good, and then its bytes from the store's files.
+func (n *Node) DeleteLineage(ctx context.Context, name string, by lineage.Operator) (Deleted, error) {
+	if err := authorise(ctx, access.Operate, name); err != nil {
+		return Deleted{}, err
+	}
+	if lineage.IsSystem(name) || name == Undeliverable {
+		return Deleted{}, diag.New("lineage.delete.system", "the lineage %q is the runtime's own, and is never deleted", name).WithClass(diag.Conflict)
+	}
+	if err := lineage.CheckName(name); err != nil {
+		return Deleted{}, err
+	}
+	actor := actorOf(ctx, by.Actor)
+	return consult(delegated(ctx), n, name, func(ctx context.Context) (Deleted, error) {
+		d, estate, err := n.deleteOne(ctx, name, actor)
+		if err != nil {
+			return Deleted{}, err
+		}
+		deleted := Deleted{Lineage: name, Head: d.Tip.Head, Time: record.Moment(d.Time), Actor: d.Actor}
+		if _, err := n.reclaim(ctx, estate.Chunked); err != nil {
+			deleted.Remains = new(history.ProblemOf("", err))
+		}
+		return deleted, nil
+	})
+}
+
+func (n *Node) deleteOne(ctx context.Context, name, actor string) (d journal.Deletion, estate history.Estate, err error) {
+	for range 3 {
+		s, err := n.history.Existing(ctx, name)
+		if journal.IsDeleted(err) { // an earlier try may have stopped short of the tenant's state
+			_, unfinished := atOwner(ctx, n, name, deleteRequest{Earlier: name})
+			return d, estate, cmp.Or(unfinished, err)
+		}
+		if err != nil {
+			return d, estate, err
+		}
+		if s.Status.Open > 0 {
+			return d, estate, n.whyOpen(name, s.Status.Open)
+		}
+		// A damaged log is one of the reasons to delete a lineage.
+		if estate, err = n.history.Estate(ctx, s, state.KeyOf); diag.Code(err) == "store.corrupt" {
+			estate.Chunked, err = true, nil
+		}
+		if err = cmp.Or(err, n.checkParent(ctx, name, estate.Parent)); err != nil {
+			return d, estate, err
+		}
+		d = n.deletion(s, estate, actor)
+		if done, err := atOwner(ctx, n, name, deleteRequest{Deletions: []journal.Deletion{d}}); err != nil || len(done) > 0 {
+			return d, estate, err
+		}
+	}
+	return d, estate, diag.New("lineage.delete.busy", "the lineage %q is being written to", name).WithClass(diag.Conflict).
+		WithHint("stop what writes to it, and try again")
+}
+
+func (n *Node) deletion(s journal.Summary, estate history.Estate, actor string) journal.Deletion {
+	actor = cmp.Or(strings.ReplaceAll(clipped(actor), "\x00", ""), access.Local.Name)
+	return journal.Deletion{Tombstone: journal.Tombstone{Lineage: s.Name, Time: n.now().UnixMilli(), Actor: actor}, Tip: s.Tip, Prefixes: estate.Prefixes}
+}
+
+// whyOpen returns the refusal for a lineage that has work, with the first thing to do about it.
+func (n *Node) whyOpen(name string, open int) error {
+	refusal := diag.New("lineage.delete.open", "the lineage %q has open effects: %d", name, open).
+		WithHint("let them end, or cancel them: tarski effects cancel --all --lineage %s", name)
+	_ = n.read(name, func(h *handle) error { // the refusal stands even if the lineage cannot be read
+		if run := h.state.Run(); run != nil && run.Finished.Head == 0 {
+			refusal = diag.New("lineage.delete.running", "the run %q has not finished", name).
+				WithHint("let it finish, or cancel it: tarski workflows cancel %s", name)
+		}
+		for e := range h.state.Effects(lineage.Filter{State: record.Parked.String()}, h.isRunning) {
+			refusal = diag.New("lineage.delete.parked", "the lineage %q is the only record of %s, a write that may have happened", name, e.ID).
+				WithHint("settle it first: tarski reconcile inspect --lineage %s", name)
+			break
+		}
+		return nil
+	})
+	return refusal.WithClass(diag.Conflict)
+}
+
+// checkParent fails if the effect that started a run has yet to get its result.
+func (n *Node) checkParent(ctx context.Context, name string, parent *record.Parent) error {
+	if parent == nil {
+		return nil
+	}
+	s, err := n.store.Lineage(ctx, parent.Lineage)
+	if err == nil && s.Status.Open > 0 {
+		err = n.read(parent.Lineage, func(h *handle) error {
+			if !h.state.IsOpen(parent.Effect) {
+				return nil
+			}
+			return diag.New("lineage.delete.awaited", "the lineage %q still needs the result of the run %q", parent.Lineage, name).WithClass(diag.Conflict).
+				WithHint("let %s end, or settle it: tarski effects inspect %s", parent.Effect, parent.Effect)
+		})
+	}
+	if journal.IsDeleted(err) {
+		return nil
+	}
+	return err
+}
+
+// deleteRequest is for lineages of one shard. Its answer names those that had not been written to meanwhile.
+type deleteRequest struct {
+	Deletions []journal.Deletion
+	// Earlier, in their place, names one that has been deleted already.
+	Earlier string
+}
+
+func (deleteRequest) kind() kind { return kind{name: "delete"} }
+
+func (r deleteRequest) run(ctx context.Context, n *Node) (done []string, err error) {
+	if n.member != nil {
+		name := r.Earlier
+		if name == "" {
+			name = r.Deletions[0].Lineage
+		}
+		tenure := n.member.Tenure(name)
+		if err := tenure.Enter(); err != nil {
+			return nil, err
+		}
+		defer tenure.Leave()
+	}
+	// Once it has begun, what follows the deletion must not be left out.
+	ctx = context.WithoutCancel(ctx)
+	if r.Earlier != "" {
+		return nil, n.clearState(ctx, []string{r.Earlier})
+	}
+	deletions, err := n.deleteUnmoved(ctx, slices.Clone(r.Deletions))
+	for _, d := range deletions {
+		if done = append(done, d.Lineage); n.resident.forgetDeleted(d.Lineage) {
+			h := n.resident.hold(d.Lineage)
+			h.mu.Lock()
+			n.bury(h, &journal.DeletedError{Tombstone: d.Tombstone})
+			h.mu.Unlock()
+			n.resident.release(h)
+		}
+	}
+	return done, cmp.Or(err, n.clearState(ctx, done))
+}
+
+// deleteUnmoved leaves out the lineages that are in conflict, and returns the rest.
+func (n *Node) deleteUnmoved(ctx context.Context, deletions []journal.Deletion) ([]journal.Deletion, error) {
+	for len(deletions) > 0 {
+		err := n.fenced.Delete(ctx, deletions)
+		lost, conflict := errors.AsType[*journal.ConflictError](err)
+		switch {
+		case err == nil:
+			return deletions, nil
+		case !conflict:
+			return nil, err
+		}
+		deletions = slices.DeleteFunc(deletions, func(d journal.Deletion) bool { return slices.Contains(lost.Lineages, d.Lineage) })
+	}
+	return nil, nil
+}
+
+// forgetDeleted stops counting a lineage as one that cannot be loaded, and reports whether it is in memory.
+func (r *resident) forgetDeleted(name string) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.broken, name)
+	return r.handles[name] != nil
+}
+
+// bury lets go of all that is in memory of a locked lineage, and has every use of it fail with cause.
+func (n *Node) bury(h *handle, cause error) {
+	if h.state != nil {
+		// A write that lost the race may have admitted some.
+		if work := h.withdrawals(); len(work) > 0 {
+			n.delegate(n.schedule(h, work, nil))
+		}
+		h.dropInstance()
+		h.unsettleSubscribers()
+		h.state = lineage.New(n.program, h.name)
+		n.census.loaded(h)
+	}
+	h.deleted = cause
+	h.head.Store(0)
+}
+
+// overtaken returns the error for a commit that failed, which is another if a deletion came first.
+func (n *Node) overtaken(h *handle, cause error) error {
+	if !errors.As(cause, new(*journal.ConflictError)) {
+		return cause
+	}
+	err := journal.Overtaken(context.Background(), n.store, h.name, cause)
+	if journal.IsDeleted(err) {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		n.bury(h, err)
+	}
+	return err
+}
+
+// clearState removes the saved state of tenants that have ended with these deletions: those whose
+// own name is deleted, and that have no lineage left.
+func (n *Node) clearState(ctx context.Context, deleted []string) error {
+	seen := map[string]bool{}
+	for _, name := range deleted {
+		tenant := lineage.Tenant(name)
+		if seen[tenant] {
+			continue
+		}
+		seen[tenant] = true
+		if _, err := n.store.Lineage(ctx, tenant); !journal.IsDeleted(err) {
+			if err != nil {
+				return err
+			}
+			continue
+		}
+		err := n.state.Drop(ctx, tenant, func() (bool, error) {
+			left, err := n.store.Lineages(ctx, journal.Query{Prefix: tenant + ":", Limit: 1})
+			return len(left) == 0, err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
