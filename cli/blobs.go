@@ -45,7 +45,7 @@ func blobsCommand(e *env) *cobra.Command {
 		},
 	}
 	get.Flags().StringVarP(&output, "output", "o", "", "the `file` to write, in place of standard output; it appears whole or not at all")
-	return group("blobs", "Store and fetch large bytes by their hash", put, get)
+	return group("blobs", "Store, fetch and delete large bytes by their hash", put, get, blobDeleteCommand(e))
 }
 
 // watched remembers why one end of a copy failed, which the copy's own error does not say.

@@ -12,7 +12,7 @@ import (
 )
 
 func lineageCommand(e *env) *cobra.Command {
-	return group("lineage", "List, fork, export and import lineages", lineageListCommand(e), forkCommand(e), exportCommand(e), importCommand(e))
+	return group("lineage", "List, fork, export, import and delete lineages", lineageListCommand(e), forkCommand(e), exportCommand(e), importCommand(e), lineageDeleteCommand(e))
 }
 
 func lineageListCommand(e *env) *cobra.Command {

@@ -13,7 +13,7 @@ import (
 )
 
 func storeCommand(e *env) *cobra.Command {
-	return group("store", "Work on a store as a whole", moveCommand(e))
+	return group("store", "Work on a store as a whole", moveCommand(e), pruneCommand(e))
 }
 
 // moveCommand is the one command that does not go through the API: no node may have either store open.

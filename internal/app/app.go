@@ -57,6 +57,8 @@ type App struct {
 	Secrets []credential.Ref
 
 	Principals []*access.Principal
+	// Retention is nil if nothing is deleted by age.
+	Retention *Retention
 
 	typed   map[string]*typedReceipt
 	intents map[string]*Intent

@@ -52,6 +52,7 @@ var sections = []func(l *loader, root *manifest.Key){
 	(*loader).describeObserved,
 	(*loader).readSchedules,
 	(*loader).readWebhooks,
+	(*loader).readRetention,
 	(*loader).readPrincipals,
 	(*loader).readCommandSecrets,
 }

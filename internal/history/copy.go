@@ -27,7 +27,7 @@ type Copy struct {
 // Fork copies a lineage through a head, or whole for 0. What that head caused comes with it: a log
 // that stopped short of it is one that the runtime could never have left.
 func (h *History) Fork(ctx context.Context, source string, head uint64) (*Copy, error) {
-	s, err := h.existing(ctx, source)
+	s, err := h.Existing(ctx, source)
 	if err == nil {
 		err = reaches(s, head)
 	}

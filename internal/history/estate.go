@@ -20,9 +20,9 @@ type Estate struct {
 	Prefixes []string
 }
 
-// Estate reads a log. keyOf gives the key that an admission may have left in the store, or "".
+// Estate reads a log. keyOf gives the key that an effect may have left in the store, or "".
 // After an error the estate has what was found so far.
-func (h *History) Estate(ctx context.Context, s journal.Summary, keyOf func(*record.Admission) string) (Estate, error) {
+func (h *History) Estate(ctx context.Context, s journal.Summary, keyOf func(tool, effect string) string) (Estate, error) {
 	e := Estate{Prefixes: []string{snapshotPrefix + s.Name + "/"}}
 	for r, err := range h.stored(ctx, s, 0) {
 		if err != nil {
@@ -32,13 +32,13 @@ func (h *History) Estate(ctx context.Context, s journal.Summary, keyOf func(*rec
 		if e.Chunked = e.Chunked || r.Large != nil; s.Status.Detached || r.Kind != record.KindRunStarted && r.Kind != record.KindAdmitted {
 			continue
 		}
-		switch r, err := h.restore(ctx, s, r); {
+		switch r, err := h.unpack(ctx, s, r); {
 		case err != nil:
 			return e, err
 		case r.Run != nil:
 			e.Run, e.Parent = true, r.Run.Parent
-		case r.Admission != nil:
-			if key := keyOf(r.Admission); key != "" {
+		case r.Admission != nil && r.Admission.Request != nil:
+			if key := keyOf(r.Admission.Request.Tool, r.Admission.Effect); key != "" {
 				e.Prefixes = append(e.Prefixes, key)
 			}
 		}

@@ -53,7 +53,7 @@ type exportFrame struct {
 
 // Export returns a function that writes a lineage as it is now, a frame at a time.
 func (h *History) Export(ctx context.Context, name string) (func(io.Writer) error, error) {
-	s, err := h.existing(ctx, name)
+	s, err := h.Existing(ctx, name)
 	if err != nil {
 		return nil, err
 	}

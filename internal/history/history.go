@@ -37,6 +37,20 @@ func New(store journal.Store, current *lineage.Program) *History {
 // Records yields a lineage's records after a head, up to s.Tip, with the hash chain verified.
 func (h *History) Records(ctx context.Context, s journal.Summary, after uint64) iter.Seq2[*record.Record, error] {
 	return func(yield func(*record.Record, error) bool) {
+		for r, err := range h.stored(ctx, s, after) {
+			if err == nil && (r.Large != nil || r.Sealed != nil) {
+				r, err = h.unpack(ctx, s, r)
+			}
+			if !yield(r, err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
+// stored is Records with stand-ins left as they are.
+func (h *History) stored(ctx context.Context, s journal.Summary, after uint64) iter.Seq2[*record.Record, error] {
+	return func(yield func(*record.Record, error) bool) {
 		if after >= s.Tip.Head {
 			return
 		}
@@ -46,16 +60,8 @@ func (h *History) Records(ctx context.Context, s journal.Summary, after uint64) 
 				return
 			}
 			for r, err := range record.Decode(frame.Data, frame.First) {
-				if err == nil && r.Large != nil && r.Head > after {
-					r, err = h.expand(ctx, r)
-				}
-				if err == nil && r.Sealed != nil && r.Head > after {
-					r, err = h.unseal(r)
-				}
 				if err != nil {
-					problem := diag.From(err)
-					problem.Message = "lineage " + s.Name + ": " + problem.Message
-					yield(nil, problem)
+					yield(nil, within(s, err))
 					return
 				}
 				if r.Head > after && !yield(r, nil) {
@@ -64,6 +70,26 @@ func (h *History) Records(ctx context.Context, s journal.Summary, after uint64) 
 			}
 		}
 	}
+}
+
+// unpack returns the record that r stands for, which may be itself.
+func (h *History) unpack(ctx context.Context, s journal.Summary, r *record.Record) (_ *record.Record, err error) {
+	if r.Large != nil {
+		r, err = h.expand(ctx, r)
+	}
+	if err == nil && r.Sealed != nil {
+		r, err = h.unseal(r)
+	}
+	if err != nil {
+		return nil, journal.Overtaken(ctx, h.store, s.Name, within(s, err))
+	}
+	return r, nil
+}
+
+func within(s journal.Summary, err error) error {
+	problem := diag.From(err)
+	problem.Message = "lineage " + s.Name + ": " + problem.Message
+	return problem
 }
 
 // Within yields the records in some spans of a log.
@@ -105,8 +131,8 @@ func (h *History) Lineages(ctx context.Context, q journal.Query) iter.Seq2[journ
 	}
 }
 
-// existing returns the summary of a lineage that has records.
-func (h *History) existing(ctx context.Context, name string) (journal.Summary, error) {
+// Existing returns the summary of a lineage that has records.
+func (h *History) Existing(ctx context.Context, name string) (journal.Summary, error) {
 	s, err := h.store.Lineage(ctx, name)
 	if err == nil && s.Tip.Head == 0 {
 		err = diag.New("lineage.not_found", "there is no lineage %q", name).WithClass(diag.NotFound).WithHint("tarski lineage list shows the names")
@@ -119,7 +145,7 @@ func (h *History) selected(ctx context.Context, name string) iter.Seq2[journal.S
 	if name == "" {
 		return h.Lineages(ctx, journal.Query{})
 	}
-	return func(yield func(journal.Summary, error) bool) { yield(h.existing(ctx, name)) }
+	return func(yield func(journal.Summary, error) bool) { yield(h.Existing(ctx, name)) }
 }
 
 // Problem is an error that is part of an answer, and keeps only one lineage or change out of it.
@@ -137,7 +163,7 @@ func ProblemOf(name string, err error) Problem {
 	return Problem{Lineage: name, Code: e.Code, Detail: e.Message, Position: e.Pos, Hint: e.Hint}
 }
 
-// interrupted reports whether an error says nothing of the lineage that was being read.
+// interrupted reports whether an error says nothing of the log that was being read.
 func interrupted(ctx context.Context, err error) bool {
-	return ctx.Err() != nil || diag.From(err).Class == diag.Unavailable
+	return ctx.Err() != nil || journal.IsDeleted(err) || diag.From(err).Class == diag.Unavailable
 }

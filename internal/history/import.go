@@ -147,7 +147,7 @@ func (in *importer) addFrame(ctx context.Context, stored *exportFrame) error {
 }
 
 func (in *importer) verify(ctx context.Context) error {
-	s, err := in.scratch.existing(ctx, in.header.Lineage)
+	s, err := in.scratch.Existing(ctx, in.header.Lineage)
 	result, err := in.scratch.replay(ctx, s, err)
 	if err != nil {
 		return err

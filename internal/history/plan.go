@@ -43,9 +43,11 @@ func (h *History) Plan(ctx context.Context, p *lineage.Program, q PlanQuery) (*P
 		if s.Status.Detached && q.Lineage == "" {
 			continue
 		}
-		if err := pl.add(ctx, s); err != nil && interrupted(ctx, err) {
+		switch err := pl.add(ctx, s); {
+		case err == nil, journal.IsDeleted(err) && q.Lineage == "":
+		case interrupted(ctx, err):
 			return nil, err
-		} else if err != nil {
+		default:
 			pl.plan.Unreadable = append(pl.plan.Unreadable, ProblemOf(s.Name, err))
 		}
 	}

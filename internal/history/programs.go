@@ -89,7 +89,7 @@ func (h *History) acceptsAdmissions(ctx context.Context, p *lineage.Program) err
 			if err == nil && r.Admission != nil {
 				err = p.Accepts(r.Admission)
 			}
-			if err != nil {
+			if err != nil && !journal.IsDeleted(err) {
 				return err
 			}
 		}

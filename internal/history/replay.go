@@ -37,7 +37,11 @@ func (h *History) Replay(ctx context.Context, name string) iter.Seq2[Replayed, e
 			}
 		}
 		for s, err := range h.selected(ctx, name) {
-			if !yield(h.replay(ctx, s, err)) {
+			result, err := h.replay(ctx, s, err)
+			if name == "" && journal.IsDeleted(err) {
+				continue
+			}
+			if !yield(result, err) {
 				return
 			}
 		}

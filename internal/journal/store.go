@@ -86,7 +86,7 @@ type Status struct {
 	Detached bool
 	// Program is the digest of the program last activated.
 	Program string
-	// Time is that of the last record, in Unix ms.
+	// Time is that of the last record, in Unix ms. An activation that finds and leaves it at rest does not count.
 	Time int64
 }
 

@@ -152,6 +152,12 @@ func (l *Lineage) Answer(id string) (Answer, bool) {
 	return a, true
 }
 
+// IsOpen reports whether the lineage has such an effect, and it is not terminal.
+func (l *Lineage) IsOpen(id string) bool {
+	e := l.effect(id)
+	return e != nil && !e.status.State.Terminal()
+}
+
 // Deliver ends an effect's attempt with a result that came by another way than the attempt
 // itself. It does nothing unless one is in flight: the next attempt will find the result.
 func (l *Lineage) Deliver(id string, result effect.Result, now time.Time) {

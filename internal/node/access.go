@@ -54,7 +54,9 @@ func (n *Node) writeTo(h *handle, run command) error {
 	refusal := t.take(run)
 	err := t.draft.Wait()
 	if t.tell(err); err != nil {
-		n.repair(h, err)
+		if err = n.overtaken(h, err); !journal.IsDeleted(err) {
+			n.repair(h, err)
+		}
 		return err
 	}
 	n.alarm(t.wake)
@@ -94,19 +96,22 @@ func (n *Node) show(h *handle, look func(h *handle) error) error {
 		return look(h)
 	}()
 	if lost := seen.Wait(); lost != nil {
-		return lost
+		return n.overtaken(h, lost)
 	}
 	return err
 }
 
 // load reads a locked lineage if it is not in memory, or if a commit of it has failed.
 func (n *Node) load(h *handle) error {
-	if h.state != nil && !h.log.Broken() {
-		return nil
+	if h.deleted != nil || h.state != nil && !h.log.Broken() {
+		return h.deleted
 	}
 	// Others wait for the same load, so no one caller's context may end it.
 	ctx := context.Background()
 	s, err := n.store.Lineage(ctx, h.name)
+	if journal.IsDeleted(err) {
+		n.bury(h, err)
+	}
 	if err != nil {
 		return n.unloadable(h.name, err)
 	}
@@ -118,13 +123,7 @@ func (n *Node) load(h *handle) error {
 		}
 		return n.unloadable(h.name, err)
 	}
-	// The queue may hold items that only the dropped state had.
-	var work []lineage.Work
-	if h.state != nil {
-		for e := range h.state.Effects(lineage.Filter{State: "open"}, func(string) bool { return true }) {
-			work = append(work, lineage.Gone(e.ID))
-		}
-	}
+	work := h.withdrawals()
 	h.dropInstance()
 	h.unsettleSubscribers()
 	h.state, h.log, h.resumed = state, n.committer.Log(s), false
@@ -132,10 +131,21 @@ func (n *Node) load(h *handle) error {
 	h.head.Store(s.Tip.Head)
 	h.snapshot.saved.Store(saved)
 	h.active.Store(s.Status.Active)
+	h.status = s.Status
 	if work = state.Changed(work); len(work) > 0 {
 		n.delegate(n.schedule(h, work, nil))
 	}
 	return nil
+}
+
+// withdrawals takes out of the queue what a state that is being dropped may have put there.
+func (h *handle) withdrawals() (work []lineage.Work) {
+	if h.state != nil {
+		for e := range h.state.Effects(lineage.Filter{State: "open"}, func(string) bool { return true }) {
+			work = append(work, lineage.Gone(e.ID))
+		}
+	}
+	return work
 }
 
 func (n *Node) programOf(name string) *lineage.Program {
@@ -146,7 +156,7 @@ func (n *Node) programOf(name string) *lineage.Program {
 }
 
 func (n *Node) unloadable(name string, err error) error {
-	if !passing(err) && n.resident.fail(name, err) {
+	if !passing(err) && !journal.IsDeleted(err) && n.resident.fail(name, err) {
 		n.log.Error("a lineage cannot be loaded; the others go on", "lineage", name, "error", err)
 	}
 	return err
@@ -198,7 +208,7 @@ func (n *Node) repair(h *handle, cause error) {
 }
 
 // visit calls each, several at a time, for the listed lineages that a test selects. One that
-// cannot be loaded is logged and passed over, as is one that has gone to another node.
+// cannot be loaded is logged and passed over, as is one that has gone to another node or been deleted.
 func (n *Node) visit(listed iter.Seq2[journal.Summary, error], test func(journal.Summary) bool, each func(name string) error) error {
 	group, failed := errgroup.WithContext(context.Background())
 	group.SetLimit(128)
@@ -212,7 +222,7 @@ func (n *Node) visit(listed iter.Seq2[journal.Summary, error], test func(journal
 		}
 		if test == nil || test(s) {
 			group.Go(func() error {
-				if err := each(s.Name); err != nil && !moved(err) && n.resident.failures()[s.Name] == nil {
+				if err := each(s.Name); err != nil && !moved(err) && !journal.IsDeleted(err) && n.resident.failures()[s.Name] == nil {
 					return err
 				}
 				return nil

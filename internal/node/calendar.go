@@ -181,10 +181,7 @@ func (n *Node) appendTicks(c *calendar, now time.Time) error {
 			if err := n.stopping.Err(); err != nil {
 				return err
 			}
-			err := n.insist(func() error {
-				_, err := atOwner(n.stopping, n, name, ticksRequest{name, observations})
-				return err
-			})
+			err := n.insist(func() error { return n.tick(c, name, observations) })
 			if err != nil && (passing(err) || n.stopping.Err() != nil) {
 				return err
 			}

@@ -75,6 +75,7 @@ func (n *Node) survey(ctx context.Context, name string, q journal.Query, each fu
 		}
 		more, err := each(s.Name)
 		switch {
+		case journal.IsDeleted(err):
 		case err != nil && n.resident.failures()[s.Name] == nil:
 			return nil, err
 		case err != nil:

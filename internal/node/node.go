@@ -19,6 +19,7 @@ import (
 	"github.com/tarski/tarski/internal/capability/claim"
 	"github.com/tarski/tarski/internal/capability/credential"
 	"github.com/tarski/tarski/internal/capability/httpfetch"
+	"github.com/tarski/tarski/internal/capability/state"
 	"github.com/tarski/tarski/internal/classify"
 	"github.com/tarski/tarski/internal/cluster"
 	"github.com/tarski/tarski/internal/diag"
@@ -79,6 +80,7 @@ type Node struct {
 	catalog     *catalog
 	remotes     remotes
 	blobs       blob.Store
+	state       state.Tenants
 	hookSecrets *credential.Source
 	signals     func(name string) classify.Fields
 	cursors     seal.Cipher
@@ -96,6 +98,7 @@ type Node struct {
 	restoring    restoring
 	past         past
 	announced    announced
+	sweeps       sweeps
 	denials      denials
 	tokenTrouble troubles
 	audience     audience
@@ -131,7 +134,7 @@ func Open(ctx context.Context, c Config) (*Node, error) {
 	if c.HTTP.Now == nil {
 		c.HTTP.Now = n.now
 	}
-	n.hookSecrets = hookSecrets(c)
+	n.hookSecrets, n.sweeps.opened = hookSecrets(c), n.now()
 	n.history, n.cursors = history.New(c.Store, n.program), seal.Ephemeral()
 	n.resident.init()
 	n.dispatcher.init(c.App)

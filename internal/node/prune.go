@@ -167,7 +167,7 @@ func (n *Node) Reclaim(ctx context.Context) (Reclaimed, error) {
 
 func (n *Node) reclaim(ctx context.Context, collect bool) (r Reclaimed, err error) {
 	if collect {
-		r.Chunks, err = chunk.Collect(ctx, n.store, n.steadyNow(), n.history.LargeRecords(ctx))
+		r.Chunks, err = chunk.Collect(ctx, n.store, time.Now(), n.history.LargeRecords(ctx))
 	}
 	if err != nil && diag.Code(err) == "store.corrupt" {
 		err = diag.From(err).WithHint("no chunk is collected while a lineage or a blob cannot be read: restore it, or delete it")

@@ -31,6 +31,7 @@ func answers() map[string]answer {
 		rereadRequest{}.kind().name:    answering[rereadRequest],
 		controlRequest{}.kind().name:   answering[controlRequest],
 		denialRequest{}.kind().name:    answering[denialRequest],
+		deleteRequest{}.kind().name:    answering[deleteRequest],
 		createdRequest{}.kind().name:   answering[createdRequest],
 		ticksRequest{}.kind().name:     answering[ticksRequest],
 		lateRequest{}.kind().name:      answering[lateRequest],

@@ -39,6 +39,9 @@ type handle struct {
 	state   *lineage.Lineage
 	log     *journal.Log
 	resumed bool
+	// status is that of the last write, and deleted, once set, the error for every use.
+	status  journal.Status
+	deleted error
 	// troubles is what the census has for it.
 	troubles lineage.Troubles
 	// running has the effects whose attempt this process has started and not yet seen ended on

@@ -104,7 +104,7 @@ func (n *Node) capture(ctx context.Context, h *handle) (snapshot history.Snapsho
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	defer h.snapshot.listed.Store(false)
-	if h.state == nil {
+	if h.state == nil || h.deleted != nil {
 		return snapshot, s, nil
 	}
 	h.snapshot.saved.Store(h.state.Head())

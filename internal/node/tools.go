@@ -23,7 +23,7 @@ func (n *Node) registerTools(c Config) error {
 			return err
 		}
 	}
-	n.blobs, n.signals = chunk.NewBlobs(c.Store), c.Signals
+	n.blobs, n.state.Store, n.signals = chunk.NewBlobs(c.Store), c.Store, c.Signals
 	claims, scripts := claim.Check{Options: c.Claims, Blobs: n.blobs}, sandbox.NewPool()
 	n.tools = effect.NewRegistry(slices.Insert(c.Middleware, 0, claims.Middleware)...)
 	n.catalog = newCatalog(n.program, n.tools)
@@ -41,7 +41,7 @@ func (n *Node) registerTools(c Config) error {
 		httpfetch.Name: fetch, llm.Name: llm.Tool{HTTP: fetch}, blob.PutName: blob.Tool{Store: n.blobs}, blob.GetName: blob.Tool{Store: n.blobs},
 		timer.Name: timer.Offer().Tool, sandbox.Name: scripts,
 	})
-	for _, o := range slices.Concat(n.runTools(), []effect.Offer{scripts.Offer()}, blob.Offers(n.blobs), state.Offers(c.Store, n.history.Key), remote, declared, c.Tools) {
+	for _, o := range slices.Concat(n.runTools(), []effect.Offer{scripts.Offer()}, blob.Offers(n.blobs), state.Offers(&n.state, n.history.Key), remote, declared, c.Tools) {
 		err = errors.Join(err, n.catalog.offer(o))
 	}
 	for _, w := range c.Workflows {

@@ -60,6 +60,7 @@ func (n *Node) poll(thorough bool) {
 	n.delegate(directives)
 	n.ringAlarms(thorough)
 	n.turnCalendars()
+	n.sweepIfDue()
 }
 
 // nextDue returns when time alone next brings work, or the zero time. The caller holds the dispatcher's lock.

@@ -63,7 +63,7 @@ func (n *Node) Receive(ctx context.Context, hook *app.Webhook, d Delivery) (line
 	if d.ID != "" {
 		delivery.Mark = hook.Name + " " + delivery.ID
 	}
-	return atOwner(ctx, n, name, receiveRequest{name, delivery})
+	return n.deliver(ctx, name, delivery)
 }
 
 type receiveRequest struct {

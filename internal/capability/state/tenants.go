@@ -3,8 +3,6 @@ package state
 import (
 	"context"
 	"sync"
-
-	"github.com/tarski/tarski/internal/record"
 )
 
 // Tenants is a Store from which all the state of a tenant can be dropped.
@@ -47,10 +45,10 @@ func (t *Tenants) Drop(ctx context.Context, tenant string, unused func() (bool, 
 	return t.Store.Remove(ctx, keys...)
 }
 
-// KeyOf returns the key that an admission may leave behind for its own use, or "".
-func KeyOf(a *record.Admission) string {
-	if a.Request == nil || a.Request.Tool != SaveName && a.Request.Tool != ClearName {
+// KeyOf returns the key that an effect of some tool may leave behind for its own use, or "".
+func KeyOf(tool, effect string) string {
+	if tool != SaveName && tool != ClearName {
 		return ""
 	}
-	return writerKey(a.Effect)
+	return writerKey(effect)
 }

@@ -31,6 +31,7 @@ func routes() []route {
 		historyRoutes(),
 		lineageRoutes(),
 		blobRoutes(),
+		deletionRoutes(),
 		backupRoutes(),
 		toolRoutes(),
 		workflowRoutes(),
