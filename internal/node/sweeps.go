@@ -17,8 +17,8 @@ const (
 	// sweepRest is the least time between two sweeps, and tidyRest between two that give space back.
 	sweepRest = time.Second
 	tidyRest  = time.Minute
-	// collectRatio keeps collections, which read every log, to a small share of the time.
-	collectRatio = 20
+	// tidyRatio keeps those, which read the whole store, to a small share of the time.
+	tidyRatio = 20
 )
 
 // sweeps applies retention as lineages come of age. Whoever has the system lineage does it for all.
@@ -30,8 +30,8 @@ type sweeps struct {
 	last, next time.Time
 	running    bool
 
-	// Only the running sweep uses these.
-	reclaimAt, collectAt time.Time
+	// Only the running sweep uses this.
+	tidyAt time.Time
 }
 
 // swept is stored under sweepKey.
@@ -118,22 +118,14 @@ func (n *Node) pruneResting(ctx context.Context, now time.Time, at *swept) (next
 // tidy gives space back unless it has just done so, and returns when to call it again, if at all.
 func (n *Node) tidy(ctx context.Context, now time.Time, at *swept) (again time.Time, err error) {
 	s := &n.sweeps
-	collect := at.Uncollected && !now.Before(s.collectAt)
-	if collect || at.Unreclaimed && !now.Before(s.reclaimAt) {
+	if at.Unreclaimed && !now.Before(s.tidyAt) {
 		began := time.Now()
-		_, err = n.reclaim(ctx, collect)
-		if s.reclaimAt = now.Add(tidyRest); collect {
-			s.collectAt = now.Add(max(tidyRest, collectRatio*time.Since(began)))
-		}
-		if err == nil {
-			at.Unreclaimed, at.Uncollected = false, at.Uncollected && !collect
-		}
+		_, err = n.reclaim(ctx, at.Uncollected)
+		s.tidyAt = now.Add(max(tidyRest, tidyRatio*time.Since(began)))
+		at.Unreclaimed, at.Uncollected = err != nil, at.Uncollected && err != nil
 	}
-	switch {
-	case at.Unreclaimed:
-		again = s.reclaimAt
-	case at.Uncollected:
-		again = s.collectAt
+	if at.Unreclaimed {
+		again = s.tidyAt
 	}
 	return again, err
 }
