@@ -8,6 +8,7 @@ import (
 
 	"github.com/tarski/tarski/internal/capability/timer"
 	"github.com/tarski/tarski/internal/effect"
+	"github.com/tarski/tarski/internal/journal"
 	"github.com/tarski/tarski/internal/lineage"
 	"github.com/tarski/tarski/internal/record"
 	"github.com/tarski/tarski/internal/workflow"
@@ -88,15 +89,23 @@ func (n *Node) reportToParent(_ context.Context, call effect.Call) effect.Result
 			return nil
 		})
 	}
-	return resultOf(err)
+	return told(err)
 }
 
 // cancelChild takes the id of the effect that started the child.
 func (n *Node) cancelChild(_ context.Context, call effect.Call) effect.Result {
-	return resultOf(n.write(childName(call.Tenant, gjson.ParseBytes(call.Request.Input).Str), func(t *turn) error {
+	return told(n.write(childName(call.Tenant, gjson.ParseBytes(call.Request.Input).Str), func(t *turn) error {
 		_ = t.state.CancelRun(lineage.Operator{Reason: "its parent cancelled it"}, n.now()) // one that has finished needs nothing
 		return nil
 	}))
+}
+
+// told is the result of telling another run something. One that has been deleted needs no telling.
+func told(err error) effect.Result {
+	if journal.IsDeleted(err) {
+		err = nil
+	}
+	return resultOf(err)
 }
 
 // resultOf is the result of an attempt that wrote to the store and has no output.
