@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/tarski/tarski/internal/app/access"
+	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/history"
 	"github.com/tarski/tarski/internal/node"
 	"github.com/tarski/tarski/internal/value"
@@ -16,6 +17,8 @@ type approvalsPage struct {
 	Declared bool
 	Groups   []approvalGroup
 	Cursor   string
+	// Unreadable lineages do not hide the others.
+	Unreadable []node.Unreadable
 }
 
 // approvalGroup is what waits in one relation of one lineage.
@@ -57,10 +60,10 @@ func showApprovals(v *visit) (any, error) {
 	if len(relations) == 0 {
 		return approvalsPage{}, nil
 	}
-	return gatherApprovals(v, listing, relations, tools)
+	return gatherApprovals(v, listing, relations, tools), nil
 }
 
-func gatherApprovals(v *visit, listing history.Listing, relations []string, tools map[string][]string) (approvalsPage, error) {
+func gatherApprovals(v *visit, listing history.Listing, relations []string, tools map[string][]string) approvalsPage {
 	page, rows := approvalsPage{Declared: true, Cursor: listing.Cursor}, 0
 	for i, l := range listing.Lineages {
 		if rows >= pageSize {
@@ -73,14 +76,16 @@ func gatherApprovals(v *visit, listing history.Listing, relations []string, tool
 		for _, relation := range relations {
 			found, err := v.facts(node.FactsQuery{Lineage: l.Name, Relation: relation, Limit: pageSize})
 			if err != nil {
-				return page, err
+				problem := diag.From(err).Masked()
+				page.Unreadable = append(page.Unreadable, node.Unreadable{Lineage: l.Name, Code: problem.Code, Detail: problem.Message})
+				break
 			}
 			if rows += len(found.Rows); len(found.Rows) > 0 {
 				page.Groups = append(page.Groups, approvalGroup{l.Name, relation, tools[relation], found})
 			}
 		}
 	}
-	return page, nil
+	return page
 }
 
 // decide calls a tool that approves. The node refuses it unless the row has held since the head that the form showed.

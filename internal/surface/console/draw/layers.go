@@ -159,7 +159,7 @@ func untangle(layers [][]*cell) {
 
 // spaceLayers returns the length of the whole.
 func spaceLayers(layers [][]*cell) float64 {
-	const gap = 46
+	const gap = 40
 	at := float64(margin)
 	for _, layer := range layers {
 		end := at + slices.MaxFunc(layer, func(a, b *cell) int { return cmp.Compare(a.length, b.length) }).length

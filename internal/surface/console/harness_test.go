@@ -1,0 +1,165 @@
+package console_test
+
+import (
+	"fmt"
+	"io"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/tarski/tarski"
+	"github.com/tarski/tarski/internal/app"
+	"github.com/tarski/tarski/internal/capability/httpfetch"
+	"github.com/tarski/tarski/internal/journal"
+	"github.com/tarski/tarski/internal/journal/sqlite"
+	"github.com/tarski/tarski/internal/lineage"
+	"github.com/tarski/tarski/internal/node"
+	"github.com/tarski/tarski/internal/surface/api"
+)
+
+const (
+	adminToken = "canary-admin-token"
+	// Each amount leaves its order in one state.
+	succeeds, held, fails, parks, blocks, waits = 200, 201, 402, 500, 1, 1000
+)
+
+var awaitGo = tarski.NewWorkflow("await-go", func(f *tarski.Flow, _ struct{}) (string, error) {
+	return tarski.NewSignal[string]("go").Wait(f, "patience", time.Hour)
+})
+
+// desk is a started node on a socket, with a provider that echoes its credential.
+type desk struct {
+	t     testing.TB
+	node  *node.Node
+	store journal.Store
+	url   string
+	sent  atomic.Int64
+	// tokens overrides variables, each of which is otherwise "canary-" and its name.
+	tokens sync.Map
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func newDesk(t testing.TB, prepare ...func(journal.Store)) *desk {
+	t.Helper()
+	d := &desk{t: t}
+	d.tokens.Store("UNSET_TOKEN", "")
+	provider := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		d.sent.Add(1)
+		status, _ := strconv.Atoi(r.URL.Path[1:])
+		w.Header().Set("X-Echo", r.Header.Get("Authorization"))
+		w.WriteHeader(status)
+		fmt.Fprintf(w, `{"id": "p-1", "echo": %q}`, r.Header.Get("Authorization"))
+	}))
+	t.Cleanup(provider.Close)
+	files, err := app.Read("testdata/desk")
+	must(t, err)
+	files["tarski.toml"] = []byte(strings.ReplaceAll(string(files["tarski.toml"]), `"PROVIDER"`, strconv.Quote(provider.URL)))
+	a, err := app.Load(files)
+	must(t, err)
+	dir := t.TempDir()
+	d.store, err = sqlite.Open(t.Context(), filepath.Join(dir, "store.db"), sqlite.Options{})
+	must(t, err)
+	for _, step := range prepare {
+		step(d.store)
+	}
+	config := node.Config{App: a, Store: d.store, Logger: slog.New(slog.DiscardHandler), Register: []node.Definition{awaitGo}, HTTP: httpfetch.Env{Getenv: d.getenv}}
+	config.Key.File = filepath.Join(dir, "key")
+	d.node, err = node.Open(t.Context(), config)
+	must(t, err)
+	t.Cleanup(func() { d.node.Close() })
+	_, err = d.node.Start(t.Context())
+	must(t, err)
+	d.url = d.serve(api.Handler(d.node, adminToken))
+	return d
+}
+
+func (d *desk) serve(h http.Handler) string {
+	s := httptest.NewServer(h)
+	d.t.Cleanup(s.Close)
+	return s.URL + "/"
+}
+
+func (d *desk) getenv(name string) string {
+	token, _ := d.tokens.LoadOrStore(name, "canary-"+name)
+	return token.(string)
+}
+
+func (d *desk) append(name, kind, order string, amounts ...int) {
+	d.t.Helper()
+	var batch []lineage.Observation
+	for i, cents := range amounts {
+		batch = append(batch, lineage.Observation{Kind: kind, Payload: fmt.Appendf(nil, `{"order": %q, "cents": %d}`, fmt.Sprint(order, i), cents)})
+	}
+	_, err := d.node.Append(d.t.Context(), name, "test", batch)
+	must(d.t, err)
+	d.rest()
+}
+
+func (d *desk) rest() { must(d.t, d.node.Idle(d.t.Context(), 0)) }
+
+// fill leaves one of everything in a lineage.
+func (d *desk) fill(name, kind, order string) {
+	d.t.Helper()
+	d.append(name, kind, order, succeeds, held, fails, parks, blocks, waits)
+	_, err := d.node.Receive(d.t.Context(), d.node.App().Webhooks["bank"], node.Delivery{Payload: []byte(`{}`)})
+	must(d.t, err)
+	_, err = d.node.StartRun(d.t.Context(), node.Start{Workflow: "await-go", Lineage: name + "-run"})
+	must(d.t, err)
+	d.rest()
+}
+
+// effect returns the only one in a state.
+func (d *desk) effect(name, state string) lineage.EffectView {
+	d.t.Helper()
+	page, err := d.node.Effects(d.t.Context(), node.Selection{Lineage: name, State: state}, "", 0)
+	if err != nil || len(page.Effects) != 1 {
+		d.t.Fatalf("%d effects are %s (%v)", len(page.Effects), state, err)
+	}
+	return page.Effects[0]
+}
+
+func pageOf(e lineage.EffectView) string { return "effect?lineage=" + e.Lineage + "&id=" + e.ID }
+
+// log returns what a lineage has on record.
+func (d *desk) log(name string) string {
+	var b strings.Builder
+	for entry, err := range d.node.Log(d.t.Context(), name, 0) {
+		must(d.t, err)
+		fmt.Fprintf(&b, "%s by %s: %s %s\n", entry.Kind, entry.Actor, entry.Reason, entry.Payload)
+	}
+	return b.String()
+}
+
+// stored describes every lineage and entry in the store.
+func (d *desk) stored() string {
+	all, err := d.store.Lineages(d.t.Context(), journal.Query{})
+	must(d.t, err)
+	keys, err := d.store.Keys(d.t.Context(), "")
+	must(d.t, err)
+	text := fmt.Sprint(all)
+	for _, key := range keys {
+		entry, err := d.store.Get(d.t.Context(), key)
+		must(d.t, err)
+		text += key + string(entry)
+	}
+	return text
+}
+
+func readAll(t testing.TB, r io.Reader) string {
+	text, err := io.ReadAll(r)
+	must(t, err)
+	return string(text)
+}
