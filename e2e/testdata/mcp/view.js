@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { AppBridge } from "@modelcontextprotocol/ext-apps/app-bridge";
-import { chromium } from "playwright-core";
+import { launch } from "./browser.js";
 import { authorization, connect, overHTTP } from "./connect.js";
 
 const api = (path, init) => fetch(new URL(`/v1/lineages/main/${path}`, process.env.MCP_URL), { headers: authorization, ...init });
@@ -12,8 +12,7 @@ const client = await connect(overHTTP(), "2025-11-25");
 const { tools } = await client.listTools();
 const { contents } = await client.readResource({ uri: tools.find((tool) => tool.name === "waiting")._meta.ui.resourceUri });
 
-const offline = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update", "--disable-sync"];
-const browser = await chromium.launch({ executablePath: process.env.CHROMIUM, args: offline });
+const browser = await launch();
 const page = await browser.newPage({ viewport: { width: 760, height: 720 } });
 const troubles = [];
 page.on("pageerror", (error) => troubles.push(error.message));

@@ -20,7 +20,7 @@ type effectsPage struct {
 
 func showEffects(v *visit) (any, error) {
 	page := effectsPage{State: cmp.Or(v.Query("state"), "open"), States: append([]string{"open"}, record.StateNames[:]...)}
-	s := node.Selection{Lineage: v.Query("lineage"), State: page.State}
+	s := node.Selection{Lineage: v.Query("lineage"), State: page.State, Within: within}
 	var err error
 	page.EffectsPage, err = v.Node.Effects(v.ctx(), s, v.Query("cursor"), pageSize)
 	return page, err

@@ -35,7 +35,12 @@ func showFacts(v *visit) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	page := factsPage{Lineage: cmp.Or(v.Query("lineage"), node.DefaultLineage), Relation: v.Query("relation")}
+	page := factsPage{Lineage: v.Query("lineage"), Relation: v.Query("relation")}
+	if page.Lineage == "" {
+		if page.Lineage, err = v.usualLineage(); err != nil {
+			return nil, err
+		}
+	}
 	for _, r := range relations {
 		if r.Builtin {
 			page.Builtin = append(page.Builtin, r.Name)
@@ -48,6 +53,18 @@ func showFacts(v *visit) (any, error) {
 	page.Relation = cmp.Or(page.Relation, "effect.open")
 	page.table, err = v.facts(node.FactsQuery{Lineage: page.Lineage, Relation: page.Relation, Cursor: v.Query("cursor"), Limit: pageSize})
 	return page, err
+}
+
+// usualLineage is the default one or, if the principal sees none of that name, the first.
+func (v *visit) usualLineage() (string, error) {
+	if _, err := v.lineage(node.DefaultLineage); err == nil {
+		return node.DefaultLineage, nil
+	}
+	first, err := v.Node.Lineages(v.ctx(), "", "", 1)
+	if len(first.Lineages) == 0 {
+		return node.DefaultLineage, err
+	}
+	return first.Lineages[0].Name, err
 }
 
 // facts gives the rows that have the page's search text. The node shows the search only masked rows.

@@ -69,7 +69,7 @@ func TestAnApprovalCountsOnceAndOnlyForTheRowThatWasShown(t *testing.T) {
 	d.append("main", "requested", "o", waits)
 	p := d.signedIn(adminToken).get("approvals")
 	d.append("main", "requested", "o", 9007199254740993)
-	p = p.submit("decide", "tool", "approve").want(409, "approval.stale", "9007199254740993")
+	p = p.submit("decide", "tool", "approve").want(424, "approval.stale", "9007199254740993")
 	for range 2 {
 		p.submit("decide", "tool", "reject", "reason", "too much").want(200, "Nothing waits")
 	}

@@ -171,9 +171,25 @@ func spaceLayers(layers [][]*cell) float64 {
 	return max(0, at-gap+margin)
 }
 
+// hang lines each cell up with the first that it leads to. A tall graph then has its start in the
+// corner that is seen without scrolling.
+func hang(layers [][]*cell) {
+	for _, layer := range slices.Backward(layers) {
+		wanted := map[*cell]float64{}
+		for _, c := range layer {
+			if wanted[c] = c.across; len(c.after) > 0 {
+				wanted[c] = slices.MinFunc(c.after, func(a, b *cell) int { return cmp.Compare(a.across, b.across) }).across
+			}
+		}
+		pack(layer, wanted)
+	}
+}
+
 // spaceCells moves cells towards their neighbours, and returns the breadth of the whole.
-func spaceCells(layers [][]*cell) float64 {
-	sweep(layers, pack)
+func spaceCells(layers [][]*cell, d Direction) float64 {
+	if sweep(layers, pack); d == Across {
+		hang(layers)
+	}
 	least, most := math.Inf(1), math.Inf(-1)
 	all := slices.Concat(layers...)
 	for _, c := range all {
