@@ -24,6 +24,8 @@ type Selection struct {
 	Intent string
 	// Session is the one that started the effect's last attempt.
 	Session int
+	// Within, unless 0, ends a page after so many lineages, however few effects were selected.
+	Within int
 }
 
 // plan returns the test for effects, and the lineages that can have any that pass it.
@@ -77,7 +79,7 @@ func (n *Node) Effects(ctx context.Context, s Selection, cursor string, limit in
 	}
 	defer n.leave()
 	page := EffectsPage{Effects: []lineage.EffectView{}}
-	search := searchOf(only, limit)
+	search := searchOf(only, limit, s.Within)
 	collect := func(name string) (bool, error) {
 		if search.over(name) {
 			page.Cursor = fmt.Sprintf("%d/%s", int64(math.MaxInt64), search.last)

@@ -110,7 +110,7 @@ func (n *Node) Lineages(ctx context.Context, prefix, cursor string, limit int) (
 		if Caller(ctx).ReachesAll() {
 			return n.history.List(ctx, prefix, cursor, limit)
 		}
-		return n.listReached(ctx, prefix, cursor, limit)
+		return n.listReached(ctx, Caller(ctx).Within(prefix), cursor, limit)
 	})
 }
 

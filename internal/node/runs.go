@@ -244,7 +244,7 @@ func (n *Node) Runs(ctx context.Context, q RunsQuery) (page RunsPage, err error)
 	}
 	defer n.leave()
 	page.Runs = []lineage.RunView{}
-	search := searchOf(among.Only, q.Limit)
+	search := searchOf(among.Only, q.Limit, q.Within)
 	page.Unreadable, err = n.survey(ctx, "", among, func(name string) (bool, error) {
 		if search.over(name) {
 			page.Cursor = search.last
@@ -258,9 +258,6 @@ func (n *Node) Runs(ctx context.Context, q RunsQuery) (page RunsPage, err error)
 			}
 			return nil
 		})
-		if q.Within--; q.Within == 0 && err == nil {
-			page.Cursor = name
-		}
 		return page.Cursor == "", err
 	})
 	return page, err

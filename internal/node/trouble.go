@@ -35,13 +35,12 @@ func (n *Node) Trouble(ctx context.Context, q TroubleQuery) (page TroublePage, e
 		return page, err
 	}
 	defer n.leave()
-	last, seen := "", 0
+	search := &search{most: q.Within}
 	_, err = n.survey(ctx, q.Lineage, journal.Query{Only: journal.Attention, After: q.Cursor}, func(name string) (bool, error) {
-		if seen++; seen > q.Within {
-			page.Cursor = last
+		if search.over(name) {
+			page.Cursor = search.last
 			return false, nil
 		}
-		last = name
 		return true, n.read(name, func(h *handle) error {
 			h.state.AddTrouble(&page.Trouble, q.Keep, h.isRunning)
 			return nil

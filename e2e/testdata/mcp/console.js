@@ -53,7 +53,7 @@ await tabTo("[name=reason]");
 await keyboard.insertText("it is in");
 
 // An update leaves a half-typed reason, the focus, open details, the proof and the scroll as they were.
-const scrolled = await page.evaluate(() => ((document.querySelector(".crumbs").textContent = "outdated"), scrollBy(0, 40), scrollY));
+const scrolled = await page.evaluate(() => ((document.querySelector(".crumbs a").textContent = "outdated"), scrollBy(0, 40), scrollY));
 await hurry();
 await shows(".crumbs", "main");
 assert.ok(await page.locator("#history details[open]").count());

@@ -5,6 +5,7 @@ package access
 import (
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/tarski/tarski/internal/capability/credential"
 	"github.com/tarski/tarski/internal/diag"
@@ -44,6 +45,8 @@ type Principal struct {
 	// allow has the subjects that each verb is given for.
 	allow    map[Verb]globs
 	lineages globs
+	// prefix is what the names of all those lineages start with.
+	prefix   string
 	delegate bool
 }
 
@@ -67,6 +70,14 @@ func (p *Principal) MayUse(verb Verb, subject string) bool { return p.allow[verb
 // Reaches reports whether a lineage is among p's. Only one that reaches all has the runtime's own.
 func (p *Principal) Reaches(lineage string) bool {
 	return p.ReachesAll() || lineage != "" && lineage[0] != '_' && p.lineages.match(lineage)
+}
+
+// Within narrows a search for the names that have a prefix, so that it passes over fewer that p does not reach.
+func (p *Principal) Within(prefix string) string {
+	if strings.HasPrefix(p.prefix, prefix) {
+		return p.prefix
+	}
+	return prefix
 }
 
 // ReachesAll reports whether p is limited to no set of lineages.

@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/tarski/tarski/internal/app/manifest"
 )
@@ -29,8 +30,17 @@ func Declare(entry *manifest.Key) *Principal {
 	}
 	if lineages := entry.Get("lineages"); lineages.Set() {
 		p.lineages = nil
-		for _, item := range lineages.Items() {
-			p.lineages = p.lineages.with(item, item.Word("*"))
+		for i, item := range lineages.Items() {
+			glob := item.Word("*")
+			p.lineages = p.lineages.with(item, glob)
+			start, _, _ := strings.Cut(glob, "*")
+			if i == 0 {
+				p.prefix = start
+			}
+			for !strings.HasPrefix(start, p.prefix) {
+				_, size := utf8.DecodeLastRuneInString(p.prefix)
+				p.prefix = p.prefix[:len(p.prefix)-size]
+			}
 		}
 	}
 	return p

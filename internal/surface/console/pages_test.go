@@ -86,6 +86,10 @@ func TestAPrincipalSeesAndDoesOnlyWhatItMay(t *testing.T) {
 	if slices.Sort(forms); fmt.Sprint(slices.Compact(forms)) != "[cancel decide resolve retry unblock waive]" {
 		t.Errorf("it is offered %v", forms)
 	}
+	d.append("acme-eu", "requested", "ours", waits)
+	acme.get("lineages").want(200, "acme-eu", "acme:1-run")
+	acme.get("lineages?prefix=acme:1-").want(200, "acme:1-run")
+	acme.get("lineages?prefix=m").want(200, "No name starts with")
 	acme.get(theirs).want(403)
 	acme.get("queues").want(403)
 	acme.get("go?q=" + d.effect("main", "reconcile_required").ID).want(404)
