@@ -47,7 +47,7 @@ func (b *bucket) fullAt(c *clock) instant { return max(b.full, c.crashed+b.depth
 
 // spend takes a token, or what there is of one.
 func (b *bucket) spend(c *clock) {
-	b.full = min(max(b.fullAt(c), c.now)+b.interval, c.now+b.depth)
+	b.full = max(b.full, min(max(b.fullAt(c), c.now)+b.interval, c.now+b.depth))
 }
 
 // inherit makes b lack at least as many tokens as from does, so that a new rate is not a new burst.
@@ -56,8 +56,13 @@ func (b *bucket) inherit(from bucket, now instant) {
 	if owed <= 0 || from.interval <= 0 {
 		return
 	}
+	var promised int64
+	if from.depth > 0 {
+		promised = max(owed-from.depth, 0)
+	}
 	if from.interval != b.interval {
 		owed = int64(min(math.Ceil(float64(owed)/float64(from.interval)*float64(b.interval)), float64(longest)))
 	}
-	b.full = max(b.full, now+min(owed, b.depth))
+	// What Depart has promised beyond an empty bucket is time already taken, at any rate.
+	b.full = max(b.full, now+min(owed, b.depth)+promised)
 }

@@ -8,8 +8,8 @@ type door uint8
 const (
 	unanswered door = iota
 	refused         // the log says, or is about to say, that it is saturated
-	invited         // refused, and since told Room
-	entered         // without ever being refused
+	invited         // refused, since told Room, and yet to be seen in the log with it
+	entered
 )
 
 // Full reports whether a queue is at the max_queued of items whose policy asks for backpressure.
@@ -33,10 +33,10 @@ func (l *lane) hasRoom() bool { return l.queue.counts[queued] == 0 || !l.atLimit
 // readDoor brings the door up to date with what the log says.
 func (e *entry) readDoor() {
 	switch {
-	case e.door == invited:
-	case e.Saturated:
+	case e.Saturated && e.door == invited:
+	case e.Saturated: // even one that had entered, if that record was lost
 		e.door = refused
-	case e.Tried || e.lane().backpressure:
+	case e.Tried || e.door == invited || e.lane().backpressure:
 		e.door = entered
 	}
 }

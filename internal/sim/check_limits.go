@@ -77,6 +77,10 @@ func (l *limiter) order(r *request) {
 const heldUp = 20*time.Millisecond + interval/4 + longestDial
 
 func (l *limiter) rate() {
+	// In a bubble the clock has no monotonic reading, so a jump back makes a stalled start look fresh.
+	if time.Since(l.clock.wentBack) < underWay {
+		return
+	}
 	now := l.clock.felt()
 	l.paidUntil = max(l.paidUntil, now) + interval
 	if over := l.paidUntil - now - time.Duration(l.burst)*interval; over > heldUp {

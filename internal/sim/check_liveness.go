@@ -41,7 +41,7 @@ func (w *world) unfinished() string {
 			return fmt.Sprintf("the job %s in %s has no effect", j.name, j.lineage)
 		}
 	}
-	if slices.ContainsFunc(w.machines, func(m *machine) bool { return m.process.node == nil || m.process.version != w.version }) {
+	if !w.deployed() {
 		return "a machine does not serve the deployed version"
 	}
 	if w.clients > 0 {

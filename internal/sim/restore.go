@@ -17,10 +17,11 @@ type backup struct {
 	taken time.Time
 }
 
-// backUpOrRestore takes a backup, or the next time restores it, as the manual says to.
+// backUpOrRestore takes a backup, or the next time restores it, as the manual says to. The lost time
+// has no deploy in it: a run that starts again under other code cannot know what its first life did.
 func (w *world) backUpOrRestore() {
 	switch {
-	case w.restoring:
+	case w.restoring || !w.deployed():
 	case w.backup == nil:
 		w.note("a backup is taken")
 		w.backup = &backup{w.disk.copy(), w.clock.wall()}

@@ -1,6 +1,9 @@
 package sim
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // storm brings upheavals for as long as the mix says. The other faults strike meanwhile, each at its own place.
 func (w *world) storm() {
@@ -26,7 +29,7 @@ func (w *world) upheave(f Fault, p *process) {
 		w.clock.ahead += length
 	case ClockBack:
 		w.inject(f)
-		w.clock.back += length
+		w.clock.back, w.clock.wentBack = w.clock.back+length, time.Now()
 	case Freeze:
 		if !p.shaken() {
 			w.note("%s freezes for %s", p.name, length)
@@ -36,10 +39,16 @@ func (w *world) upheave(f Fault, p *process) {
 		w.note("%s is cut off for %s", p.name, length)
 		p.cutOffUntil, p.stalled[f] = time.Now().Add(length), true
 	case Redeploy:
-		w.deploy()
+		if w.backup == nil && !w.restoring {
+			w.deploy()
+		}
 	case Restore:
 		w.backUpOrRestore()
 	}
+}
+
+func (w *world) deployed() bool {
+	return !slices.ContainsFunc(w.machines, func(m *machine) bool { return m.process.node == nil || m.process.version != w.version })
 }
 
 // deploy changes to the other version, one machine at a time.

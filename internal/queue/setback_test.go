@@ -1,0 +1,37 @@
+package queue_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/tarski/tarski/internal/effect"
+	"github.com/tarski/tarski/internal/queue"
+)
+
+func TestAnItemWhoseRoomWasNotRecordedIsOfferedItAgain(t *testing.T) {
+	r := newRig(t, effect.QueuePolicy{Concurrency: 1, MaxQueued: 1}, nil)
+	r.addWith("a", func(it *queue.Item) { it.Saturated = true })
+	r.expect("room a")
+	r.update("a", func(it *queue.Item) { it.Saturated, it.Tried = false, true })
+	r.expect("a")
+	// The commit of its place and its start fails, and the log is read again.
+	r.update("a", func(it *queue.Item) { it.Saturated, it.Tried = true, false })
+	r.Release("a", r.now)
+	r.expect("room a")
+}
+
+func TestAControlKeepsTheTurnsOfStartsThatWereHeldUp(t *testing.T) {
+	const interval = 100 * time.Millisecond
+	r := newRig(t, effect.QueuePolicy{Rate: perSecond(10)}, nil)
+	r.add("a", "b", "c")
+	for _, name := range []string{"a", "b", "c"} {
+		r.expect(name)
+		r.pass(interval)
+	}
+	for i, name := range []string{"a", "b", "c"} {
+		if wait := r.Depart(name, r.now); wait != time.Duration(i)*interval {
+			t.Errorf("%s waits %v", name, wait)
+		}
+		r.SetControl("q", queue.Control{Concurrency: 8}, r.now)
+	}
+}
