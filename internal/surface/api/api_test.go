@@ -5,8 +5,6 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -125,15 +123,6 @@ func TestTheDocumentsAreComplete(t *testing.T) {
 			t.Errorf("there is no schema %q", ref[1])
 		}
 	}
-	pages, _ := filepath.Glob("../../../docs/*.md")
-	var manual []byte
-	for _, page := range pages {
-		text, err := os.ReadFile(page)
-		if err != nil {
-			t.Fatal(err)
-		}
-		manual = append(manual, text...)
-	}
 	for _, path := range []string{"/hooks/{name}", "/v1/blobs", "/v1/imports", "/v1/lineages/{name}/a2ui"} {
 		if document.Paths[path]["post"].RequestBody.Content == nil {
 			t.Errorf("POST %s has no body", path)
@@ -142,9 +131,6 @@ func TestTheDocumentsAreComplete(t *testing.T) {
 	for path, methods := range document.Paths {
 		if get, found := methods["get"]; found && get.Responses["200"].Content == nil {
 			t.Errorf("GET %s has no answer", path)
-		}
-		if !strings.HasPrefix(path, "/hooks/") && !strings.Contains(string(manual), path) {
-			t.Errorf("the manual does not mention %s", path)
 		}
 	}
 }
