@@ -3,61 +3,239 @@
 package e2e
 
 import (
+	"bytes"
+	"flag"
 	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"os"
+	"path/filepath"
+	"regexp"
 	"strings"
+	"syscall"
 	"testing"
+
+	"github.com/tarski/tarski/cli"
+	"github.com/tarski/tarski/internal/journal/postgres/pgtest"
 )
+
+var damageTrials = flag.Int("damage", 40, "how many damaged copies of each SQLite store are tried; PostgreSQL gets a tenth as many")
+
+// specimen is a store with finished, parked and queued writes, and what it answers while it is whole.
+type specimen struct {
+	*app
+	provider *provider
+	store    string
+	// orders has what each lineage was sent, but for "later", whose one order is still queued.
+	orders  map[string][]string
+	reads   [][]string
+	answers []string
+}
+
+func newSpecimen(t *testing.T, store func(*app) string) *specimen {
+	p := newProvider(t, func(w http.ResponseWriter, r request) {
+		switch r.URL.Path {
+		case "/parked":
+			w.WriteHeader(http.StatusInternalServerError)
+		case "/cut-short":
+			hang(w, r)
+		default:
+			accept(w, r)
+		}
+	})
+	s := &specimen{app: newApp(t, "calls", p), provider: p, orders: map[string][]string{}}
+	s.store = store(s.app)
+	s.env = append(s.env, "TARSKI_STORE="+s.store)
+	calls, _ := writes(12)
+	large := strings.Repeat("so large that it is kept in chunks, ", 1000)
+	s.orders["main"], s.orders["other"] = append(calls[:6:6], call("POST", "large", "body", large)), append(calls[6:], call("POST", "parked"))
+	s.work(fine, s.orders["main"]...)
+	s.feed(strings.Join(s.orders["other"], "\n"), "run", "-", "--lineage", "other").exits(needsOperator)
+	s.write("blob", large+"and a blob")
+	s.reads = [][]string{
+		{"log"}, {"log", "--lineage", "other"}, {"facts", "answered"}, {"effects", "list"}, {"replay"},
+		{"blobs", "get", s.rows("blobs", "put", "blob")[0].at("ref")},
+		{"lineage", "list"}, {"reconcile", "inspect"},
+	}
+	return s
+}
+
+// command runs in this process, which is what makes thousands of trials quick.
+func (s *specimen) command(stdin []string, args ...string) (status int, stdout, stderr string) {
+	var out, errs bytes.Buffer
+	status = cli.Run(s.t.Context(), cli.Process{
+		Args:  append([]string{"--json", "--app", s.dir, "--store", s.store}, args...),
+		Stdin: strings.NewReader(strings.Join(stdin, "\n")), Stdout: &out, Stderr: &errs, Getenv: func(string) string { return "" },
+	})
+	return status, out.String(), errs.String()
+}
+
+func (s *specimen) queueOne() {
+	s.feed(call("POST", "later"), "append", "-", "--lineage", "later").exits(fine)
+}
+
+func (s *specimen) noteAnswers() {
+	for _, args := range s.reads {
+		status, answer, errs := s.command(nil, args...)
+		if status != fine || answer == "" {
+			s.t.Fatalf("%v on the whole store: status %d, %s", args, status, errs)
+		}
+		s.answers = append(s.answers, answer)
+	}
+}
+
+var damageCode = regexp.MustCompile(`store\.(corrupt|foreign|schema\.newer)|blob\.corrupt`)
+
+// try reads a damaged store, and then sends every order again. It returns whether the damage was reported.
+func (s *specimen) try(damage string) (reported bool) {
+	s.t.Helper()
+	for i, args := range s.reads {
+		status, answer, errs := s.command(nil, args...)
+		if status != fine && damageCode.MatchString(answer+errs) {
+			reported = true
+		} else if status != fine || answer != s.answers[i] {
+			s.t.Errorf("%s: %v ended with %d, and read it as:\n%.600s\n%.600s", damage, args, status, answer, errs)
+			return false
+		}
+	}
+	before := len(s.provider.received())
+	for name, orders := range s.orders {
+		status, answer, errs := s.command(orders, "run", "-", "--lineage", name)
+		if status != fine && damageCode.MatchString(answer+errs) {
+			reported = true
+		} else if status != needsOperator {
+			s.t.Errorf("%s: run ended with %d: %s%s", damage, status, answer, errs)
+		}
+	}
+	if sent := strings.Join(s.provider.paths()[before:], " "); sent != "/later" && (sent != "" || !reported) {
+		s.t.Errorf("%s: with only /later queued, it sent %q", damage, sent)
+	}
+	return reported
+}
+
+// mangle flips one bit of a file or cuts it short. Most of a page is unused, so most flips aim at what is not.
+func mangle(random *rand.Rand, good []byte) (damaged []byte, how string) {
+	const page = 8192
+	at := random.IntN(len(good))
+	switch random.IntN(8) {
+	case 0:
+		return good[:at], fmt.Sprint("cut at ", at)
+	case 1:
+		return good[:at/page*page], fmt.Sprint("cut at ", at/page*page)
+	case 2, 3:
+		at = min(at/page*page+random.IntN(16), len(good)-1)
+	case 4, 5, 6:
+		for good[at] == 0 {
+			at = random.IntN(len(good))
+		}
+	}
+	bit := random.IntN(8)
+	damaged = bytes.Clone(good)
+	damaged[at] ^= 1 << bit
+	return damaged, fmt.Sprintf("bit %d of byte %d", bit, at)
+}
 
 func TestADamagedStoreIsACodedErrorAndIsNeverMisread(t *testing.T) {
 	t.Parallel()
-	const store = ".tarski/store.db"
-	p := newProvider(t, accept)
-	original := newApp(t, "calls", p)
-	calls, _ := writes(20)
-	original.work(fine, calls...)
-	good := original.read(store)
-	reads := [][]string{{"facts", "answered"}, {"effects", "list"}, {"log", "--json"}}
-	var answers []string
-	for _, args := range reads {
-		answers = append(answers, original.run(fine, args...).stdout.String())
-	}
-
-	flip := func(at int) string { return good[:at] + string([]byte{good[at] ^ 1}) + good[at+1:] }
-	noticeable := map[string]string{
-		"emptied":                 "",
-		"cut in its header":       good[:50],
-		"cut in half":             good[:len(good)/2],
-		"short of its last bytes": good[:len(good)-100],
-		"a flip in its header":    flip(0),
-		"a changed order":         strings.ReplaceAll(good, "order-7", "order-6"),
-		"a changed receipt":       strings.ReplaceAll(good, "id/order-19", "id/order-18"),
-	}
-	check := func(name, damaged string, mustNotice bool) {
+	for name, targets := range map[string][]string{"closed": {""}, "crashed": {"", "", "-wal", "-wal", "-wal", "-shm"}} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			a := newApp(t, "calls", p)
-			a.write(store, damaged)
-			for i, args := range reads {
-				switch read := a.start(args...); {
-				case read.status() != fine:
-					read.await(`store\.(corrupt|foreign)`)
-				case mustNotice || read.stdout.String() != answers[i]:
-					t.Errorf("%v read the damaged store as:\n%s", args, read.output())
+			s := newSpecimen(t, func(a *app) string { return filepath.Join(a.dir, "store.db") })
+			if name == "crashed" {
+				s.crashWithCommitsInTheWAL()
+			} else {
+				s.queueOne()
+			}
+			good := map[string][]byte{}
+			for _, suffix := range targets {
+				good[suffix] = []byte(s.read("store.db" + suffix))
+			}
+			lay := func(target string, damaged []byte) {
+				for _, suffix := range []string{"-wal", "-shm"} {
+					must(t, os.RemoveAll(s.store+suffix))
+				}
+				for suffix, content := range good {
+					must(t, os.WriteFile(s.store+suffix, content, 0o600))
+				}
+				must(t, os.WriteFile(s.store+target, damaged, 0o600))
+			}
+			s.noteAnswers()
+			if s.try("nothing") {
+				t.Fatal("the whole store is reported as damaged")
+			}
+			for how, damaged := range map[string][]byte{
+				"emptied": nil, "cut in its header": good[""][:50], "cut in half": good[""][:len(good[""])/2],
+				"a changed order": bytes.ReplaceAll(good[""], []byte("order-3"), []byte("order-2")),
+			} {
+				if lay("", damaged); !s.try(how) {
+					t.Errorf("%s: it was not reported", how)
 				}
 			}
-			if run := a.feed(strings.Join(calls, "\n"), "run", "-"); run.status() != fine || mustNotice {
-				run.await(`store\.(corrupt|foreign)`)
+			random, reported := rand.New(rand.NewPCG(*tortureSeed, 0)), 0
+			for range *damageTrials {
+				target := targets[random.IntN(len(targets))]
+				damaged, how := mangle(random, good[target])
+				if lay(target, damaged); s.try("store.db" + target + ", " + how) {
+					reported++
+				}
 			}
-			if sent := len(p.received()); sent != len(calls) {
-				t.Errorf("the provider has had %d requests for %d orders", sent, len(calls))
-			}
+			t.Logf("%d trials: %d reported, and the others changed nothing", *damageTrials, reported)
 		})
 	}
-	for name, damaged := range noticeable {
-		check(name, damaged, true)
+}
+
+// crashWithCommitsInTheWAL leaves finished writes, one in flight and one queued behind it.
+func (s *specimen) crashWithCommitsInTheWAL() {
+	s.editManifest("concurrency = 64", "concurrency = 1")
+	server := s.start("serve", "--listen", "127.0.0.1:0")
+	server.await(loopbackURL)
+	for _, name := range []string{"recent-1", "recent-2", "cut-short"} {
+		sent := len(s.provider.received())
+		s.orders["main"] = append(s.orders["main"], call("POST", name))
+		s.append(call("POST", name))
+		s.provider.await(sent + 1)
 	}
-	// These may land in unused space, and then change nothing.
-	for at := len(good) - 7; at > 0; at -= len(good) / 16 {
-		check(fmt.Sprint("a flip at ", at), flip(at), false)
+	s.queueOne()
+	server.signal(syscall.SIGKILL).exits(killed)
+}
+
+func TestAlteredRowsOnPostgreSQLAreACodedErrorAndAreNeverMisread(t *testing.T) {
+	t.Parallel()
+	s := newSpecimen(t, func(*app) string { return pgtest.URL(t) })
+	s.queueOne()
+	s.noteAnswers()
+	// The columns of a summary's status have no check but PostgreSQL's own.
+	tables := []struct{ name, bytes, numbers string }{
+		{"frames", "data hash lineage", "first_head last_head version"},
+		{"lineages", "hash name", "head"},
+		{"entries", "value", ""},
+		{"chunks", "data id", ""},
+	}
+	restore := ""
+	for _, table := range tables {
+		pgtest.Exec(t, s.store, fmt.Sprintf("CREATE TABLE public.%[1]s AS TABLE tarski.%[1]s", table.name))
+		restore += fmt.Sprintf("DELETE FROM tarski.%[1]s; INSERT INTO tarski.%[1]s TABLE public.%[1]s;", table.name)
+	}
+	random, reported, trials := rand.New(rand.NewPCG(*tortureSeed, 0)), 0, *damageTrials/10
+	for trial := range trials {
+		table := tables[trial%len(tables)]
+		changes := []string{"DELETE FROM tarski." + table.name}
+		for column := range strings.FieldsSeq(table.bytes) {
+			bit := fmt.Sprintf("%[1]s, %[2]d %% (8 * length(%[1]s))", column, random.Int32())
+			changes = append(changes,
+				fmt.Sprintf("UPDATE tarski.%s SET %s = set_bit(%[3]s, 1 - get_bit(%[3]s))", table.name, column, bit),
+				fmt.Sprintf("UPDATE tarski.%s SET %[2]s = substr(%[2]s, 1, length(%[2]s) / 2)", table.name, column))
+		}
+		for column := range strings.FieldsSeq(table.numbers) {
+			changes = append(changes, fmt.Sprintf("UPDATE tarski.%s SET %[2]s = %[2]s # %d", table.name, column, 64<<random.IntN(2)))
+		}
+		change := fmt.Sprintf("%s WHERE ctid = (SELECT ctid FROM tarski.%[2]s ORDER BY %[3]s OFFSET %[4]d %% (SELECT count(*) FROM tarski.%[2]s) LIMIT 1)",
+			changes[random.IntN(len(changes))], table.name, strings.Fields(table.bytes)[0], random.Int32())
+		if pgtest.Exec(t, s.store, restore+change); s.try(change) {
+			reported++
+		}
+	}
+	if t.Logf("%d trials: %d reported, and the others changed nothing", trials, reported); reported == 0 {
+		t.Error("no damage was reported")
 	}
 }
