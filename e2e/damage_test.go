@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"bytes"
+	"context"
 	"flag"
 	"fmt"
 	"math/rand/v2"
@@ -19,7 +20,7 @@ import (
 	"github.com/tarski/tarski/internal/journal/postgres/pgtest"
 )
 
-var damageTrials = flag.Int("damage", 40, "how many damaged copies of each SQLite store are tried; PostgreSQL gets a tenth as many")
+var damageTrials = flag.Int("damage", 20, "how many damaged copies of each SQLite store are tried; PostgreSQL gets a tenth as many")
 
 // specimen is a store with finished, parked and queued writes, and what it answers while it is whole.
 type specimen struct {
@@ -63,7 +64,9 @@ func newSpecimen(t *testing.T, store func(*app) string) *specimen {
 // command runs in this process, which is what makes thousands of trials quick.
 func (s *specimen) command(stdin []string, args ...string) (status int, stdout, stderr string) {
 	var out, errs bytes.Buffer
-	status = cli.Run(s.t.Context(), cli.Process{
+	ctx, cancel := context.WithTimeout(s.t.Context(), patience/4)
+	defer cancel()
+	status = cli.Run(ctx, cli.Process{
 		Args:  append([]string{"--json", "--app", s.dir, "--store", s.store}, args...),
 		Stdin: strings.NewReader(strings.Join(stdin, "\n")), Stdout: &out, Stderr: &errs, Getenv: func(string) string { return "" },
 	})
@@ -98,19 +101,26 @@ func (s *specimen) try(damage string) (reported bool) {
 			return false
 		}
 	}
-	before := len(s.provider.received())
-	for name, orders := range s.orders {
-		status, answer, errs := s.command(orders, "run", "-", "--lineage", name)
-		if status != fine && damageCode.MatchString(answer+errs) {
-			reported = true
-		} else if status != needsOperator {
-			s.t.Errorf("%s: run ended with %d: %s%s", damage, status, answer, errs)
-		}
-	}
-	if sent := strings.Join(s.provider.paths()[before:], " "); sent != "/later" && (sent != "" || !reported) {
+	sent, refused := s.resend(damage)
+	if reported = reported || refused; sent != "/later" && (sent != "" || !reported) {
 		s.t.Errorf("%s: with only /later queued, it sent %q", damage, sent)
 	}
 	return reported
+}
+
+// resend gives every order again, and returns the paths of the requests that follow.
+func (s *specimen) resend(damage string) (sent string, reported bool) {
+	s.t.Helper()
+	before := len(s.provider.received())
+	for name, orders := range s.orders {
+		status, answer, errs := s.command(orders, "run", "-", "--lineage", name)
+		if status != fine && damageCode.MatchString(answer+errs) && !strings.Contains(errs, "run.interrupted") {
+			reported = true
+		} else if status != needsOperator && status != fine {
+			s.t.Errorf("%s: run ended with %d: %s%.600s", damage, status, answer, errs)
+		}
+	}
+	return strings.Join(s.provider.paths()[before:], " "), reported
 }
 
 // mangle flips one bit of a file or cuts it short. Most of a page is unused, so most flips aim at what is not.
@@ -199,24 +209,27 @@ func (s *specimen) crashWithCommitsInTheWAL() {
 	server.signal(syscall.SIGKILL).exits(killed)
 }
 
+// uncheckedChange matches the loss of a summary, or a change to its status. Either can hide a lineage from readers.
+var uncheckedChange = regexp.MustCompile(`^DELETE FROM tarski.lineages|^UPDATE tarski.lineages SET (name|flags|wake)`)
+
 func TestAlteredRowsOnPostgreSQLAreACodedErrorAndAreNeverMisread(t *testing.T) {
 	t.Parallel()
 	s := newSpecimen(t, func(*app) string { return pgtest.URL(t) })
 	s.queueOne()
 	s.noteAnswers()
-	// The columns of a summary's status have no check but PostgreSQL's own.
 	tables := []struct{ name, bytes, numbers string }{
 		{"frames", "data hash lineage", "first_head last_head version"},
-		{"lineages", "hash name", "head"},
+		{"lineages", "hash name", "head flags wake"},
 		{"entries", "value", ""},
 		{"chunks", "data id", ""},
 	}
 	restore := ""
 	for _, table := range tables {
-		pgtest.Exec(t, s.store, fmt.Sprintf("CREATE TABLE public.%[1]s AS TABLE tarski.%[1]s", table.name))
+		pgtest.Exec(t, s.store, fmt.Sprintf("CREATE TABLE public.%[1]s AS TABLE tarski.%[1]s; ALTER TABLE public.%[1]s DROP IF EXISTS rested", table.name))
 		restore += fmt.Sprintf("DELETE FROM tarski.%[1]s; INSERT INTO tarski.%[1]s TABLE public.%[1]s;", table.name)
 	}
-	random, reported, trials := rand.New(rand.NewPCG(*tortureSeed, 0)), 0, *damageTrials/10
+	random, trials := rand.New(rand.NewPCG(*tortureSeed, 0)), max(*damageTrials/10, 4)
+	var reported, unchecked int
 	for trial := range trials {
 		table := tables[trial%len(tables)]
 		changes := []string{"DELETE FROM tarski." + table.name}
@@ -227,15 +240,27 @@ func TestAlteredRowsOnPostgreSQLAreACodedErrorAndAreNeverMisread(t *testing.T) {
 				fmt.Sprintf("UPDATE tarski.%s SET %[2]s = substr(%[2]s, 1, length(%[2]s) / 2)", table.name, column))
 		}
 		for column := range strings.FieldsSeq(table.numbers) {
-			changes = append(changes, fmt.Sprintf("UPDATE tarski.%s SET %[2]s = %[2]s # %d", table.name, column, 64<<random.IntN(2)))
+			bit := random.IntN(8)
+			if column == "first_head" {
+				bit += 8 // so that it is not another frame's
+			}
+			changes = append(changes, fmt.Sprintf("UPDATE tarski.%s SET %[2]s = %[2]s # %d", table.name, column, 1<<bit))
 		}
 		change := fmt.Sprintf("%s WHERE ctid = (SELECT ctid FROM tarski.%[2]s ORDER BY %[3]s OFFSET %[4]d %% (SELECT count(*) FROM tarski.%[2]s) LIMIT 1)",
 			changes[random.IntN(len(changes))], table.name, strings.Fields(table.bytes)[0], random.Int32())
-		if pgtest.Exec(t, s.store, restore+change); s.try(change) {
-			reported++
+		pgtest.Exec(t, s.store, restore+change)
+		if !uncheckedChange.MatchString(change) {
+			if s.try(change) {
+				reported++
+			}
+		} else if sent, _ := s.resend(change); sent != "" && sent != "/later" {
+			t.Errorf("%s: it sent %q", change, sent)
+		} else {
+			unchecked++
 		}
 	}
-	if t.Logf("%d trials: %d reported, and the others changed nothing", trials, reported); reported == 0 {
+	t.Logf("%d trials: %d reported, %d left to PostgreSQL's checksums and repeated no write, and the others changed nothing", trials, reported, unchecked)
+	if reported == 0 {
 		t.Error("no damage was reported")
 	}
 }

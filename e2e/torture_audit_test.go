@@ -140,7 +140,7 @@ func (r *torture) auditOutcomes(effects []fields) {
 	booked := r.bookedFor()
 	for _, e := range effects {
 		b, received := booked[e.at("id")]
-		local := slices.Contains([]string{"intent.wait", "tool.timer.schedule", "tool.workflow.start"}, e.at("intent"))
+		local := slices.Contains([]string{"intent.wait", "tool.timer.schedule", "tool.workflow.start", "tool.workflow.report"}, e.at("intent"))
 		want := "failed"
 		if local || b.receipt != "" {
 			want = "succeeded"
