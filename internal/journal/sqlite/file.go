@@ -94,7 +94,10 @@ func ensureFile(ctx context.Context, file string) error {
 		return err
 	}
 	defer f.Close()
-	return checkHeader(f, hasWAL)
+	if err := checkHeader(f, hasWAL); err != nil {
+		return err
+	}
+	return checkWAL(file)
 }
 
 // checkHeader reads the header that https://www.sqlite.org/fileformat.html describes.
@@ -133,6 +136,10 @@ func foreign(message string) error {
 
 // create builds a store under another name and renames it, so that no crash leaves half of one.
 func create(ctx context.Context, file string) error {
+	// A deleted store's index would count commits that this one never had.
+	if err := os.RemoveAll(file + "-shm"); err != nil {
+		return err
+	}
 	draft := file + ".new"
 	if err := os.WriteFile(draft, nil, 0o600); err != nil {
 		return err

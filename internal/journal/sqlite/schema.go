@@ -91,10 +91,13 @@ func upgrade(ctx context.Context, db *sql.DB) error {
 	if err := db.QueryRowContext(ctx, "SELECT coalesce(max(version_id), 0) FROM schema_versions").Scan(&version); err != nil {
 		return err
 	}
-	switch {
-	case version > len(known):
+	if version > len(known) {
 		return journal.NewerSchema(version, len(known))
-	case version < len(known):
+	}
+	if err := checkIndexes(ctx, db); err != nil {
+		return err
+	}
+	if version < len(known) {
 		if err := migrate(ctx, db); err != nil {
 			return err
 		}
