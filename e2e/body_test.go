@@ -13,6 +13,8 @@ import (
 	"testing"
 	"time"
 	"unicode/utf8"
+
+	"github.com/tarski/tarski/internal/journal/postgres/pgtest"
 )
 
 func zipped(text string) string {
@@ -110,6 +112,11 @@ func TestAnEndlessSlowBodyTimesOut(t *testing.T) {
 
 func TestBytesThatAreNotCleanTextSurviveTheStoreAndBlockNothing(t *testing.T) {
 	t.Parallel()
+	t.Run("SQLite", func(t *testing.T) { relayOddBytes(t, "store.db") })
+	t.Run("PostgreSQL", func(t *testing.T) { relayOddBytes(t, pgtest.URL(t)) })
+}
+
+func relayOddBytes(t *testing.T, store string) {
 	bodies := map[string]string{
 		"nul": "a\x00b", "latin-1": "caf\xe9", "surrogate": "a\xed\xa0\x80b", "escaped": `{"a": "\ud800\u0000"}`, "clean": "café",
 	}
@@ -132,6 +139,7 @@ func TestBytesThatAreNotCleanTextSurviveTheStoreAndBlockNothing(t *testing.T) {
 		}
 	})
 	a := newApp(t, "relay", p)
+	a.env = append(a.env, "TARSKI_STORE="+store)
 	a.work(fine, observations...)
 	a.work(fine, observation("copy", fields{}))
 

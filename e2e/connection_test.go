@@ -58,6 +58,10 @@ func TestEveryRequestOnADroppedWarmConnectionIsARecordedAttempt(t *testing.T) {
 			if c.name == "POST" {
 				same(t, p.paths(), "/a", "/b", "/c", "/d")
 			}
+			// An HTTP/2 client resends after resets that a handler cannot provoke, so the offer must be declined.
+			if slices.ContainsFunc(p.received(), func(r request) bool { return r.ProtoMajor != 1 }) {
+				t.Error("a request came over HTTP/2")
+			}
 			if !slices.ContainsFunc(p.received(), func(r request) bool { return r.warm }) {
 				t.Error("no connection was reused, so none was dropped")
 			}

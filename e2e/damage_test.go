@@ -209,8 +209,8 @@ func (s *specimen) crashWithCommitsInTheWAL() {
 	server.signal(syscall.SIGKILL).exits(killed)
 }
 
-// uncheckedChange matches the loss of a summary, or a change to its status. Either can hide a lineage from readers.
-var uncheckedChange = regexp.MustCompile(`^DELETE FROM tarski.lineages|^UPDATE tarski.lineages SET (name|flags|wake)`)
+// uncheckedChange matches the loss of a summary, or a change to what listings take from it unverified.
+var uncheckedChange = regexp.MustCompile(`^DELETE FROM tarski.lineages|^UPDATE tarski.lineages SET (name|head|flags|wake)`)
 
 func TestAlteredRowsOnPostgreSQLAreACodedErrorAndAreNeverMisread(t *testing.T) {
 	t.Parallel()
