@@ -156,7 +156,7 @@ func (r *torture) auditOrders() {
 	heads, timers, receipts := map[string][]string{}, map[string][]string{}, map[string][]string{}
 	runs, read := map[string]fields{}, map[string]bool{}
 	for _, run := range r.list("/v1/runs", "", "runs") {
-		runs[run.at("name")] = run
+		runs[run.at("lineage")] = run
 	}
 	for _, o := range r.orders {
 		if o.head == 0 || read[o.lineage] {
