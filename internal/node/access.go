@@ -190,6 +190,12 @@ func (n *Node) insist(try func() error) error {
 
 // repair reloads a lineage after a failed commit, so that its work resumes with nobody asking.
 func (n *Node) repair(h *handle, cause error) {
+	if diag.Code(cause) == "store.corrupt" {
+		select {
+		case n.dispatcher.damage <- cause:
+		default:
+		}
+	}
 	if n.stopping.Err() != nil || h.tenure.Ended() || !h.repairing.CompareAndSwap(false, true) {
 		return
 	}

@@ -29,10 +29,13 @@ type dispatcher struct {
 	busy atomic.Int64
 	// quiet, if anyone waits for it, is closed when busy falls to 0.
 	quiet chan struct{}
+	// damage tells whoever waits of a commit that failed on it. Such work is tried for ever, and never falls quiet.
+	damage chan error
 }
 
 func (d *dispatcher) init(a *app.App) {
 	d.scheduler, d.kicks = queue.New(a.Quotas), make(chan struct{}, 1)
+	d.damage = make(chan error)
 	d.gated = map[lineage.GateWait]map[string]string{}
 	for name, policy := range a.Queues {
 		if policy.Backpressure {

@@ -172,6 +172,8 @@ func (n *Node) idleHere(ctx context.Context, within time.Duration) error {
 		}
 		select {
 		case <-quiet:
+		case err := <-n.dispatcher.damage:
+			return err
 		case <-due:
 		case <-ctx.Done():
 		case <-n.stopping.Done():
