@@ -107,6 +107,10 @@ func TestACredentialIsInNoFileOutputOrAnswer(t *testing.T) {
 	for _, id := range a.effects("id") {
 		commands, routes = append(commands, []string{"effects", "inspect", id}), append(routes, "/v1/effects/"+id)
 	}
+	routes = append(routes, "/", "/effects", "/queues", "/lineage?lineage=main", "/facts?lineage=main")
+	for _, e := range a.rows("effects", "list") {
+		routes = append(routes, "/effect?lineage="+e.at("lineage")+"&id="+e.at("id"))
+	}
 	for _, args := range commands {
 		a.run(fine, args...)
 		a.run(fine, append(args, "--json")...)

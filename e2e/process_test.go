@@ -15,7 +15,7 @@ import (
 )
 
 // patience turns a hang into a failure. Nothing that passes waits for it.
-const patience = 60 * time.Second
+var patience = 60 * time.Second
 
 // process is a running command. It is killed, with its children, when its test ends.
 type process struct {

@@ -88,12 +88,13 @@ func (r *torture) locked(do func()) {
 func (r *torture) endure(kills int) (findings []string, counts tally) {
 	stopLoad := r.load()
 	var nodes sync.WaitGroup
+	var turns atomic.Int64
 	for node := range r.nodes {
 		random := rand.New(rand.NewPCG(r.seed, uint64(node)))
 		nodes.Go(func() {
-			for turn := node; turn < kills && !r.t.Failed(); turn += r.nodes {
+			for turn := turns.Add(1); turn <= int64(kills) && !r.t.Failed(); turn = turns.Add(1) {
 				l := r.begin(node)
-				r.awaitMoment(l, random, turn == 0)
+				r.awaitMoment(l, random, turn == 1)
 				r.kill(l)
 				l.status()
 				r.afterKill()

@@ -7,13 +7,22 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
 )
 
+func init() {
+	flag.Func("kills", "how many processes the torture kills, over all stores", func(count string) (err error) {
+		patience *= 4 // the last processes have all that work to finish and to show
+		tortureKills, err = strconv.Atoi(count)
+		return err
+	})
+}
+
 var (
-	tortureKills = flag.Int("kills", 0, "how many processes the torture kills, over all stores")
+	tortureKills int
 	tortureSeed  = flag.Uint64("seed", 1, "chooses the moments of kills and the places of damage")
 )
 
@@ -44,8 +53,8 @@ func TestKillsAtRandomLoseNothingAndRepeatNoUnsafeWrite(t *testing.T) {
 	for _, l := range layouts {
 		totals[l.name] = tally{}
 		kills := l.few
-		if *tortureKills > 0 {
-			kills = (*tortureKills*l.percent + 99) / 100
+		if tortureKills > 0 {
+			kills = (tortureKills*l.percent + 99) / 100
 		}
 		for ; kills > 0; kills -= l.perStore {
 			seed++
