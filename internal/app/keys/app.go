@@ -27,6 +27,10 @@ func App() *jsonschema.Schema {
 		of("webhooks", named(webhook()), "Observations that arrive at `POST /hooks/NAME`."),
 		of("tools", named(tool(calling)), "What clients and agents may call. Each has one of `query`, `observe` and `capability`."),
 		of("principals", named(principal()), "Tokens with narrower rights than the server's own."),
+		of("retention", table(
+			of("finished", duration(), "How long after its last record a finished lineage is deleted.").needed(),
+			of("lineages", texts(), "Globs of the lineages that go although they are not workflow runs."),
+		), "Deletes finished lineages by age. Without it, none is."),
 	)
 	s.Title = "tarski.toml"
 	return s
