@@ -45,6 +45,7 @@ func commands(e *env) []*cobra.Command {
 		backupCommand(e),
 		restoreCommand(e),
 		storeCommand(e),
+		snapshotsCommand(e),
 		clusterCommand(e),
 		toolsCommand(e),
 		workflowsCommand(e),

@@ -31,6 +31,7 @@ func routes() []route {
 		historyRoutes(),
 		lineageRoutes(),
 		blobRoutes(),
+		snapshotRoutes(),
 		deletionRoutes(),
 		backupRoutes(),
 		toolRoutes(),

@@ -64,6 +64,7 @@ var needs = map[string]access.Verb{
 	"POST /v1/prune":                       access.Operate,
 	"POST /v1/reclaim":                     access.Operate,
 	"POST /v1/imports":                     access.Operate,
+	"POST /v1/snapshots/drop":              access.Operate,
 	"POST /v1/plan":                        access.Operate,
 	"POST /v1/blobs":                       access.Operate,
 
