@@ -7,6 +7,6 @@ import (
 )
 
 func TestEveryListAndPageAnswers(t *testing.T) {
-	o := &options{Options: suitetest.Options("commands,pages"), lineages: 20}
-	suitetest.Run(t, o.run, "effects list --state failed", "/metrics")
+	o := &options{Options: suitetest.Options("alone,pages"), lineages: 20}
+	suitetest.Run(t, o.run, "effects list --state failed", "/metrics", "/queue?", "/proof?")
 }
