@@ -51,7 +51,7 @@ var routes = map[string]*route{
 const manifest = `
 app_id = "sim"
 mappers = [
-  { kind = "job", relation = "job", columns = { name = "name", work = "work", customer = "customer", cents = "cents", at = "$time" } },
+  { kind = "job", relation = "job", columns = { name = "name", work = "work", customer = "customer", cents = "cents", at = "at" } },
   { kind = "mark", relation = "mark", columns = { name = "name", mark = "mark" } },
   { kind = "timer.fired", intent = "intent.remind", relation = "reminded", columns = { name = "identity.name" } },
   { kind = "effect.result", intent = "intent.look", relation = "looked", columns = { name = "identity.name" } },

@@ -8,7 +8,7 @@ func checkDurability(w *world) {
 	// present has each acknowledgement, and whether it has been on disk at every look.
 	present := map[acknowledgement]bool{}
 	look := func(a acknowledgement, at uint64) {
-		if at != a.head && present[a] {
+		if at != a.head && present[a] && !w.disk.log(a.lineage).deleted {
 			present[a] = false
 			w.Lost++
 			w.violate(durable, "%s was acknowledged at head %d of %s, and the disk has it at %d", a.id, a.head, a.lineage, at)
@@ -25,6 +25,13 @@ func checkDurability(w *world) {
 	w.on.landed.add(func(l landing) {
 		if first := l.log.observations[l.ID]; l.ID != "" && first != l.Head {
 			w.violate(durable, "%s is at both head %d and head %d of %s", l.ID, first, l.Head, l.log.name)
+		}
+	})
+	w.on.deleted.add(func(l *log) {
+		for _, e := range l.effects {
+			if !e.State.Terminal() {
+				w.violate(durable, "%s was deleted while %s was %s", l.name, e.id, e.State)
+			}
 		}
 	})
 	// A restore gives up, by design, what was acknowledged after its backup.

@@ -37,7 +37,7 @@ func (w *world) unfinished() string {
 		}
 	}
 	for _, j := range w.jobs {
-		if l := w.disk.log(j.lineage); !admitted(l, j) && (j.work != paying || l.committed(j.customer)+j.cents <= capCents) {
+		if l := w.disk.log(j.lineage); !l.deleted && !admitted(l, j) && (j.work != paying || l.committed(j.customer)+j.cents <= capCents) {
 			return fmt.Sprintf("the job %s in %s has no effect", j.name, j.lineage)
 		}
 	}

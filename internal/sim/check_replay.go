@@ -44,7 +44,7 @@ func (w *world) compareFacts(name string) {
 	var fresh *lineage.Lineage
 	for _, relation := range []string{"job", "looked", "intent.pay", "intent.put", "intent.order", "control.cancel"} {
 		shown, head, err := w.facts(w.ask, name, relation)
-		if err != nil || head == 0 {
+		if err != nil || head == 0 || w.disk.log(name).deleted {
 			continue
 		}
 		if fresh == nil || fresh.Head() != head {
@@ -77,6 +77,6 @@ func (w *world) history() *history.History { return history.New(w.disk, w.progra
 
 // stored reads a lineage from the store, with its hash chain verified.
 func (w *world) stored(name string) iter.Seq2[*record.Record, error] {
-	s, _ := w.disk.Lineage(context.Background(), name) // only a process's way to the disk fails
+	s, _ := w.disk.Lineage(context.Background(), name) // a deleted one has no records
 	return w.history().Records(context.Background(), s, 0)
 }

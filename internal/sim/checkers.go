@@ -24,6 +24,7 @@ type hooks struct {
 	// What the disk is given.
 	written hook[writing]
 	landed  hook[landing]
+	deleted hook[*log]
 	// restored is told once a backup has taken the disk's place.
 	restored hook[struct{}]
 	// What the provider is sent.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/effect"
+	"github.com/tarski/tarski/internal/journal"
 	"github.com/tarski/tarski/internal/lineage"
 	"github.com/tarski/tarski/internal/node"
 	"github.com/tarski/tarski/internal/value"
@@ -113,7 +114,7 @@ func (w *world) submit(j job) {
 	}
 	o := lineage.Observation{
 		Kind: "job", ID: j.name,
-		Payload: fmt.Appendf(nil, `{"name":%q,"work":%q,"customer":%q,"cents":%d}`, j.name, jobNames[j.work], j.customer, j.cents),
+		Payload: fmt.Appendf(nil, `{"name":%q,"work":%q,"customer":%q,"cents":%d,"at":%d}`, j.name, jobNames[j.work], j.customer, j.cents, w.clock.wall().UnixMilli()),
 	}
 	if w.chance(0.2) {
 		w.client(w.upTo(pick(w, time.Millisecond, time.Second)), func() { w.observe(j.lineage, o) })
@@ -135,9 +136,9 @@ func (w *world) observe(in string, o lineage.Observation) {
 	}))
 }
 
-// expect reports whether a sound request has succeeded. No fault is a reason to refuse one for good.
+// expect reports whether a sound request has succeeded. Only a deletion is a reason to refuse one for good.
 func (w *world) expect(err error) bool {
-	if err != nil {
+	if err != nil && !journal.IsDeleted(err) {
 		w.violate(live, "a sound request was refused: %v", err)
 	}
 	return err == nil

@@ -110,6 +110,7 @@ func (d *disk) delete(ctx context.Context, by *process, deletions []journal.Dele
 		d.w.note("disk: %s deletes %s", by.name, gone.Lineage)
 		d.w.on.written.tell(writing{by, gone.Lineage})
 		d.log(gone.Lineage).deleted = true
+		d.w.on.deleted.tell(d.log(gone.Lineage))
 	}
 	return nil
 }

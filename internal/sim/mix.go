@@ -47,7 +47,7 @@ func (w *world) drawMix() mix {
 	}
 	m.menu = append(m.menu, paying)
 	for kind, worst := range worstOdds {
-		m.odds[kind] = worst * pick(w, 0, 0.2, 1, 1)
+		m.odds[kind] = worst * pick(w, 0, 0.3, 1, 1, 1)
 	}
 	for _, kind := range []Fault{Crash, FullDisk, ClockForward, ClockBack, Freeze, CutOff, Redeploy} {
 		if w.chance(0.6) && (kind != CutOff || m.nodes > 1) {

@@ -83,6 +83,11 @@ func (w *world) attend(e *entry) {
 
 func (w *world) meddle() {
 	switch e := pick(w, w.disk.all...); {
+	case e.log.run != "" && w.chance(0.5), w.chance(0.05): // whatever it still has to do
+		w.act(Delete, func(ctx context.Context, n *node.Node) error {
+			_, err := n.DeleteLineage(ctx, e.log.name, operator)
+			return err
+		})
 	case e.State == record.Failed && e.byRules:
 		w.change(Retry, e, lineage.Retry)
 	case e.State == record.Queued && e.route != nil && w.chance(0.5):

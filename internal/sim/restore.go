@@ -71,6 +71,11 @@ func (d *disk) copy() *disk {
 			}
 		}
 	}
+	for name, l := range d.logs {
+		if twin.log(name).deleted = l.deleted; l.deleted {
+			must(twin.Delete(ctx, []journal.Deletion{{Tombstone: journal.Tombstone{Lineage: name}}}))
+		}
+	}
 	for id, e := range twin.effects {
 		e.hidden = d.effects[id].hidden
 	}

@@ -95,6 +95,13 @@ func (s storeOf) Remove(ctx context.Context, keys ...string) error {
 	return s.change(func() error { return s.Store.Remove(ctx, keys...) })
 }
 
+func (s storeOf) Collect(ctx context.Context, mark func() (map[journal.Hash]bool, error)) (int, error) {
+	if err := s.reach(); err != nil {
+		return 0, err
+	}
+	return s.Store.Collect(ctx, mark)
+}
+
 func (s storeOf) Get(ctx context.Context, key string) ([]byte, error) {
 	return query(s, func() ([]byte, error) { return s.Store.Get(ctx, key) })
 }

@@ -33,6 +33,7 @@ const (
 	Pause
 	Set
 	Waive
+	Delete
 	faultKinds
 )
 
@@ -44,7 +45,7 @@ func (f Fault) String() string {
 		RefusedConnection: "connection refused", ResetConnection: "connection reset after sending", ServerError: "provider answers 500",
 		Throttled: "provider answers 429", DroppedAnswer: "answer dropped", LateAnswer: "answer late", RejectedCredential: "credential rejected",
 		Redeploy: "redeploy", Rollback: "rollback", Restore: "restore", Resolve: "operator resolves", Retry: "operator retries", Cancel: "operator cancels",
-		Unblock: "operator unblocks", Pause: "operator pauses", Set: "operator sets concurrency", Waive: "operator waives",
+		Unblock: "operator unblocks", Pause: "operator pauses", Set: "operator sets concurrency", Waive: "operator waives", Delete: "operator deletes",
 	}[f]
 }
 
