@@ -73,7 +73,7 @@ func (l *Lineage) RestoreID() string {
 
 // Inherit has a lineage with no records take over the doubt of the effect that starts its run.
 func (l *Lineage) Inherit(lost int64, now time.Time) {
-	if known := l.restore; lost != 0 && l.head == 0 && known != nil && !known.Pending() {
+	if known := l.restore; lost != 0 && l.head == 0 && known != nil && (!known.Pending() || lost < known.From) {
 		l.restore = &Restore{ID: known.ID, From: lost}
 		l.advance(now)
 		l.Heed(known, now)

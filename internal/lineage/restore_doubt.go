@@ -87,20 +87,20 @@ func (l *Lineage) doubt(a *record.Admission, cause *Effect) {
 }
 
 // earliest returns when an admission may first have been made in the lost time, or 0 if it cannot have been.
-func (l *Lineage) earliest(a *record.Admission, cause *Effect) int64 {
-	if l.restoration.pending {
-		return l.restoration.from
-	}
+func (l *Lineage) earliest(a *record.Admission, cause *Effect) (lost int64) {
+	during := l.restoration.pending
 	if a.Terms.Asker == record.Workflow {
 		// What the run was waiting for at the restore may have come in the lost time.
-		if cause = l.run.lastSettled(); cause == nil || cause.since <= l.restoration.until {
-			return l.restoration.from
-		}
+		cause = l.run.lastSettled()
+		during = during || cause == nil || cause.since <= l.restoration.until
 	}
-	if cause == nil {
-		return 0
+	if cause != nil {
+		lost = cause.status.Lost // perhaps from an earlier restore
 	}
-	return cause.status.Lost
+	if during {
+		return min(cmp.Or(lost, l.restoration.from), l.restoration.from)
+	}
+	return lost
 }
 
 // lastSettled returns the step whose answer the run had last, or nil.

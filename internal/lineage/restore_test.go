@@ -121,3 +121,14 @@ func TestOnlyATimerThatWasDueInTheLostTimeCastsDoubt(t *testing.T) {
 	r.expect("a+1000 succeeded", "b+9000 succeeded", "a0"+restoreBlocked, "b0 queued")
 	r.replays()
 }
+
+func TestASecondRestoreKeepsTheDoubtOfTheFirst(t *testing.T) {
+	r := newRig(t, source{request: keyed, rules: `rule intent.pay(concat(o, "+"), c) :- effect.of.pay(e, o, c), effect.succeeded(e, _).`})
+	r.add(ask("a", 1))
+	r.endRestore(r.restoreAfter(30*time.Hour, r.Program()))
+	again := r.restoreAfter(time.Minute, r.Program())
+	r.ok(second(r.resolve(r.id(0), lineage.Succeeded)))
+	r.endRestore(again)
+	r.expect("a1 succeeded", "a+1"+restoreBlocked)
+	r.replays()
+}
