@@ -106,6 +106,14 @@ func TestARunIsSignalledOrCancelled(t *testing.T) {
 	b.get("runs").follow("lineage=b").submit("cancel", "reason", "not needed").want(200, "badge cancelled")
 }
 
+func TestAStalledRunIsOnTheFirstPage(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t)
+	_, err := d.node.StartRun(t.Context(), node.Start{Workflow: "faulty", Lineage: "a"})
+	must(t, err)
+	d.signedIn(adminToken).get("").want(200, "<b>1</b> Stalled", "<b>0</b> Held").follow("run?").want(200, "out of order", "Deploy code that fits")
+}
+
 func TestARestoreIsAnnouncedUntilItIsEnded(t *testing.T) {
 	t.Parallel()
 	const banner = "was restored from a backup"

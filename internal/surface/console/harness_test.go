@@ -34,6 +34,8 @@ var awaitGo = tarski.NewWorkflow("await-go", func(f *tarski.Flow, _ struct{}) (s
 	return tarski.NewSignal[string]("go").Wait(f, "patience", time.Hour)
 })
 
+var faulty = tarski.NewWorkflow("faulty", func(*tarski.Flow, struct{}) (string, error) { panic("out of order") })
+
 // desk is a started node on a socket, with a provider that echoes its credential.
 type desk struct {
 	t     testing.TB
@@ -75,7 +77,7 @@ func newDesk(t testing.TB, prepare ...func(journal.Store)) *desk {
 	for _, step := range prepare {
 		step(d.store)
 	}
-	config := node.Config{App: a, Store: d.store, Logger: slog.New(slog.DiscardHandler), Register: []node.Definition{awaitGo}, HTTP: httpfetch.Env{Getenv: d.getenv}}
+	config := node.Config{App: a, Store: d.store, Logger: slog.New(slog.DiscardHandler), Register: []node.Definition{awaitGo, faulty}, HTTP: httpfetch.Env{Getenv: d.getenv}}
 	config.Key.File = filepath.Join(dir, "key")
 	d.node, err = node.Open(t.Context(), config)
 	must(t, err)
