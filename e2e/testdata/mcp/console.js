@@ -60,6 +60,8 @@ assert.ok(await page.locator("#history details[open]").count());
 assert.ok(scrolled > 0);
 assert.equal(await page.evaluate(() => scrollY), scrolled);
 await keyboard.insertText(" their books");
+await tabTo("#proof svg a");
+await page.locator("#proof .edge.traced").waitFor({ state: "attached" });
 await tabTo("#proof summary");
 await keyboard.press("Enter");
 await shows("#proof pre", `ordered(${JSON.stringify(HOSTILE)})`);

@@ -128,7 +128,7 @@ func drawRules(relations []*check.Relation, focus *check.Relation, dependencies 
 	}
 	for _, d := range dependencies {
 		from, hasFrom := place[d.read]
-		if to, hasTo := place[d.derived]; hasFrom && hasTo {
+		if to, hasTo := place[d.derived]; hasFrom && hasTo && (focus == nil || d.read == focus || d.derived == focus) {
 			g.Edges = append(g.Edges, draw.Edge{From: from, To: to, Class: d.class, Back: d.class == "admitted"})
 		}
 	}

@@ -117,6 +117,16 @@ async function stayLive() {
   }
 }
 
+// In a graph, the box under the pointer or the focus has its own arrows picked out.
+for (const type of ["pointerover", "focusin"]) {
+  content.addEventListener(type, ({ target }) => {
+    const box = target instanceof Element && target.closest("[data-box]");
+    for (const edge of content.querySelectorAll(".traced")) edge.classList.remove("traced");
+    if (!box) return;
+    for (const edge of box.parentElement?.querySelectorAll(`[data-ends~="${box.getAttribute("data-box")}"]`) ?? []) edge.classList.add("traced");
+  });
+}
+
 /** @param {number} by */
 function moveRow(by) {
   const rows = /** @type {HTMLElement[]} */ ([...content.querySelectorAll("[data-row]")]);

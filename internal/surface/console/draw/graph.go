@@ -74,7 +74,7 @@ func (g *Graph) Lay(d Direction) {
 	g.rank(cells)
 	layers, routes := g.route(cells)
 	untangle(layers)
-	width, height := d.turn(spaceLayers(layers), spaceCells(layers, d))
+	width, height := d.turn(spaceLayers(layers, d), spaceCells(layers, d))
 	g.Width, g.Height = int(math.Ceil(width)), int(math.Ceil(height))
 	for i, c := range cells {
 		x, y := d.turn(c.along, c.across-c.breadth/2)

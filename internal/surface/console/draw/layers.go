@@ -158,8 +158,11 @@ func untangle(layers [][]*cell) {
 }
 
 // spaceLayers returns the length of the whole.
-func spaceLayers(layers [][]*cell) float64 {
-	const gap = 40
+func spaceLayers(layers [][]*cell, d Direction) float64 {
+	gap := 40.0
+	if d == Down {
+		gap = 60 // boxes are wide, so edges have further to go sideways
+	}
 	at := float64(margin)
 	for _, layer := range layers {
 		end := at + slices.MaxFunc(layer, func(a, b *cell) int { return cmp.Compare(a.length, b.length) }).length
