@@ -65,6 +65,7 @@ func (n *Node) survey(ctx context.Context, name string, q journal.Query, each fu
 		_, err := each(name)
 		return nil, err
 	}
+	q.Prefix = Caller(ctx).Within(q.Prefix)
 	var unreadable []Unreadable
 	for s, err := range n.history.Lineages(ctx, q) {
 		if err != nil {
