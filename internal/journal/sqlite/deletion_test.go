@@ -71,3 +71,26 @@ func TestDeletedBytesLeaveTheFilesWhichShrink(t *testing.T) {
 		must(t, err)
 	}
 }
+
+func TestALongLineageIsRemovedInStepsEvenAcrossARestart(t *testing.T) {
+	t.Parallel()
+	ctx, path, at := t.Context(), filepath.Join(t.TempDir(), "store.db"), journal.Summary{Name: "long"}
+	s, err := sqlite.Open(ctx, path, sqlite.Options{})
+	must(t, err)
+	for range 10 {
+		w := storetest.Next(at, bytes.Repeat([]byte("a canary"), 1<<17), journal.Status{})
+		must(t, s.Append(ctx, []journal.Write{w}))
+		at = w.Summary()
+	}
+	must(t, s.Delete(ctx, []journal.Deletion{storetest.Removal(at)}))
+	for _, left := range []bool{true, false} {
+		must(t, s.Close())
+		if file, _ := os.ReadFile(path); bytes.Contains(file, []byte("a canary")) != left {
+			t.Errorf("frames are left: %v, want %v", !left, left)
+		}
+		s, err = sqlite.Open(ctx, path, sqlite.Options{})
+		must(t, err)
+		must(t, s.Reclaim(ctx))
+	}
+	must(t, s.Close())
+}
