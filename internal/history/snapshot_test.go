@@ -8,7 +8,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"sync"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/tarski/tarski/internal/app"
 	"github.com/tarski/tarski/internal/classify"
@@ -192,3 +195,28 @@ func TestASensitiveLineagesSnapshotIsSealed(t *testing.T) {
 type unclosed struct{ journal.Store }
 
 func (unclosed) Close() error { return nil }
+
+func TestARunningNodeTakesASnapshotWhileAppendsGoOn(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		s := &shop{T: t, ctx: t.Context(), store: memory.New(), url: "http://127.0.0.1:1"}
+		s.Node = must(node.Open(s.ctx, node.Config{App: must(app.Load(s.files())), Store: s.store}))
+		defer s.Close()
+		s.lengthen("main", 0)
+		var callers sync.WaitGroup
+		for caller := range 4 {
+			callers.Go(func() {
+				for n := range 60 {
+					time.Sleep(time.Second)
+					s.ask("main", fmt.Sprint(caller, "-", n), 0)
+				}
+			})
+		}
+		callers.Wait()
+		from, got := s.reading()
+		must(s.DropSnapshots(s.ctx, "main"))
+		if _, want := s.reading(); from <= history.ShortLog || from >= s.tip().Tip.Head || got != want {
+			t.Errorf("it started from head %d of %d, or has other facts", from, s.tip().Tip.Head)
+		}
+	})
+}
