@@ -98,7 +98,7 @@ func TestAPrincipalSeesAndDoesOnlyWhatItMay(t *testing.T) {
 	wantText(t, d.log("acme:1"), "effect.resolved by acme: ours to settle")
 
 	sender := d.signedIn(d.getenv("SENDER_TOKEN"))
-	for _, name := range strings.Fields(". effects restore approvals queues runs lineages facts rules") {
+	for name := range strings.FieldsSeq(". effects restore approvals queues runs lineages facts rules") {
 		sender.get(strings.Trim(name, ".")).want(403, "auth.denied", "Sign out")
 	}
 	if d.log("main") != before {
@@ -120,7 +120,7 @@ func TestListsArePagedAndSearched(t *testing.T) {
 			if !strings.Contains(p.body, `rel="next"`) {
 				return rows
 			}
-			p.body = p.body[strings.Index(p.body, `<a id="next"`):]
+			p.body = regexp.MustCompile(`<a id="next"[^>]*>`).FindString(p.body)
 		}
 	}
 	heads := walk("lineage?lineage=main", `id="head-\d+`, "head=")

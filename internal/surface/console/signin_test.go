@@ -15,12 +15,12 @@ func TestNothingIsShownOrDoneWithoutAToken(t *testing.T) {
 	t.Parallel()
 	d := newDesk(t)
 	b := d.browser()
-	for _, name := range strings.Fields(". effects effect hold restore approvals queues queue runs run lineages lineage facts proof rules go sign-in") {
+	for name := range strings.FieldsSeq(". effects effect hold restore approvals queues queue runs run lineages lineage facts proof rules go sign-in") {
 		if p := b.get(strings.Trim(name, ".")).want(401, `type="password"`); strings.Contains(p.body, "desk") || p.header.Get("WWW-Authenticate") != "Bearer" {
 			t.Errorf("%s: %v %s", name, p.header, p.body)
 		}
 	}
-	for _, name := range strings.Fields("effect hold restore approvals queue run sign-out") {
+	for name := range strings.FieldsSeq("effect hold restore approvals queue run sign-out") {
 		b.post(name, nil).want(401)
 	}
 	for _, token := range []string{"", "canary-wrong", adminToken + "x"} {
