@@ -110,6 +110,20 @@ func (p *process) sleep(d time.Duration) {
 	p.wake()
 }
 
+func (p *process) freeze(length time.Duration) {
+	if !p.shaken() {
+		p.note("%s freezes for %s", p.name, length)
+		p.frozenUntil, p.stalled[Freeze], p.clock.frozen = time.Now().Add(length), true, p.clock.frozen+length
+	}
+}
+
+// linger may freeze a node of a cluster at the worst moment: past its lease, with a commit on its way.
+func (p *process) linger() {
+	if p.nodes > 1 && !p.calm && !p.dead() && p.chance(0.005) {
+		p.freeze(lease + p.upTo(lease/2))
+	}
+}
+
 // wake returns once the process is not frozen.
 func (p *process) wake() {
 	if left := time.Until(p.frozenUntil); left > 0 && !p.dead() {

@@ -73,7 +73,7 @@ func (d *disk) copy() *disk {
 	}
 	for name, l := range d.logs {
 		if twin.log(name).deleted = l.deleted; l.deleted {
-			must(twin.Delete(ctx, []journal.Deletion{{Tombstone: journal.Tombstone{Lineage: name}}}))
+			must(twin.Delete(ctx, []journal.Deletion{{Tombstone: journal.Tombstone{Lineage: name, Actor: operator.Actor}}}))
 		}
 	}
 	for id, e := range twin.effects {

@@ -61,6 +61,7 @@ func (s sharedStoreOf) under(leases []journal.Lease, name func(i int) string, wr
 }
 
 func (s sharedStoreOf) AppendUnder(_ context.Context, writes []journal.Write, leases []journal.Lease) error {
+	s.p.linger()
 	return s.under(leases, func(i int) string { return writes[i].Lineage }, func() error { return s.p.disk.commit(s.p, writes) })
 }
 

@@ -74,6 +74,7 @@ func query[T any](s storeOf, read func() (T, error)) (none T, err error) {
 }
 
 func (s storeOf) Append(_ context.Context, writes []journal.Write) error {
+	s.p.linger()
 	return s.change(func() error { return s.p.disk.commit(s.p, writes) })
 }
 

@@ -31,10 +31,7 @@ func (w *world) upheave(f Fault, p *process) {
 		w.inject(f)
 		w.clock.back, w.clock.wentBack = w.clock.back+length, time.Now()
 	case Freeze:
-		if !p.shaken() {
-			w.note("%s freezes for %s", p.name, length)
-			p.frozenUntil, p.stalled[f], w.clock.frozen = time.Now().Add(length), true, w.clock.frozen+length
-		}
+		p.freeze(length)
 	case CutOff:
 		w.note("%s is cut off for %s", p.name, length)
 		p.cutOffUntil, p.stalled[f] = time.Now().Add(length), true

@@ -3,6 +3,7 @@ package sim_test
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"flag"
 	"fmt"
 	"io"
@@ -74,40 +75,61 @@ func product(t *testing.T) string {
 	return sound.binary
 }
 
-// worker is a process that plays one plan at a time.
+// worker plays one plan at a time, in a process that it starts again if a plan ends it.
 type worker struct {
+	binary string
+	env    []string
+
 	command *exec.Cmd
-	plans   io.Writer
+	plans   io.WriteCloser
 	reports *json.Decoder
 	stderr  bytes.Buffer
 }
 
 func start(t *testing.T, binary string, env ...string) *worker {
-	t.Helper()
-	w := &worker{command: exec.Command(binary, "-test.run=^TestWorker$", "-worker")}
-	w.command.Env, w.command.Stderr = append(env, "GOMAXPROCS=1", "GOGC=off"), &w.stderr
-	plans, err := w.command.StdinPipe()
-	must(t, err)
-	reports, err := w.command.StdoutPipe()
-	must(t, err)
-	must(t, w.command.Start())
-	t.Cleanup(func() {
-		_ = plans.Close()
-		_ = w.command.Wait() // play has reported one that died
-	})
-	w.plans, w.reports = plans, json.NewDecoder(reports)
+	w := &worker{binary: binary, env: append(env, "GOMAXPROCS=1", "GOGC=off")}
+	t.Cleanup(func() { _ = w.stop() }) // play has reported one that died
 	return w
+}
+
+func (w *worker) launch() (err error) {
+	w.stderr.Reset()
+	command := exec.Command(w.binary, "-test.run=^TestWorker$", "-worker")
+	command.Env, command.Stderr = w.env, &w.stderr
+	if w.plans, err = command.StdinPipe(); err != nil {
+		return err
+	}
+	reports, err := command.StdoutPipe()
+	if err == nil {
+		err = command.Start()
+	}
+	if err == nil {
+		w.command, w.reports = command, json.NewDecoder(reports)
+	}
+	return err
+}
+
+func (w *worker) stop() error {
+	command := w.command
+	if w.command = nil; command == nil {
+		return nil
+	}
+	return errors.Join(w.plans.Close(), command.Wait())
 }
 
 // play reports a panic, a leaked goroutine or a run that never ends as a violation.
 func (w *worker) play(plan sim.Plan) (report sim.Report) {
-	defer time.AfterFunc(2*time.Minute, func() { _ = w.command.Process.Kill() }).Stop()
-	err := json.NewEncoder(w.plans).Encode(plan)
+	var err error
+	if w.command == nil {
+		err = w.launch()
+	}
 	if err == nil {
-		err = w.reports.Decode(&report)
+		process := w.command.Process
+		defer time.AfterFunc(2*time.Minute, func() { _ = process.Kill() }).Stop()
+		err = errors.Join(json.NewEncoder(w.plans).Encode(plan), w.reports.Decode(&report))
 	}
 	if err != nil {
-		detail := fmt.Sprintf("%v\n%.6000s", w.command.Wait(), w.stderr.Bytes())
+		detail := fmt.Sprintf("%v\n%.6000s", errors.Join(err, w.stop()), w.stderr.Bytes())
 		return sim.Report{Plan: plan, Violations: []sim.Violation{{Checker: "process", Detail: detail}}}
 	}
 	return report
