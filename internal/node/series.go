@@ -63,7 +63,11 @@ type seriesPart struct {
 
 func (seriesRequest) kind() kind { return kind{"series", true} }
 
-func (r seriesRequest) run(_ context.Context, n *Node) (seriesPart, error) {
+func (r seriesRequest) run(ctx context.Context, n *Node) (seriesPart, error) {
+	if err := n.enter(ctx); err != nil {
+		return seriesPart{}, err
+	}
+	defer n.leave()
 	last := n.sampled.last.Load()
 	return seriesPart{First: n.sampled.first.Load(), Last: last, Samples: n.metrics.Samples(r.Queue)}, nil
 }
