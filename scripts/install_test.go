@@ -71,14 +71,14 @@ func TestAModuleDownloadHasAllThatTheProgramNeeds(t *testing.T) {
 	}
 }
 
-// tagged is a clone of the last commit.
-func tagged(t *testing.T) string {
+// tagged is a clone of a checkout's last commit.
+func tagged(t *testing.T, checkout string) string {
 	t.Helper()
 	if !*install {
 		t.Skip("needs -install")
 	}
 	clone := t.TempDir()
-	run(t, "..", nil, "git", "clone", "--quiet", ".", clone)
+	run(t, checkout, nil, "git", "clone", "--quiet", ".", clone)
 	run(t, clone, nil, "git", "tag", "--force", version)
 	return clone
 }
@@ -103,8 +103,9 @@ func TestAnArchiveWorksAndIsTheSameWhereverItIsBuilt(t *testing.T) {
 	name := fmt.Sprintf("tarski_%s_%s_%s", version[1:], runtime.GOOS, runtime.GOARCH)
 	var dist, commit string
 	var archive []byte
+	clone := ".."
 	for _, umask := range []string{"022", "077"} {
-		clone := tagged(t)
+		clone = tagged(t, clone) // so that both have one commit, whatever is committed meanwhile
 		dist, commit = t.TempDir(), run(t, clone, nil, "git", "rev-parse", "HEAD")
 		run(t, clone, []string{"DIST=" + dist}, "sh", "-c", "umask "+umask+"; scripts/release "+version+" "+runtime.GOOS+"/"+runtime.GOARCH)
 		earlier := archive
@@ -129,7 +130,7 @@ func TestAnArchiveWorksAndIsTheSameWhereverItIsBuilt(t *testing.T) {
 }
 
 func TestGoInstall(t *testing.T) {
-	clone, home := tagged(t), t.TempDir()
+	clone, home := tagged(t, ".."), t.TempDir()
 	// Git reaches only the clone, and dependencies come from those that are downloaded already.
 	run(t, home, []string{
 		"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=url.file://" + clone + ".insteadOf", "GIT_CONFIG_VALUE_0=https://" + module, "GIT_ALLOW_PROTOCOL=file",
