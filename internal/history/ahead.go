@@ -26,7 +26,7 @@ func (h *History) recordsAhead(ctx context.Context, s journal.Summary, after uin
 			for _, r := range batch {
 				if !yield(r, nil) {
 					close(stopped)
-					for range batches { //nolint:revive // the reader must be done with the store
+					for range batches { // the reader must be done with the store
 					}
 					return
 				}

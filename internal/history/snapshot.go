@@ -60,7 +60,7 @@ var snapshotFormat = sync.OnceValue(func() string {
 	if build, known := debug.ReadBuildInfo(); known {
 		for _, module := range append(build.Deps, &build.Main) {
 			if module.Path == "github.com/tarski/tarski" {
-				format += " " + module.Version
+				return format + " " + module.Version
 			}
 		}
 	}

@@ -29,14 +29,14 @@ const (
 	partKey  = "snapshot/main/1"
 )
 
-// lengthen makes the lineage long enough for a snapshot, with a hundred orders that ask for nothing.
-func (s *shop) lengthen(name string, cents int) {
+// lengthen makes "main" long enough for a snapshot, with a hundred orders that ask for nothing.
+func (s *shop) lengthen(cents int) {
 	batch := make([]lineage.Observation, history.ShortLog)
 	for n := range batch {
 		batch[n] = asked("order-"+strconv.Itoa(n%100), cents)
 		batch[n].ID = ""
 	}
-	must(s.Append(s.ctx, name, "till", batch))
+	must(s.Append(s.ctx, "main", "till", batch))
 }
 
 func (s *shop) snapshotKeys() []string { return must(s.store.Keys(s.ctx, "snapshot/")) }
@@ -56,7 +56,7 @@ func TestASnapshotIsUsedOnlyIfAllIsWellWithIt(t *testing.T) {
 	t.Parallel()
 	s := newShop(t)
 	s.ask("short", "a", 1)
-	s.lengthen("main", 0)
+	s.lengthen(0)
 	s.deploy()
 	head := s.tip().Tip.Head
 	s.ask("main", "late", 5)
@@ -94,7 +94,7 @@ func TestASnapshotIsUsedOnlyIfAllIsWellWithIt(t *testing.T) {
 
 	// A log that was restored and went another way may reach the same head.
 	other := newShop(t, "URL", s.url)
-	other.lengthen("main", -1)
+	other.lengthen(-1)
 	_, want = other.reading("URL", s.url)
 	for _, key := range s.snapshotKeys() {
 		s.check(other.store.Put(s.ctx, key, must(s.store.Get(s.ctx, key))))
@@ -107,7 +107,7 @@ func TestASnapshotIsUsedOnlyIfAllIsWellWithIt(t *testing.T) {
 func TestOnlyAWriteLeavesASnapshotAndItTakesThePlaceOfTheLast(t *testing.T) {
 	t.Parallel()
 	s := newShop(t)
-	s.lengthen("main", 0)
+	s.lengthen(0)
 	s.deploy()
 	if must(s.DropSnapshots(s.ctx, "mai")) != 0 || must(s.DropSnapshots(s.ctx, "")) != 1 {
 		t.Error("the wrong snapshots were dropped")
@@ -127,8 +127,8 @@ func TestOnlyAWriteLeavesASnapshotAndItTakesThePlaceOfTheLast(t *testing.T) {
 func TestReplayFindsASnapshotThatIsNotWhatTheLogGives(t *testing.T) {
 	t.Parallel()
 	s, other := newShop(t), newShop(t)
-	s.lengthen("main", 0)
-	other.lengthen("main", -1)
+	s.lengthen(0)
+	other.lengthen(-1)
 	p := lineage.Prepare(must(app.Load(s.files())))
 	wrong, _, err := history.New(other.store, p).Load(s.ctx, other.tip(), p)
 	s.check(err)
@@ -178,7 +178,7 @@ func TestASensitiveLineagesSnapshotIsSealed(t *testing.T) {
 	s.store = memory.New()
 	key := seal.Source{File: filepath.Join(t.TempDir(), "key")}
 	s.Node = must(node.Open(s.ctx, node.Config{App: p.App, Store: unclosed{s.store}, Key: key}))
-	s.lengthen("main", 0)
+	s.lengthen(0)
 	s.check(s.Close())
 	if part := must(s.store.Get(s.ctx, partKey)); len(part) == 0 || bytes.Contains(part, []byte("order-")) {
 		t.Fatalf("the snapshot is missing or in the clear: %.80q", part)
@@ -202,7 +202,7 @@ func TestARunningNodeTakesASnapshotWhileAppendsGoOn(t *testing.T) {
 		s := &shop{T: t, ctx: t.Context(), store: memory.New(), url: "http://127.0.0.1:1"}
 		s.Node = must(node.Open(s.ctx, node.Config{App: must(app.Load(s.files())), Store: s.store}))
 		defer s.Close()
-		s.lengthen("main", 0)
+		s.lengthen(0)
 		var callers sync.WaitGroup
 		for caller := range 4 {
 			callers.Go(func() {
