@@ -96,6 +96,10 @@ func (l *Lineage) earliest(a *record.Admission, cause *Effect) (lost int64) {
 	}
 	if cause != nil {
 		lost = cause.status.Lost // perhaps from an earlier restore
+		// What its failure makes room for, as under a cap, needed no send of it to go out.
+		if cause.status.State == record.Failed {
+			lost = cmp.Or(lost, cause.status.Cleared)
+		}
 	}
 	if during {
 		return min(cmp.Or(lost, l.restoration.from), l.restoration.from)
@@ -114,11 +118,11 @@ func (run *Run) lastSettled() (last *Effect) {
 	return last
 }
 
-// cleared grants an attempt. If that is unsafe the operator has found that nothing went out, and so nothing followed.
+// cleared grants an attempt. If that is unsafe the operator has found that nothing went out, and so nothing followed from its success.
 func (l *Lineage) cleared(e *Effect) record.Status {
 	s := granted(e.status)
 	if !e.safeAfterRestore(s, l.now.UnixMilli()) {
-		s.Lost = 0
+		s.Cleared, s.Lost = cmp.Or(s.Lost, s.Cleared), 0
 	}
 	return s
 }

@@ -132,3 +132,14 @@ func TestASecondRestoreKeepsTheDoubtOfTheFirst(t *testing.T) {
 	r.expect("a1 succeeded", "a+1"+restoreBlocked)
 	r.replays()
 }
+
+func TestWhatAClearedEffectsFailureLetsThroughIsInDoubt(t *testing.T) {
+	r := newRig(t, source{rules: `rule intent.pay("next", c) :- effect.of.pay(e, "a", c), effect.failed(e, _, _).`})
+	r.add(ask("a", 1))
+	r.endRestore(r.restoreAfter(time.Hour, r.Program()))
+	r.ok(second(r.resolve(r.id(0), lineage.Again)))
+	r.respond(r.id(0), 400, `{}`)
+	r.ok(second(r.resolve(r.id(0), lineage.Failed)))
+	r.expect("a1 failed reconcile.failed", "next1"+restoreBlocked)
+	r.replays()
+}

@@ -66,6 +66,8 @@ type Status struct {
 
 	// Lost, unless zero, is the earliest that the effect may have been done in time that a restore lost.
 	Lost int64 `cbor:"30,keyasint,omitempty"`
+	// Cleared is what Lost was, once an operator has found that it was not done then.
+	Cleared int64 `cbor:"31,keyasint,omitempty"`
 }
 
 // AttemptID names an effect's nth attempt.

@@ -53,7 +53,9 @@ func (w *world) beginWorkload() {
 			case browsing:
 				w.browse(in)
 			default:
-				w.submit(job{kind, in, name, pick(w, "ann", "bob"), 1 + w.random.Int64N(capCents*2/3)})
+				// A restore cannot cover what a new payment's failure lets through the cap, so new ones have caps of their own.
+				customer := fmt.Sprint(pick(w, "ann", "bob"), w.Faults[Restore])
+				w.submit(job{kind, in, name, customer, 1 + w.random.Int64N(capCents*2/3)})
 			}
 		})
 	}
@@ -89,12 +91,15 @@ func (w *world) ask(request func(context.Context, *node.Node) error) error {
 // insist asks until it gets an answer that asking again would not change.
 func (w *world) insist(request func(context.Context, *node.Node) error) (err error) {
 	for ; !w.over; time.Sleep(w.upTo(time.Second)) {
-		err = w.ask(request)
-		if err == nil || !errors.Is(err, errDead) && !errors.Is(err, context.DeadlineExceeded) && diag.From(err).Class != diag.Unavailable {
+		if err = w.ask(request); err == nil || !passing(err) {
 			return err
 		}
 	}
 	return errDead
+}
+
+func passing(err error) bool {
+	return errors.Is(err, errDead) || errors.Is(err, context.DeadlineExceeded) || diag.From(err).Class == diag.Unavailable || diag.Code(err) == "store.conflict"
 }
 
 // deliver insists on a request that makes work, and remembers it for sending again after a restore.
