@@ -120,6 +120,8 @@ func (l *Lineage) Load(records iter.Seq2[*record.Record, error]) error {
 		e.touched = !e.status.State.Terminal()
 		return !e.touched
 	})
+	// One that had ended in a snapshot, and was retried since, is out of its place.
+	slices.SortFunc(l.touched, func(a, b *Effect) int { return cmp.Compare(a.head, b.head) })
 	_ = l.settle()
 	l.watchApprovals()
 	l.logs = nil // they were logged when they were first derived
