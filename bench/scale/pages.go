@@ -71,7 +71,7 @@ func (s store) pages(ctx context.Context, r *report.Report, server *command.Serv
 	return err
 }
 
-var links = regexp.MustCompile(`<a [^>]*href="([^"#]+)`)
+var links = regexp.MustCompile(`<a [^>]*href="([^"]+)`)
 
 // crawl times the first page of each kind that the console's links lead to.
 func (b browser) crawl(ctx context.Context, r *report.Report) error {
