@@ -50,7 +50,8 @@ func (n *Node) writeTo(h *handle, run command) error {
 	if err := n.deploy(); err != nil {
 		return err
 	}
-	t := turn{node: n, handle: h, witness: witness{began: n.tracer.Now()}}
+	t := n.newTurn(h)
+	defer t.end()
 	refusal := t.take(run)
 	err := t.draft.Wait()
 	if t.tell(err); err != nil {

@@ -30,6 +30,27 @@ type turn struct {
 	draft *journal.Draft
 	wake  int64
 	witness
+
+	// room is enough for the lists of most turns.
+	room struct {
+		work   [4]lineage.Work
+		starts [1]start
+	}
+}
+
+var turns = sync.Pool{New: func() any { return new(turn) }}
+
+// newTurn returns a turn that nothing may keep once it has ended.
+func (n *Node) newTurn(h *handle) *turn {
+	t := turns.Get().(*turn)
+	t.node, t.handle, t.began = n, h, n.tracer.Now()
+	t.work, t.starts = t.room.work[:0], t.room.starts[:0]
+	return t
+}
+
+func (t *turn) end() {
+	*t = turn{}
+	turns.Put(t)
 }
 
 func (t *turn) take(run command) (refusal error) {
@@ -38,9 +59,6 @@ func (t *turn) take(run command) (refusal error) {
 	if err := t.node.load(t.handle); err != nil {
 		return err
 	}
-	scratch := workLists.Get().(*[4]lineage.Work)
-	defer workLists.Put(scratch)
-	t.work = scratch[:0]
 	t.state.Heed(t.node.restoring.latest.Load(), t.node.now())
 	if !t.resumed {
 		if t.resumed = true; t.tenure != nil {
@@ -118,8 +136,6 @@ func (t *turn) follow(d queue.Directive) {
 
 // report tells the queue where an effect stands, whether or not that has changed.
 func (t *turn) report(effect string) { t.work = append(t.work, t.state.Work(effect)) }
-
-var workLists = sync.Pool{New: func() any { return new([4]lineage.Work) }}
 
 var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 

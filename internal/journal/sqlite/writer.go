@@ -5,14 +5,10 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"strings"
 	"sync/atomic"
 
 	"github.com/tarski/tarski/internal/journal"
 )
-
-// rowsAtOnce is how many rows one statement inserts at most.
-const rowsAtOnce = 16
 
 // writer is the one connection that writes, with its statements. Nothing on it heeds a caller's context:
 // a transaction that has begun runs to its end.
@@ -48,9 +44,9 @@ func openWriter(ctx context.Context, file string) (*writer, error) {
 		wal:        file + "-wal",
 		statements: map[string]*sql.Stmt{},
 		// OR FAIL spares SQLite a statement journal: any failure rolls the whole transaction back.
-		frames:     newInserter("INSERT OR FAIL INTO frames", 10),
-		lineages:   newInserter("INSERT OR REPLACE INTO lineages", 5),
-		tombstones: newInserter("INSERT OR FAIL INTO tombstones", 4),
+		frames:     inserter{start: "INSERT OR FAIL INTO frames"},
+		lineages:   inserter{start: "INSERT OR REPLACE INTO lineages"},
+		tombstones: inserter{start: "INSERT OR FAIL INTO tombstones"},
 	}
 	if err = upgrade(ctx, db); err == nil {
 		w.conn, err = db.Conn(ctx)
@@ -62,7 +58,7 @@ func openWriter(ctx context.Context, file string) (*writer, error) {
 }
 
 func (w *writer) close() error {
-	var errs []error
+	errs := []error{w.frames.close(), w.lineages.close(), w.tombstones.close()}
 	for _, statement := range w.statements {
 		errs = append(errs, statement.Close())
 	}
@@ -110,37 +106,5 @@ func (w *writer) transact(fn func() error) error {
 		return err
 	}
 	w.restrainWAL()
-	return nil
-}
-
-// inserter holds the statements that insert 1 to rowsAtOnce rows into a table.
-type inserter struct {
-	queries []string
-	args    []any
-}
-
-func newInserter(insert string, columns int) inserter {
-	row := "(?" + strings.Repeat(",?", columns-1) + ")"
-	queries := make([]string, rowsAtOnce+1)
-	for n := 1; n <= rowsAtOnce; n++ {
-		queries[n] = insert + " VALUES " + row + strings.Repeat(","+row, n-1)
-	}
-	return inserter{queries: queries}
-}
-
-// insert adds n rows. For each, row appends its values to args.
-func (w *writer) insert(into *inserter, n int, row func(args []any, i int) []any) error {
-	for from := 0; from < n; from += rowsAtOnce {
-		to := min(from+rowsAtOnce, n)
-		into.args = into.args[:0]
-		for i := from; i < to; i++ {
-			into.args = row(into.args, i)
-		}
-		err := w.exec(into.queries[to-from], into.args...)
-		clear(into.args) // or they would keep large frames alive
-		if err != nil {
-			return err
-		}
-	}
 	return nil
 }
