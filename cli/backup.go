@@ -109,7 +109,7 @@ func (e *env) backUp(ctx context.Context, name string, force bool) (contents his
 	})
 	if problem, ok := errors.AsType[*diag.Error](err); ok {
 		return contents, diag.New(problem.Code, "the copy does not verify, so no backup was made: %s", problem.Message).WithClass(diag.Failed).
-			WithHint("keep your earlier backups; `tarski replay` says whether the store itself is damaged")
+			WithHint("keep your earlier backups; `tarski replay` says which lineages are damaged, and backups work again once those are deleted")
 	} else if err != nil {
 		return contents, err
 	}

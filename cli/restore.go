@@ -51,6 +51,9 @@ func (e *env) restore(ctx context.Context, name string) error {
 	if e.server == "" && e.isStore(name) {
 		return diag.New("restore.file.invalid", "this is the store itself").At(diag.Pos{File: name}).WithHint("name a file that `tarski backup` made")
 	}
+	if err := sqlite.Gather(ctx, name); err != nil {
+		return err
+	}
 	f, err := os.Open(name)
 	if err != nil {
 		return fileError("file.unreadable", name, err)

@@ -136,7 +136,8 @@ func TestABadBackupChangesNothingAndABadStoreIsNoObstacle(t *testing.T) {
 	a.work(fine, call("POST", "last"))
 	s.signal(syscall.SIGKILL).exits(killed)
 	aside := a.rows("restore", "backup.db")[0].at("replaced")
-	a.run(fine, "effects", "list", "--store", aside).says("last")
+	a.run(fine, "restore", aside)
+	a.run(fine, "effects", "list").says("last")
 	a.write(".tarski/store.db", "ruined")
 	a.run(fine, "restore", "backup.db")
 	a.work(needsOperator)
@@ -145,7 +146,7 @@ func TestABadBackupChangesNothingAndABadStoreIsNoObstacle(t *testing.T) {
 	same(t, append(a.exists(".tarski-*"), a.exists(".tarski/.tarski-*")...))
 }
 
-func TestOnlyAnOperatorOfEveryLineageMayBackUpOrRestore(t *testing.T) {
+func TestOnlyAnOperatorOfEveryLineageMayBackUpAndNoPrincipalMayRestore(t *testing.T) {
 	t.Parallel()
 	a := newApp(t, "calls", newProvider(t, accept), `
 [principals.blind]
@@ -167,7 +168,7 @@ lineages = ["*"]`, fmt.Sprintf(patientMapper, "internal"))
 		s.call(http.StatusForbidden, "POST", "/v1/restore", "")
 	}
 	s.token = "keeper-token"
-	s.call(http.StatusOK, "POST", "/v1/restore", s.call(http.StatusOK, "GET", "/v1/backup", ""))
+	s.call(http.StatusForbidden, "POST", "/v1/restore", s.call(http.StatusOK, "GET", "/v1/backup", ""))
 	a.append(observation("patient", fields{"name": "risky"}))
 	s.call(http.StatusForbidden, "GET", "/v1/backup", "")
 }

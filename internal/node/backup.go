@@ -14,15 +14,10 @@ import (
 	"github.com/tarski/tarski/internal/journal/sqlite"
 )
 
-// authoriseWhole is for taking or replacing all that a store holds.
-func authoriseWhole(ctx context.Context) error {
-	return cmp.Or(authoriseStore(ctx, access.Operate), authoriseStore(ctx, access.Read))
-}
-
 // Backup copies the store as it is at one moment into a SQLite file, which is marked as restored.
 // The caller discards the draft.
 func (n *Node) Backup(ctx context.Context) (sqlite.Draft, error) {
-	if err := authoriseWhole(ctx); err != nil {
+	if err := cmp.Or(authoriseStore(ctx, access.Operate), authoriseStore(ctx, access.Read)); err != nil {
 		return sqlite.Draft{}, err
 	}
 	if err := n.enter(ctx); err != nil {

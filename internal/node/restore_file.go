@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tarski/tarski/internal/app"
+	"github.com/tarski/tarski/internal/app/access"
 	"github.com/tarski/tarski/internal/cluster"
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/history"
@@ -38,8 +39,10 @@ type Staged struct {
 
 // Stage reads a backup, and fails unless a node with that app and key could run on it. It does not touch the store.
 func (l Location) Stage(ctx context.Context, backup io.Reader, a *app.App, key string) (*Staged, error) {
-	if err := authoriseWhole(ctx); err != nil {
-		return nil, err
+	// Anyone can make a file with any records in it, so no narrower right is enough.
+	if p := Caller(ctx); p.Declared() {
+		return nil, diag.New(access.CodeDenied, "the principal %q may not replace the store", p.Name).
+			WithClass(diag.Forbidden).WithHint("restore with the server's own token")
 	}
 	source := seal.Source{Text: key}
 	if !l.Shared() {

@@ -3,12 +3,10 @@ package sqlite
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"time"
 
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/journal"
@@ -125,68 +123,4 @@ func (d Draft) Publish(path string, overwrite bool) error {
 		return err
 	}
 	return syncFolder(filepath.Dir(file))
-}
-
-// Aside returns a free name beside a store, for what a restore replaces.
-func Aside(path string) string {
-	name := path + ".replaced-" + time.Now().UTC().Format("20060102T150405Z")
-	for n, free := 2, name; ; n++ {
-		if _, err := os.Lstat(free); err != nil {
-			return free
-		}
-		free = fmt.Sprint(name, "-", n)
-	}
-}
-
-// Replace makes the draft the store at path, waiting so long for its holder to leave. It does not
-// read what is there, but keeps it under the name that it returns, if there was anything.
-func (d Draft) Replace(ctx context.Context, path string, wait time.Duration) (aside string, err error) {
-	defer func() { err = (&Store{path: path}).explain(err) }()
-	file, err := prepareFolder(path)
-	if err == nil {
-		err = d.sync()
-	}
-	if err != nil {
-		return "", err
-	}
-	held, err := acquire(ctx, file, wait)
-	if err != nil {
-		return "", err
-	}
-	defer func() { err = errors.Join(err, held.release()) }()
-	if aside, err = d.vacate(file); err != nil {
-		return "", err
-	}
-	return aside, d.Publish(file, true)
-}
-
-// vacate gives a store a second name, and clears away its WAL, which SQLite would apply to the next file there.
-func (d Draft) vacate(file string) (aside string, _ error) {
-	name, folder := Aside(file), filepath.Dir(file)
-	var hasLog bool
-	for _, suffix := range []string{"", "-wal", "-shm"} {
-		switch err := os.Link(file+suffix, name+suffix); {
-		case err == nil:
-			aside, hasLog = name, suffix != ""
-		case !errors.Is(err, fs.ErrNotExist):
-			return "", err
-		}
-	}
-	if err := syncFolder(folder); err != nil || !hasLog {
-		return aside, err
-	}
-	// Without its WAL the old file would open, and lack commits. An empty file never opens.
-	empty := Draft{d.Path + ".empty"}
-	if err := os.WriteFile(empty.Path, nil, 0o600); err != nil {
-		return "", err
-	}
-	if err := empty.Publish(file, true); err != nil {
-		return "", err
-	}
-	for _, suffix := range []string{"-shm", "-wal"} {
-		if err := os.Remove(file + suffix); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return "", err
-		}
-	}
-	return aside, syncFolder(folder)
 }
