@@ -101,6 +101,9 @@ func (l *Lineage) apply(r *record.Record, mapped app.Mapped) {
 	case r.Note != nil:
 		l.note(r)
 	}
+	if l.restoration.id != "" {
+		l.followRestore(r)
+	}
 	// Neither an observation that an intent made through a tool, nor a timer that was due when it
 	// was set, comes from outside, so they do not end a chain.
 	if maker := l.effect(r.Mark); maker != nil && maker.asked == nil {

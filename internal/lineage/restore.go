@@ -44,6 +44,10 @@ type restoration struct {
 	// The lost time lies between from and until.
 	from, until int64
 	pending     bool
+	// heard is true if an observation came while it was pending.
+	heard bool
+	// foreseen has, for identities that will be in doubt when they are admitted, their Status.Lost.
+	foreseen map[string]int64
 	// unchecked counts the effects, from the first, that have yet to be put in doubt.
 	unchecked int
 }
@@ -100,6 +104,7 @@ func (l *Lineage) endRestore() {
 	if !l.missedEnding() {
 		return
 	}
+	l.foresee()
 	by := Operator{Actor: l.restore.Ended.Actor, Reason: l.restore.Ended.Reason}
 	l.commit(by.sign(l.noted(record.KindRestoreEnded, record.Note{Restore: l.restoration.id})), app.Mapped{})
 	for _, e := range l.effects {
@@ -110,7 +115,9 @@ func (l *Lineage) endRestore() {
 }
 
 func (l *Lineage) foldRestore(r *record.Record) {
-	l.restoration = restoration{id: r.Note.Restore, from: r.Note.Lost, until: r.Time, pending: true, unchecked: len(l.effects)}
+	l.restoration = restoration{
+		id: r.Note.Restore, from: r.Note.Lost, until: r.Time, pending: true, foreseen: l.restoration.foreseen, unchecked: len(l.effects),
+	}
 }
 
 // nextDoubt returns the record that puts the next open effect in doubt, or nil.

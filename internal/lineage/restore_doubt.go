@@ -17,11 +17,14 @@ import (
 // inward has the tools that write only to the store, so that the restore undid whatever they had done.
 var inward = []string{"blob.put", "state.save", "state.clear", "workflow.start", "workflow.report", "workflow.cancel"}
 
+// earlier returns the earlier of two times, where 0 is none.
+func earlier(a, b int64) int64 { return min(cmp.Or(a, b), cmp.Or(b, a)) }
+
 // doubted returns the status of an effect that may have been done at any time from lost on.
 func doubted(s record.Status, request *effect.Request, lost int64) record.Status {
-	s.Lost, s.Granted, s.Awaited = min(cmp.Or(s.Lost, lost), lost), false, nil
+	s.Lost, s.Granted, s.Awaited = earlier(s.Lost, lost), false, nil
 	if request != nil && request.Due == 0 && !request.Safety.Read && !slices.Contains(inward, request.Tool) {
-		s.Unsettled, s.FirstSent = s.Unsettled+1, min(cmp.Or(s.FirstSent, lost), lost)
+		s.Unsettled, s.FirstSent = s.Unsettled+1, earlier(s.FirstSent, lost)
 	}
 	return s
 }
@@ -102,9 +105,9 @@ func (l *Lineage) earliest(a *record.Admission, cause *Effect) (lost int64) {
 		}
 	}
 	if during {
-		return min(cmp.Or(lost, l.restoration.from), l.restoration.from)
+		lost = earlier(lost, l.restoration.from)
 	}
-	return lost
+	return earlier(lost, l.foreseenLost(a))
 }
 
 // lastSettled returns the step whose answer the run had last, or nil.

@@ -18,7 +18,7 @@ func (r *rig) restoreAfter(lost time.Duration, p *lineage.Program) lineage.Resto
 }
 
 func (r *rig) endRestore(restore lineage.Restore) {
-	restore.Ended = &lineage.Ending{Actor: "operator"}
+	restore.Ended = &lineage.Ending{Actor: "operator", At: r.now}
 	r.Heed(&restore, r.now)
 }
 
@@ -142,4 +142,46 @@ func TestWhatAClearedEffectsFailureLetsThroughIsInDoubt(t *testing.T) {
 	r.ok(second(r.resolve(r.id(0), lineage.Failed)))
 	r.expect("a1 failed reconcile.failed", "next1"+restoreBlocked)
 	r.replays()
+}
+
+func TestWhatWasHeldAtTheEndOfARestoreIsInDoubtWhenItIsReleased(t *testing.T) {
+	r := newRig(t, source{rules: frozen})
+	r.add(flag("freeze", "a", 1), ask("a", 1))
+	r.endRestore(r.restoreAfter(time.Hour, r.Program()))
+	r.restart()
+	r.add(flag("freeze", "b", 1), ask("b", 2), flag("freeze", "b", 0))
+	r.waive(0)
+	r.expect("b2 queued", "a1"+restoreBlocked)
+	r.replays()
+}
+
+func TestADeadlineCountedFromARedeliveryIsInDoubtIfItFitsInTheLostTime(t *testing.T) {
+	const minute = 60_000
+	r := newRig(t, source{pay: `rule intent.pay(o, 1) :- ask(o, wait), asked(o, at), passed(at + wait).`,
+		rules: "relation asked(order: text, at: int)", tables: `
+[[mappers]]
+kind = "ask"
+relation = "asked"
+columns = { order = "order", at = "$time" }`})
+	restore := r.restoreAfter(time.Hour, r.Program())
+	r.add(ask("soon", 30*minute), ask("late", 90*minute))
+	r.endRestore(restore)
+	r.expect()
+	r.add(ask("new", 40*minute))
+	r.restart()
+	for range 3 {
+		r.wait(30 * time.Minute)
+		r.Wake(r.now)
+	}
+	r.expect("soon1"+restoreBlocked, "new1 queued", "late1 queued")
+	r.replays()
+}
+
+func TestADeadlineOfTheBackupsOwnAfterTheRestoreIsNotInDoubt(t *testing.T) {
+	r := newRig(t, source{pay: `rule intent.pay(o, 1) :- ask(o, at), passed(at).`})
+	r.add(ask("a", r.now.Add(90*time.Minute).UnixMilli()))
+	r.endRestore(r.restoreAfter(time.Hour, r.Program()))
+	r.wait(time.Hour)
+	r.Wake(r.now)
+	r.expect("a1 queued")
 }

@@ -18,7 +18,7 @@ import (
 
 // SnapshotFormat must change whenever the state that a snapshot holds does, or the way that
 // records are mapped and folded into it.
-const SnapshotFormat = 1
+const SnapshotFormat = 2
 
 // Snapshot returns the state between two commands.
 func (l *Lineage) Snapshot() []byte {
@@ -61,6 +61,8 @@ func (l *Lineage) carry(c *codec) {
 	number(c, &l.restoration.from)
 	number(c, &l.restoration.until)
 	c.flag(&l.restoration.pending)
+	c.flag(&l.restoration.heard)
+	table(c, &l.restoration.foreseen, func(lost *int64) { number(c, lost) })
 	number(c, &l.outside)
 	c.text(&l.runaway)
 	for _, r := range []*register{&l.seen, &l.marked} {

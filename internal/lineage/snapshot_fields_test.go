@@ -21,7 +21,7 @@ var snapshotFields = []struct {
 		"Trace program stored restore sequels taint backfillRows suspects proposed pending steered timers revealed watched now undo written touched logs changes appeared",
 	},
 	{reflect.TypeFor[position](), "head time latest order activated stamped outside runaway restoration", "class activating cause open active troubled parked"},
-	{reflect.TypeFor[restoration](), "id from until pending", "unchecked"},
+	{reflect.TypeFor[restoration](), "id from until pending heard foreseen", "unchecked"},
 	{reflect.TypeFor[register](), "entries count", "slots indexed"},
 	{reflect.TypeFor[fact](), "relation row", ""},
 	{reflect.TypeFor[holds](), "current", "wide chain lapsing raised"},
@@ -37,7 +37,7 @@ var snapshotFields = []struct {
 }
 
 // heldInFormat has a digest of the held fields for each format.
-var heldInFormat = map[int]string{1: "807d3d6d"}
+var heldInFormat = map[int]string{1: "807d3d6d", 2: "ce8e2cc5"}
 
 func TestEveryFieldIsKnownToBeInASnapshotOrNot(t *testing.T) {
 	digest := sha256.New()

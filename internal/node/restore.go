@@ -186,11 +186,11 @@ func (n *Node) noteRestore(ctx context.Context) error {
 	return err
 }
 
-// catchUp has all that is open or overdue happen while admissions are still blocked.
+// catchUp has all that is open, held or overdue learn of the restore while admissions are still blocked.
 func (n *Node) catchUp(ctx context.Context) error {
 	now := n.now().Round(0)
 	due := func(s journal.Summary) bool {
-		return s.Status.Open > 0 || s.Status.Wake != 0 && s.Status.Wake <= now.UnixMilli()
+		return s.Status.Open > 0 || s.Status.Attention || s.Status.Wake != 0 && s.Status.Wake <= now.UnixMilli()
 	}
 	if err := n.heedAll(ctx, journal.All, due); err != nil {
 		return err

@@ -4,6 +4,8 @@ package record
 const (
 	KindRestored     = "runtime.restored"
 	KindRestoreEnded = "runtime.restore_ended"
+	// KindForeseen names identities that are in doubt whenever they are admitted.
+	KindForeseen = "runtime.restore_foreseen"
 	// KindDoubted says that an open effect may have gone on in the time that a restore lost.
 	KindDoubted = "effect.doubted"
 )

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"encoding/json"
 	"net/http"
 	"strings"
 	"sync"
@@ -52,6 +53,12 @@ func (d *door) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	d.mu.Lock()
 	for held := d.held[lane]; held != nil; held = d.held[lane] {
 		d.mu.Unlock()
+		// A supervisor that got no answer would kill the process in the middle of a long restore.
+		if r.URL.Path == "/healthz" && !r.URL.Query().Has("ready") {
+			w.Header().Set("Content-Type", "application/json")
+			_ = json.NewEncoder(w).Encode(api.Health{Status: "ok"}) // it fails only if the caller has gone
+			return
+		}
 		select {
 		case <-held:
 		case <-r.Context().Done():
