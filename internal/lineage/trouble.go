@@ -11,11 +11,17 @@ import (
 // Tally counts things of one kind, and keeps the first few.
 type Tally[T any] struct {
 	Count int
+	// Codes counts them by their code.
+	Codes map[string]int
 	First []T
 }
 
 // add makes the thing only if it is to be kept.
-func (t *Tally[T]) add(keep int, thing func() T) {
+func (t *Tally[T]) add(keep int, code string, thing func() T) {
+	if t.Codes == nil {
+		t.Codes = map[string]int{}
+	}
+	t.Codes[code]++
 	if t.Count++; len(t.First) < keep {
 		t.First = append(t.First, thing())
 	}
@@ -42,9 +48,9 @@ func (l *Lineage) AddTrouble(t *Trouble, keep int, running func(effect string) b
 	for _, e := range l.effects {
 		switch s := l.recovered(e, running); s.State {
 		case record.Parked:
-			t.Parked.add(keep, func() EffectView { return l.view(e, s) })
+			t.Parked.add(keep, s.Code, func() EffectView { return l.view(e, s) })
 		case record.Blocked:
-			t.Blocked.add(keep, func() EffectView { return l.view(e, s) })
+			t.Blocked.add(keep, s.Code, func() EffectView { return l.view(e, s) })
 		}
 	}
 	var holds []*hold
@@ -62,16 +68,16 @@ func (l *Lineage) AddTrouble(t *Trouble, keep int, running func(effect string) b
 		}
 		switch {
 		case h.code == CodeQuarantined:
-			t.Quarantined.add(keep, func() TimedHold {
+			t.Quarantined.add(keep, h.code, func() TimedHold {
 				if quarantined == nil {
 					quarantined = l.quarantinedHeads()
 				}
 				return timed(quarantined[h.id])
 			})
 		case h.scope == holdsNothing:
-			t.Stalled.add(keep, func() TimedHold { return timed(l.run.Stalled) })
+			t.Stalled.add(keep, h.code, func() TimedHold { return timed(l.run.Stalled) })
 		default:
-			t.Held.add(keep, func() TimedHold {
+			t.Held.add(keep, h.code, func() TimedHold {
 				if releases == nil {
 					releases = l.releases()
 				}

@@ -37,6 +37,7 @@ func answers() map[string]answer {
 		lateRequest{}.kind().name:      answering[lateRequest],
 		queuesRequest{}.kind().name:    answering[queuesRequest],
 		seriesRequest{}.kind().name:    answering[seriesRequest],
+		censusRequest{}.kind().name:    answering[censusRequest],
 		idleRequest{}.kind().name:      answering[idleRequest],
 		answerRequest{}.kind().name:    answering[answerRequest],
 		followRequest{}.kind().name:    streaming[followRequest],

@@ -56,6 +56,31 @@ func (n *Node) Trouble(ctx context.Context, q TroubleQuery) (page TroublePage, e
 	return page, cmp.Or(err, n.dateHolds(ctx, page.Stalled.First), n.dateHolds(ctx, page.Quarantined.First))
 }
 
+// Troubles counts what needs an operator in the whole store.
+func (n *Node) Troubles(ctx context.Context) (all lineage.Troubles, err error) {
+	if err := authoriseStore(ctx, access.Read); err != nil {
+		return all, err
+	}
+	parts, err := everywhere(ctx, n, censusRequest{})
+	for _, part := range parts {
+		all.Add(part, +1)
+	}
+	return all, err
+}
+
+type censusRequest struct{}
+
+func (censusRequest) kind() kind { return kind{"census", true} }
+
+func (censusRequest) run(ctx context.Context, n *Node) (lineage.Troubles, error) {
+	if err := n.enter(ctx); err != nil {
+		return lineage.Troubles{}, err
+	}
+	defer n.leave()
+	err := n.completeCensus()
+	return n.census.total(), err
+}
+
 // dateHolds gives each the time of the record that raised it.
 func (n *Node) dateHolds(ctx context.Context, holds []lineage.TimedHold) error {
 	for i, h := range holds {

@@ -8,6 +8,7 @@ import (
 	"github.com/tarski/tarski/internal/app/access"
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/history"
+	"github.com/tarski/tarski/internal/journal"
 	"github.com/tarski/tarski/internal/node"
 	"github.com/tarski/tarski/internal/value"
 )
@@ -75,6 +76,9 @@ func gatherApprovals(v *visit, listing history.Listing, relations []string, tool
 		}
 		for _, relation := range relations {
 			found, err := v.facts(node.FactsQuery{Lineage: l.Name, Relation: relation, Limit: pageSize})
+			if journal.IsDeleted(err) {
+				break
+			}
 			if err != nil {
 				problem := diag.From(err).Masked()
 				page.Unreadable = append(page.Unreadable, node.Unreadable{Lineage: l.Name, Code: problem.Code, Detail: problem.Message})

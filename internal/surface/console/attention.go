@@ -1,54 +1,106 @@
 package console
 
 import (
-	"github.com/tarski/tarski/internal/history"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/lineage"
 	"github.com/tarski/tarski/internal/node"
+	"github.com/tarski/tarski/internal/queue"
+	"github.com/tarski/tarski/internal/record"
 )
 
 type attentionPage struct {
 	node.TroublePage
-	Total int
+	Tiles []tile
+	// Total adds up the tiles, and Here what is on this page.
+	Total, Here int
+	// Partial is true if the tiles count only this page's lineages, of more.
+	Partial bool
+	Paused  []queue.Status
+}
+
+// tile counts one kind of trouble. Link is empty if there is nowhere to see it.
+type tile struct {
+	Kind, Label, Link string
+	Count             int
 }
 
 func showAttention(v *visit) (any, error) {
 	const keep = 20
-	t, err := v.Node.Trouble(v.ctx(), node.TroubleQuery{Lineage: v.Query("lineage"), Cursor: v.Query("cursor"), Within: within, Keep: keep})
-	return attentionPage{t, t.Parked.Count + t.Blocked.Count + t.Held.Count + t.Stalled.Count + t.Quarantined.Count + len(t.Unreadable)}, err
-}
-
-type holdPage struct {
-	lineage.HoldView
-	Proof *proofView
-	// Releases is the start of what a waiver lets go, and More counts the rest.
-	Releases []lineage.Held
-	More     int
-}
-
-func showHold(v *visit) (any, error) {
-	const most = 500
-	hold, err := v.Node.Hold(v.ctx(), v.Query("lineage"), v.Query("id"))
+	name := v.Query("lineage")
+	t, err := v.Node.Trouble(v.ctx(), node.TroubleQuery{Lineage: name, Cursor: v.Query("cursor"), Within: within, Keep: keep})
 	if err != nil {
 		return nil, err
 	}
-	shown := min(len(hold.Releases), most)
-	page := holdPage{HoldView: hold, Releases: hold.Releases[:shown], More: len(hold.Releases) - shown}
-	if hold.Code == lineage.CodeViolated {
-		var listed history.Listed
-		if listed, err = v.lineage(hold.Lineage); err == nil {
-			page.Proof = v.proofBeside(hold.Lineage, hold.ID, listed.Head)
+	page := attentionPage{TroublePage: t, Tiles: tilesOf(t.Trouble), Partial: t.Cursor != "" || v.Query("cursor") != ""}
+	page.Here = sum(page.Tiles) + len(t.Unreadable)
+	if page.Partial {
+		if all, known := glance(v, v.Node.Troubles); known {
+			page.Tiles, page.Partial = tilesOfStore(all), false
 		}
 	}
-	return page, err
+	page.Total = sum(page.Tiles) + len(t.Unreadable)
+	if name == "" {
+		page.Paused = v.pausedQueues()
+	}
+	return page, v.checkChosen()
 }
 
-func waive(v *visit) (string, error) {
-	by, err := v.accountable()
-	if err != nil {
-		return "", err
+func tilesOf(t lineage.Trouble) []tile {
+	tiles := []tile{
+		{Kind: record.Parked.String(), Label: "Parked", Count: t.Parked.Count},
+		{Kind: record.Blocked.String(), Label: "Blocked", Count: t.Blocked.Count},
+		{Kind: "held", Label: "Held", Count: t.Held.Count},
+		{Kind: "stalled", Label: "Stalled runs", Count: t.Stalled.Count},
+		{Kind: "quarantined", Label: "Quarantined", Count: t.Quarantined.Count},
 	}
-	hold, err := v.Node.Waive(v.ctx(), v.Query("lineage"), v.Query("id"), v.field("shown"), by)
-	return "Waived. That released " + plural(len(hold.Releases), "intent") + ".", err
+	for i := range tiles {
+		tiles[i].Link = "#" + tiles[i].Kind
+	}
+	return tiles
+}
+
+func tilesOfStore(t lineage.Troubles) []tile {
+	return []tile{
+		{record.Parked.String(), "Parked", link("effects", "state", record.Parked.String()), t.Parked},
+		{record.Blocked.String(), "Blocked", link("effects", "state", record.Blocked.String()), t.Blocked},
+		{"held", "Held or stalled", "", t.Held},
+		{"quarantined", "Quarantined", "", t.Quarantined},
+	}
+}
+
+func sum(tiles []tile) (total int) {
+	for _, t := range tiles {
+		total += t.Count
+	}
+	return total
+}
+
+// glance asks all nodes for something that a page can do without: the principal may not see it, or
+// a node may have died, and the page must not wait for that node's lease to end.
+func glance[T any](v *visit, ask func(context.Context) (T, error)) (answer T, known bool) {
+	ctx, cancel := context.WithTimeout(v.ctx(), time.Second)
+	defer cancel()
+	if found, err := ask(ctx); err == nil {
+		return found, true
+	}
+	return answer, false
+}
+
+func (v *visit) pausedQueues() []queue.Status {
+	all, _ := glance(v, v.Node.Queues)
+	return slices.DeleteFunc(all, func(q queue.Status) bool { return !q.Paused })
+}
+
+// Unready says why this server takes no work, if it does not.
+func (v *visit) Unready() *diag.Error {
+	if err := v.Node.Ready(); err != nil {
+		return diag.From(err)
+	}
+	return nil
 }
 
 // goTo takes an effect, attempt or hold id, or the start of a lineage's name.

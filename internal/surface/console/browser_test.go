@@ -59,6 +59,7 @@ func (b *browser) do(method, address string, form url.Values) page {
 var (
 	hiddenField = regexp.MustCompile(`<input type="hidden" name="(\w+)" value="([^"]*)"`)
 	anchor      = regexp.MustCompile(`<a [^>]*href="([^"#][^"]*)"`)
+	tag         = regexp.MustCompile(`<[^>]*>`)
 	postForm    = regexp.MustCompile(`<form id="([a-z]+)[^"]*"[^>]* method="post"`)
 )
 

@@ -46,7 +46,7 @@ func pages() []page {
 		{name: "effects", section: "effects", show: showEffects},
 		{name: "effect", section: "effects", show: showEffect, act: changeEffect},
 		{name: "hold", section: home, show: showHold, act: waive},
-		{name: "restore", section: home, show: showRestore, act: endRestore},
+		{name: "restore", section: home, show: showRestore, act: endRestore, still: true},
 		{name: "approvals", section: "approvals", show: showApprovals, act: decide},
 		{name: "queues", section: "queues", show: showQueues},
 		{name: "queue", section: "queues", show: showQueue, act: controlQueue},

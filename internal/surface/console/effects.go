@@ -3,12 +3,15 @@ package console
 import (
 	"cmp"
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
+	"github.com/tarski/tarski/internal/app/access"
 	"github.com/tarski/tarski/internal/lineage"
 	"github.com/tarski/tarski/internal/node"
+	"github.com/tarski/tarski/internal/queue"
 	"github.com/tarski/tarski/internal/record"
 )
 
@@ -16,14 +19,24 @@ type effectsPage struct {
 	node.EffectsPage
 	State  string
 	States []string
+	// Commands change all that is selected, on this page or not.
+	Commands []command
 }
 
 func showEffects(v *visit) (any, error) {
 	page := effectsPage{State: cmp.Or(v.Query("state"), "open"), States: append([]string{"open"}, record.StateNames[:]...)}
-	s := node.Selection{Lineage: v.Query("lineage"), State: page.State, Within: within}
+	s := node.Selection{Lineage: v.Query("lineage"), State: page.State, Code: v.Query("code"), Within: within}
+	if s.State == record.Parked.String() {
+		s.Within = 0 // one that is parked must not be lost among thousands of lineages that are only blocked
+	}
 	var err error
-	page.EffectsPage, err = v.Node.Effects(v.ctx(), s, v.Query("cursor"), pageSize)
-	return page, err
+	if page.EffectsPage, err = v.Node.Effects(v.ctx(), s, v.Query("cursor"), pageSize); err != nil {
+		return nil, err
+	}
+	if len(page.Effects) > 0 && v.May(access.Operate, s.Lineage) {
+		page.Commands = commandsFor(s.State, s.Code, s.Lineage)
+	}
+	return page, v.checkChosen()
 }
 
 type effectPage struct {
@@ -36,6 +49,8 @@ type effectPage struct {
 	Proof   *proofView
 	// Called is true if a workflow or a caller asked for it, and waits for its result.
 	Called bool
+	// Paused is true if it waits in a queue that is, and Restoring while a restore has not ended.
+	Paused, Restoring bool
 }
 
 // Can reports whether to offer a change. The node decides whether it is made.
@@ -43,7 +58,7 @@ func (p effectPage) Can(change string) bool {
 	parked, blocked := p.View.State == record.Parked.String(), p.View.State == record.Blocked.String()
 	switch lineage.Action(change) {
 	case lineage.Unblock:
-		return blocked
+		return blocked && (!p.Restoring || p.View.Code != lineage.CodeRestored)
 	case lineage.Retry:
 		return p.View.State == record.Failed.String() && !p.Called
 	case lineage.Cancel:
@@ -57,10 +72,13 @@ type message struct {
 	Line    string
 	Headers []member
 	Body    []byte
+	// Encoded is true if the body is not text, and is given in base64.
+	Encoded bool
 }
 
 func messageOf(line string, object gjson.Result) *message {
 	m := &message{Line: clip(line, maxShown), Body: []byte(cmp.Or(object.Get("body").String(), object.Get("body_base64").String()))}
+	m.Encoded = object.Get("body_base64").Exists()
 	for name, value := range object.Get("headers").ForEach {
 		m.Headers = append(m.Headers, member{name.String(), clip(value.String(), 1000)})
 	}
@@ -108,6 +126,10 @@ func showEffect(v *visit) (any, error) {
 	}
 	for _, entry := range found.Records[page.Earlier:] {
 		page.Events = append(page.Events, eventOf(entry))
+	}
+	page.Restoring = v.Restoring()
+	if found.State == record.Queued.String() {
+		page.Paused = slices.ContainsFunc(v.pausedQueues(), func(q queue.Status) bool { return q.Name == found.Queue })
 	}
 	if !page.Called {
 		page.Proof = v.proofBeside(found.Lineage, found.ID, found.Head)

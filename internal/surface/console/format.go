@@ -40,12 +40,16 @@ type member struct{ Name, Value string }
 func members(object []byte) (all []member) {
 	const most = 12
 	gjson.ParseBytes(object).ForEach(func(name, value gjson.Result) bool {
+		if len(all) == most {
+			all = append(all, member{"and more", "…"})
+			return false
+		}
 		text := value.Raw
 		if value.Type == gjson.String && value.Str != "" {
 			text = value.Str
 		}
 		all = append(all, member{clip(name.String(), 60), clip(text, 160)})
-		return len(all) < most
+		return true
 	})
 	return all
 }
@@ -61,6 +65,14 @@ func ago(t time.Time) string {
 		return "in " + span(-d)
 	}
 	return span(d) + " ago"
+}
+
+// atLeast dates what began at some time up to t. If t is recent that says nothing.
+func atLeast(t time.Time) string {
+	if d := time.Since(t); d >= time.Minute {
+		return "for at least " + span(d)
+	}
+	return ""
 }
 
 func span(d time.Duration) string {

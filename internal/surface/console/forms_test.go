@@ -1,6 +1,7 @@
 package console_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -120,8 +121,14 @@ func TestARestoreIsAnnouncedUntilItIsEnded(t *testing.T) {
 	d := newDesk(t, func(s journal.Store) { must(t, history.MarkRestored(t.Context(), s, time.Now(), time.Now())) })
 	d.append("main", "requested", "o", succeeds, succeeds)
 	b := d.signedIn(adminToken)
-	b.get("").want(200, banner).follow("effect?").want(200, "may already have happened").submit("resolve", "outcome", "succeeded", "reason", "it went out").want(200)
-	b.get("queues").want(200, banner).follow("restore").submit("end", "reason", "all is redelivered").want(200, "No restore is pending")
+	p := b.get("").want(200, banner).follow("effect?").want(200, "may already have happened")
+	if slices.Contains(p.forms(), "unblock") {
+		t.Error("an unblock is offered, which would be refused")
+	}
+	p.submit("resolve", "outcome", "succeeded", "reason", "it went out").want(200)
+	p = b.get("queues").want(200, banner).follow("restore").want(200, "knows nothing of what happened from 2", "<b>1</b> Blocked")
+	p = p.submit("end", "reason", "all is redelivered").want(200, "admin ended the restore", "<b>1</b> Blocked", "tarski effects unblock --code store.restored")
+	p.follow("state=blocked").follow("effect?").form("unblock")
 	if d.rest(); strings.Contains(b.get("").body, banner) || d.sent.Load() != 0 {
 		t.Error("the banner is still there, or a write went out")
 	}

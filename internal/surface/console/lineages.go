@@ -28,6 +28,14 @@ func (v *visit) lineage(name string) (history.Listed, error) {
 	return found.Lineages[0], nil
 }
 
+// checkChosen fails if the page is about a lineage that there is not, so that a slip is not told that all is well.
+func (v *visit) checkChosen() (err error) {
+	if name := v.Query("lineage"); name != "" {
+		_, err = v.lineage(name)
+	}
+	return err
+}
+
 type timeline struct {
 	history.Listed
 	// Entries are the newest first.

@@ -140,7 +140,10 @@ func TestListsArePagedAndSearched(t *testing.T) {
 		_, err := d.node.Append(t.Context(), fmt.Sprint("t:", i), "test", []lineage.Observation{{Kind: "requested", Payload: []byte(`{"order": "o", "cents": 201}`)}})
 		must(t, err)
 	}
-	b.get("").want(200, "<b>99+</b> Held").follow("cursor=").want(200, "<b>1</b> Held", "t:99")
+	d.append("z", "requested", "last", parks)
+	p := b.get("").want(200, "(161) Attention", "<b>1</b> Parked", "<b>100</b> Held")
+	p.follow("cursor=").want(200, "<b>100</b> Held", "t:99")
+	p.follow("state=reconcile_required").want(200, "last0")
 	if rows := walk("lineages?prefix=t:", `<tr id="[^"]*`, "cursor="); len(rows) != 100 {
 		t.Errorf("%d lineages are listed", len(rows))
 	}

@@ -15,7 +15,7 @@ import (
 // templates has each page with the layout and the shared parts, by name.
 var templates = sync.OnceValue(func() map[string]*template.Template {
 	shared := template.Must(template.New("").Funcs(template.FuncMap{
-		"link": link, "ago": ago, "stamp": stamp, "pretty": pretty, "members": members, "clip": clip, "count": count, "plural": plural,
+		"link": link, "ago": ago, "atLeast": atLeast, "stamp": stamp, "pretty": pretty, "members": members, "clip": clip, "count": count, "plural": plural,
 		"words": words, "digest": digest, "list": func(items ...any) []any { return items },
 		"causeOf": causeOf, "holdCause": holdCause, "stateName": stateName,
 	}).ParseFS(files, "templates/shared/*.html"))
@@ -45,7 +45,7 @@ func (v *visit) write(status int, name string) error {
 	}
 	v.w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	v.w.WriteHeader(status)
-	_, _ = out.WriteTo(v.w) // the browser may have gone
+	_, _ = v.w.Write(exposed(out.Bytes())) // the browser may have gone
 	return nil
 }
 

@@ -1,12 +1,27 @@
 package console
 
-import "github.com/tarski/tarski/internal/app/access"
+import (
+	"github.com/tarski/tarski/internal/app/access"
+	"github.com/tarski/tarski/internal/lineage"
+	"github.com/tarski/tarski/internal/node"
+	"github.com/tarski/tarski/internal/record"
+)
 
 // Restoring reports whether to warn that the store was restored, and blocks what it admits.
 func (v *visit) Restoring() bool { return v.May(access.Read, "") && v.Node.RestorePending() }
 
-func showRestore(v *visit) (any, error) {
-	return struct{}{}, v.Principal.Check(access.Need{Verb: access.Read})
+type restorePage struct {
+	node.Restoration
+	Commands []command
+}
+
+func showRestore(v *visit) (_ any, err error) {
+	var page restorePage
+	page.Restoration, err = v.Node.Restoration(v.ctx())
+	if !page.Pending && page.Blocked > 0 && v.May(access.Operate, "") {
+		page.Commands = commandsFor(record.Blocked.String(), lineage.CodeRestored, "")
+	}
+	return page, err
 }
 
 func endRestore(v *visit) (string, error) {

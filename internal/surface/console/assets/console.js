@@ -12,7 +12,7 @@ const light = /** @type {HTMLElement} */ (document.getElementById("live"));
  * @param {Element} fresh
  */
 function morph(old, fresh) {
-  // What the operator has typed, chosen or opened is theirs.
+  // What the operator has typed, chosen or opened is theirs. A hidden field that makes a form count once is kept too.
   if (old.matches("[data-keep], input:not([type=hidden]), textarea, select")) return;
   for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
     const value = fresh.getAttribute(name);
