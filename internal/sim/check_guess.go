@@ -10,7 +10,7 @@ func checkNoGuess(w *world) {
 		case e == nil || e.route == nil:
 		case e.State == record.Succeeded && !w.provider.done(e.errand):
 			w.violate(truthful, "%s is on record as succeeded, and never happened", e.id)
-		case e.State == record.Failed && e.route.class != read && w.provider.done(e.errand):
+		case e.State == record.Failed && e.class != read && w.provider.done(e.errand):
 			w.violate(truthful, "%s is on record as failed (%s), and has happened", e.id, e.Code)
 		}
 	}

@@ -124,7 +124,7 @@ func (w *world) cancelRun(name string) {
 // cancelOrphans ends the runs that began under the version that has gone for good. The others must go on by themselves.
 func (w *world) cancelOrphans() {
 	for _, name := range w.runs {
-		if l := w.disk.log(name); l.run == record.KindRunStalled && l.effects[0].route.name != firstStep[w.version] {
+		if l := w.disk.log(name); l.run == record.KindRunStalled && l.effects[0].name != firstStep[w.version] {
 			w.cancelRun(name)
 		}
 	}
