@@ -77,8 +77,8 @@ func (l *limiter) order(r *request) {
 const heldUp = 20*time.Millisecond + interval/4 + longestDial
 
 func (l *limiter) rate() {
-	// In a bubble the clock has no monotonic reading, so a jump back makes a stalled start look fresh.
-	if time.Since(l.clock.wentBack) < underWay {
+	// In a bubble the clock has no monotonic reading, so a jump upsets the pacing of stalled starts.
+	if time.Since(l.clock.jumped) < underWay {
 		return
 	}
 	now := l.clock.felt()

@@ -4,7 +4,7 @@ import "time"
 
 // clock is the wall clock that nodes read. It jumps; the bubble's own, by which they sleep, does not.
 type clock struct {
-	began, wentBack time.Time
+	began, jumped time.Time
 	// ahead and back add up the jumps each way, and frozen the time for which nodes have stood still.
 	ahead, back, frozen time.Duration
 }

@@ -119,7 +119,7 @@ func (p *process) freeze(length time.Duration) {
 
 // linger may freeze a node of a cluster at the worst moment: past its lease, with a commit on its way.
 func (p *process) linger() {
-	if p.nodes > 1 && !p.calm && !p.dead() && p.chance(0.005) {
+	if p.nodes > 1 && !p.calm && !p.dead() && p.chance(0.015) {
 		p.freeze(lease + p.upTo(lease/2))
 	}
 }

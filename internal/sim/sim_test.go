@@ -18,7 +18,7 @@ var (
 	crashAt     = flag.Int("crash-at", 0, "have TestOneSeed play the seed's short run, with a crash at this step")
 	short       = flag.Int("short-runs", 2, "how many runs TestACrashAtEveryStep goes through")
 	maxFailures = flag.Int("failures", 1, "how many failing seeds end TestSeeds")
-	twice       = flag.Int("twice", 20, "how many seeds TestASeedRepeatsExactly plays")
+	twice       = flag.Int("twice", 12, "how many seeds TestASeedRepeatsExactly plays")
 )
 
 // holds fails the test if a run broke a promise, and says how to see it again.
@@ -147,7 +147,7 @@ func TestASeedRepeatsExactly(t *testing.T) {
 		workers.Go(func() {
 			for i := range *twice {
 				i = []int{i, *twice - 1 - i}[side]
-				sums[side][i] = w.play(sim.Plan{Seed: *seed + uint64(i), Digest: true}).Sum
+				sums[side][i] = w.play(sim.Plan{Seed: *seed + uint64(i), Cluster: i%6 == 5, Digest: true}).Sum
 			}
 		})
 	}

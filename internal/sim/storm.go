@@ -26,10 +26,10 @@ func (w *world) upheave(f Fault, p *process) {
 		w.disk.fullUntil = time.Now().Add(w.upTo(time.Second))
 	case ClockForward:
 		w.inject(f)
-		w.clock.ahead += length
+		w.clock.ahead, w.clock.jumped = w.clock.ahead+length, time.Now()
 	case ClockBack:
 		w.inject(f)
-		w.clock.back, w.clock.wentBack = w.clock.back+length, time.Now()
+		w.clock.back, w.clock.jumped = w.clock.back+length, time.Now()
 	case Freeze:
 		p.freeze(length)
 	case CutOff:
