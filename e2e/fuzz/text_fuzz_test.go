@@ -176,7 +176,7 @@ func FuzzSchema(f *testing.F) {
 
 // A plugin's problems each have a code and a place.
 func FuzzPlugin(f *testing.F) {
-	f.Add("[[mappers]]\nkind = 'paid'\nrelation = 'paid'\ncolumns = { n = 'n' }\n"+
+	f.Add("[[mappers]]\nkind = 'paid'\nrelation = 'paid'\ncolumns = { n = 'response.json.n' }\n"+
 		"[capabilities.intents.'intent.pay']\ncapability = 'http.fetch'\nresource = 'pay'\nreceipt_kind = 'paid'\nreceipt_schema = 'schemas/s.json'\n"+
 		"request = { method = 'POST', path = '/$n' }\n", `{"type":"object"}`)
 	f.Fuzz(func(t *testing.T, plugin, schema string) {

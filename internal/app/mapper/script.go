@@ -62,8 +62,7 @@ func compile(source diag.Source) (*starlark.Function, diag.List) {
 	invalid := func(pos syntax.Position, message string) *diag.Error {
 		return source.Errorf(int(pos.Line), int(pos.Col), "mapper.script.invalid", "%s", message)
 	}
-	options := &syntax.FileOptions{Set: true, While: true, TopLevelControl: true}
-	globals, err := starlark.ExecFileOptions(options, newThread(baseSteps), source.Name, source.Text, predeclared)
+	globals, err := runTopLevel(source)
 	if all, ok := errors.AsType[resolve.ErrorList](err); ok {
 		var problems diag.List
 		for _, e := range all {
@@ -82,6 +81,21 @@ func compile(source diag.Source) (*starlark.Function, diag.List) {
 		return nil, diag.List{invalid(syntax.Position{Line: 1, Col: 1}, "the script must define map(obs)")}
 	}
 	return entry, nil
+}
+
+func runTopLevel(source diag.Source) (starlark.StringDict, error) {
+	file, err := (&syntax.FileOptions{Set: true, While: true, TopLevelControl: true}).Parse(source.Name, source.Text, 0)
+	if err != nil {
+		return nil, err
+	}
+	meter(file)
+	program, err := starlark.FileProgram(file, predeclared.Has)
+	if err != nil {
+		return nil, err
+	}
+	globals, err := program.Init(newThread(baseSteps), predeclared)
+	globals.Freeze()
+	return globals, err
 }
 
 // failedAt returns the innermost place in the script that was running.
@@ -109,6 +123,8 @@ func (r *run) runScript(m *mapper, slots []found) *diag.Error {
 		return obs.unreadable
 	case err != nil && thread.Steps >= steps:
 		return refuse(m.pos, "mapper.script.steps", "%s: stopped after %d steps", failedAt(err), steps)
+	case errors.Is(err, errGrowth):
+		return refuse(m.pos, "mapper.script.memory", "%s: %s", failedAt(err), errGrowth)
 	case err != nil:
 		return refuse(m.pos, "mapper.script.failed", "%s: %s", failedAt(err), printable(err.Error(), 300))
 	case result == starlark.None:

@@ -23,6 +23,10 @@ var predeclared = starlark.StringDict{
 		"decode": starlark.NewBuiltin("json.decode", decodeJSON),
 		"encode": starlarkjson.Module.Members["encode"],
 	}},
+
+	meterOperand: hook(meterOperand, meteredOperand),
+	meterAddend:  hook(meterAddend, meteredAddend),
+	meterCallee:  hook(meterCallee, meteredCallee),
 }
 
 // scriptRow is the value of row("relation", column = value, ...).

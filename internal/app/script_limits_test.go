@@ -1,0 +1,38 @@
+package app_test
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestAScriptIsStoppedBeforeItBuildsTooMuch(t *testing.T) {
+	for _, body := range []string{
+		`"x" * n`, `n * [0]`, `(0,) * (n * n)`, "s = [b'x']\n  s[0] *= n", `list(range(n))`, `max(range(n))`, `print(*range(n))`,
+		`("x" * 99999).replace("x", "y" * 99999)`, `("x" * 99999).join([""] * 99999)`, `"".join(["x" * 99999] * 99999)`,
+		"for i in range(n): n = n * n",
+	} {
+		if got := outcome(scripted(t, "n = obs.payload\n  "+body), observed("1000000000")); got != "mapper.script.memory" {
+			t.Errorf("%s: got %q", body, got)
+		}
+	}
+}
+
+func TestCountingWhatAScriptBuildsChangesNoResult(t *testing.T) {
+	for body, want := range map[string]string{
+		"a = [1]\n  b = a\n  a += [2]\n  a.extend((3,))\n  v = b":                             "[1, 2, 3]",
+		`v = (2 * 3 + 1.5, 2 * "ab" + "c" * -1, [0] * 2 + [1], (1 << 70) * (1 << 70) >> 139)`: `(7.5, \"abab\", [0, 0, 1], 2)`,
+		`v = "-".join(["a", "b"]).replace("-", "++", 1)`:                                      "a++b",
+		"for v in range(1 << 60): break":                                                      "0",
+		`v = (5 in range(1 << 60), list(range(1, 3)))`:                                        "(True, [1, 2])",
+		"def join(x): return x + x\n  v = join(2)":                                            "4",
+		"v = 0\n  for i in range(80000): v += i * 1":                                          "3199960000", // within the steps only if counting takes none
+		"s = ''\n  for i in range(30000): s = str(i % 10) + s\n  v = len(s)":                  "30000",
+	} {
+		if got := outcome(scripted(t, body+"\n  return [row('r', s = str(v), n = 1)]"), observed("1")); got != `r("`+want+`", 1)` {
+			t.Errorf("%s: got %s", body, got)
+		}
+	}
+	if _, err := scripted(t, "return 1 + obs.kind").Map(observed("1")); err == nil || !strings.Contains(err.Error(), "m.star:3:12: unknown binary op: int + string") {
+		t.Error(err)
+	}
+}
