@@ -83,6 +83,10 @@ func padded(kind string) func(n int) string {
 	return func(n int) string { return observation(kind, fields{"n": 1, "pad": strings.Repeat("x", n)}) }
 }
 
+func megabytes(n int) string { return strings.Repeat(padded("other")(mib-kib)+"\n", n) }
+
+func subtractions(n int) string { return "def map(obs): return 1" + strings.Repeat("-1", n) }
+
 func comment(sign string) func(n int) string {
 	return func(n int) string { return sign + strings.Repeat("x", n) }
 }
@@ -96,7 +100,11 @@ func deriving(rule string) func(*app, int) []string {
 
 var limits = []limit{
 	{name: "manifest", under: mib - kib, over: 20 * mib, code: "app.too_large", try: writing("tarski.toml", comment("#"), "check")},
-	{name: "manifest nesting", under: 0, over: 500_000, code: "manifest.", try: writing("tarski.toml", func(n int) string { return "plugins = " + nested("[", "[]", "]", n) }, "check")},
+	{name: "manifest nesting", under: 0, over: 500_000, code: "manifest.syntax", try: writing("tarski.toml", func(n int) string { return "plugins = " + nested("[", "[]", "]", n) }, "check")},
+	{name: "manifest key path", under: 0, over: 500_000, code: "app.too_large", try: writing("tarski.toml", func(n int) string { return strings.Repeat("a.", n) + "app_id = 'a'" }, "check")},
+	{name: "manifest keys", under: 29_990, over: 90_000, code: "app.too_large", large: true, try: writing("tarski.toml", func(n int) string {
+		return "[[mappers]]\nkind = 'k'\nrelation = 'r'\ncolumns.n = 'n'\n[mappers.where]\n" + numbered("k%d=1", "\n", n)
+	}, "check")},
 	{name: "app files", under: 16*mib - kib, over: 100 * mib, code: "app.too_large", try: rules(comment("--")), large: true},
 	{name: "folder depth", under: 14, over: 200, code: "app.too_large", try: func(a *app, n int) []string {
 		return writing("ontology/"+strings.Repeat("d/", n)+"c.dh", comment("--"), "check")(a, 0)
@@ -117,7 +125,7 @@ var limits = []limit{
 	})},
 	{name: "recursion", under: 1_900_000, over: 1 << 60, code: "rules.eval.runaway", large: true, memory: 768,
 		try: deriving("relation d(n: int)\nrule d(0) :- r(_).\nrule d(i + 1) :- d(i), r(n), i < n.")},
-	{name: "built text", under: 23, over: 60, code: "rules.", large: true, memory: 768,
+	{name: "built text", under: 23, over: 60, code: "rules.eval.", large: true, memory: 768,
 		try: deriving(`relation d(i: int, s: text) rule d(0, "x") :- r(_). rule d(i + 1, concat(s, s)) :- d(i, s), r(n), i < n.`)},
 	{name: "lineage name", under: 200, over: 100_000, code: "lineage.name.invalid", try: func(a *app, n int) []string {
 		return append(appending(padded("one"))(a, 0), "--lineage", strings.Repeat("a", n))
@@ -129,10 +137,10 @@ var limits = []limit{
 	{name: "nesting for a script", under: 63, over: 9_000, code: "mapper.payload.too_large", try: appending(func(n int) string {
 		return `{"kind":"script","payload":{"n":1,"deep":` + nested("[", "", "]", n) + "}}"
 	})},
-	{name: "append bytes", under: 256*mib - kib, over: 600 * mib, code: "request.too_large", try: appending(padded("other")), large: true, memory: 3072, seconds: 60},
+	{name: "append bytes", under: 255, over: 600, code: "request.too_large", try: appending(megabytes), large: true, memory: 3072, seconds: 60},
 	{name: "append count", under: 2_000_000, over: 10_000_000, code: "request.too_large", large: true, memory: 3072, seconds: 90,
 		try: appending(func(n int) string { return strings.Repeat(`{"kind":"other"}`+"\n", n) })},
-	{name: "rows of an observation", under: 1_000_000, over: 5_000_000, code: "mapper.", large: true, memory: 1536, try: appending(func(n int) string {
+	{name: "rows of an observation", under: 1_000_000, over: 5_000_000, code: "mapper.output.too_large", large: true, memory: 1536, try: appending(func(n int) string {
 		return `{"kind":"each","payload":{"all":[` + numbered(`{"n":%d}`, ",", n) + "]}}"
 	})},
 	{name: "script steps", under: 100_000, over: 1 << 60, code: "mapper.script.steps", try: scripting("for i in range(n): pass")},
@@ -140,12 +148,16 @@ var limits = []limit{
 	{name: "script list", under: 1000, over: 1_000_000_000, code: "mapper.script.memory", try: scripting("s = [0] * n")},
 	{name: "script range", under: 4_000_000, over: 1 << 40, code: "mapper.script.memory", try: scripting("s = enumerate(range(n))"), large: true, memory: 768},
 	{name: "script doubling", under: 27, over: 60, code: "mapper.script.memory", try: scripting("s = 'x'\n  for i in range(n): s += s"), large: true, memory: 1024},
-	{name: "script nesting", under: 100, over: 1_000_000, code: "mapper.script.invalid", try: writing("mappings/m.star", func(n int) string {
+	{name: "script nesting", under: 50, over: 1_000_000, code: "mapper.script.invalid", try: writing("mappings/m.star", func(n int) string {
 		return "def map(obs): return " + nested("(", "[]", ")", n)
 	}, "check")},
-	{name: "fixture", under: 64*mib - kib, over: 300 * mib, code: "fixture.too_large", large: true, memory: 1024,
-		try: writing("fixtures/f.jsonl", padded("other"), "verify", "--update")},
-	{name: "fixture nesting", under: 60, over: 1_000_000, code: "fixture.", try: writing("fixtures/f.jsonl", func(n int) string {
+	{name: "script expression", under: 9_900, over: 400_000, code: "mapper.script.invalid", try: writing("mappings/m.star", subtractions, "check")},
+	{name: "script size", under: 2_000_000, over: 7_000_000, code: "mapper.script.invalid", large: true, memory: 1024, try: writing("mappings/m.star", func(n int) string {
+		return "def map(obs): return [" + strings.Repeat("1,", n) + "]"
+	}, "check")},
+	{name: "fixture", under: 63, over: 300, code: "fixture.too_large", large: true, memory: 1024,
+		try: writing("fixtures/f.jsonl", megabytes, "verify", "--update")},
+	{name: "fixture nesting", under: 60, over: 1_000_000, code: "fixture.invalid", try: writing("fixtures/f.jsonl", func(n int) string {
 		return `{"kind":"other","payload":` + nested("[", "", "]", n) + "}"
 	}, "verify", "--update")},
 	{name: "fixture time", under: 100_000, over: 1_000_000_000, code: "fixture.too_long", large: true, memory: 768, try: func(a *app, n int) []string {
@@ -168,20 +180,23 @@ func TestEachLimitAdmitsWhatIsUnderAndRefusesWhatIsFarOver(t *testing.T) {
 				t.Skip("needs -large-limits")
 			}
 			l.capped(t, l.under).exits(fine)
-			if over := l.capped(t, l.over).says(l.code); over.status() == fine || len(over.output()) > 16*kib {
+			if over := l.capped(t, l.over).says(l.code); over.status() == fine || len(over.output()) > 16*kib || strings.Contains(over.output(), "goroutine ") {
 				t.Errorf("status %d, and %d bytes of output", over.status(), len(over.output()))
 			}
 		})
 	}
 }
 
-// capped runs a command that the kernel ends if it takes too much memory or processor time.
+// startCapped starts a command that the kernel ends if it takes too many MiB or seconds of processor time.
+func (a *app) startCapped(memory, seconds int, command ...string) *process {
+	caps := fmt.Sprintf(`ulimit -t %d && ulimit -d %d && exec "$@"`, seconds, memory*kib)
+	return startProcess(a.t, a.dir, append(a.env, "GOMAXPROCS=2"), "", "sh", append([]string{"-c", caps, "sh", binary}, command...)...)
+}
+
 func (l limit) capped(t *testing.T, n int) *process {
 	t.Helper()
 	a := limitsApp(t, "pass")
-	command := l.try(a, n)
-	caps := fmt.Sprintf(`ulimit -t %d && ulimit -d %d && exec "$@"`, cmp.Or(l.seconds, 20), cmp.Or(l.memory, 384)*kib)
-	p := startProcess(t, a.dir, append(a.env, "GOMAXPROCS=2"), "", "sh", append([]string{"-c", caps, "sh", binary}, command...)...)
+	p := a.startCapped(cmp.Or(l.memory, 384), cmp.Or(l.seconds, 20), l.try(a, n)...)
 	t.Logf("%d: status %d in %v", n, p.status(), p.cmd.ProcessState.UserTime()+p.cmd.ProcessState.SystemTime())
 	return p
 }

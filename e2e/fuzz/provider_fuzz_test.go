@@ -142,12 +142,11 @@ func FuzzModelAnswer(f *testing.F) {
 
 // callRemote fails unless a call gives JSON or a problem with a code, and neither has the credential.
 func callRemote(t *testing.T, tool, input string, reply func(*http.Request, string) string) {
-	w := newSite(t, network(reply)).do("POST", "/v1/tools/"+tool+"/invoke-transient", "", nil, `{"input":`+input+`}`, 50*brief)
+	w := newSite(t, network(reply)).do("POST", "/v1/tools/"+tool+"/invoke-transient", "", nil, `{"input":`+input+`}`, time.Minute)
 	answer := gjson.Parse(w.Body.String())
 	if hides(t, answer.Raw, ""); !json.Valid(w.Body.Bytes()) || answer.Get("code").Str == "internal" || answer.Get("output").Exists() == answer.Get("code").Exists() {
 		t.Fatalf("%d %s", w.Code, w.Body)
 	}
-	t.Log(answer)
 }
 
 func rpcReply(request, members string) string {

@@ -75,6 +75,12 @@ func FuzzQuantities(f *testing.F) {
 	})
 }
 
+func TestAStrayCharacterInAManifestIsNamed(t *testing.T) {
+	if _, err := manifest.Parse(diag.Source{Text: "app_id =\u00a0'a'"}); err == nil || !strings.Contains(err.Message, "U+00A0") {
+		t.Error(err)
+	}
+}
+
 // A schedule's times go forward with none skipped, and its glob matches as path.Match does.
 func FuzzSchedule(f *testing.F) {
 	f.Add("30 2 * * MON-FRI", uint8(1), uint32(1_900_000_000), "shop:*", "shop:a")
@@ -189,7 +195,6 @@ func FuzzPlugin(f *testing.F) {
 		if err != nil && !listed || slices.ContainsFunc(problems, func(e *diag.Error) bool { return e.Code == "" || e.Pos.File == "" }) {
 			t.Fatal(err)
 		}
-		t.Log(err)
 	})
 }
 

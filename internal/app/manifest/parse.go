@@ -4,6 +4,7 @@ package manifest
 
 import (
 	"errors"
+	"fmt"
 	"sort"
 	"strings"
 	"unicode/utf8"
@@ -23,13 +24,16 @@ type File struct {
 	problems   diag.List
 }
 
-// Parse reads TOML. It fails only if the text is not TOML.
+// Parse reads TOML. It fails only if the text is not TOML, or has too many keys.
 func Parse(source diag.Source) (*File, *diag.Error) {
 	f := &File{source: source, lineStarts: []int{0}}
 	for i := range len(source.Text) {
 		if source.Text[i] == '\n' {
 			f.lineStarts = append(f.lineStarts, i+1)
 		}
+	}
+	if offset, over := tooLarge(source.Text); over {
+		return nil, f.place(diag.New("app.too_large", "a manifest may have %d keys and tables, nested %d deep", maxKeys, maxDepth).WithClass(diag.TooLarge), offset)
 	}
 	values := map[string]any{}
 	if err := toml.Unmarshal([]byte(source.Text), &values); err != nil {
@@ -38,11 +42,42 @@ func Parse(source diag.Source) (*File, *diag.Error) {
 			line, column := bad.Position()
 			offset = min(f.lineStarts[min(line, len(f.lineStarts))-1]+column-1, len(source.Text))
 		}
-		return nil, f.place(diag.New("manifest.syntax", "%s", strings.TrimPrefix(err.Error(), "toml: ")), offset)
+		// The library names a character by its first byte, so a pasted no-break space would read as Â.
+		message, rest := strings.TrimPrefix(err.Error(), "toml: "), source.Text[offset:]
+		if r, size := utf8.DecodeRuneInString(rest); size > 1 {
+			message = strings.Replace(message, fmt.Sprintf("%#U", rest[0]), fmt.Sprintf("%#U", r), 1)
+		}
+		return nil, f.place(diag.New("manifest.syntax", "%s", message), offset)
 	}
 	f.Root = f.grow(nil, "", values)
 	f.locate()
 	return f, nil
+}
+
+// The decoder compares each key with all those before it in its table, and recurses on each dot.
+const maxKeys, maxDepth = 30_000, 1000
+
+// tooLarge finds the first key that is past a limit. It leaves syntax to the decoder.
+func tooLarge(text string) (offset int, over bool) {
+	count := 0
+	var visit func(n *unstable.Node, depth int)
+	visit = func(n *unstable.Node, depth int) {
+		if n.Kind == unstable.KeyValue || n.Kind == unstable.Table || n.Kind == unstable.ArrayTable {
+			count++
+			for names := n.Key(); !over && names.Next(); {
+				depth++
+				offset, over = int(names.Node().Raw.Offset), count > maxKeys || depth > maxDepth
+			}
+		}
+		for children := n.Children(); !over && children.Next(); {
+			visit(children.Node(), depth)
+		}
+	}
+	var parser unstable.Parser
+	for parser.Reset([]byte(text)); !over && parser.NextExpression(); {
+		visit(parser.Expression(), 0)
+	}
+	return offset, over
 }
 
 // Problems returns what was wrong with the keys that were read, and an error for each that was not.

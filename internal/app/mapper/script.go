@@ -1,6 +1,7 @@
 package mapper
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -21,6 +22,9 @@ import (
 const (
 	baseSteps    = 1_000_000
 	stepsPerByte = 10
+
+	maxScriptBytes = 4 << 20
+	maxScriptDepth = 10_000
 )
 
 // script is a Starlark file whose top level has run. Its globals are frozen.
@@ -74,7 +78,7 @@ func compile(source diag.Source) (*starlark.Function, diag.List) {
 		return nil, diag.List{invalid(e.Pos, e.Msg)}
 	}
 	if err != nil {
-		return nil, diag.List{invalid(failedAt(err), err.Error())}
+		return nil, diag.List{invalid(cmp.Or(failedAt(err), syntax.Position{Line: 1, Col: 1}), err.Error())}
 	}
 	entry, ok := globals["map"].(*starlark.Function)
 	if !ok || entry.NumParams() != 1 {
@@ -84,9 +88,15 @@ func compile(source diag.Source) (*starlark.Function, diag.List) {
 }
 
 func runTopLevel(source diag.Source) (starlark.StringDict, error) {
+	if len(source.Text) > maxScriptBytes {
+		return nil, fmt.Errorf("a script may have %d MiB", maxScriptBytes>>20)
+	}
 	file, err := (&syntax.FileOptions{Set: true, While: true, TopLevelControl: true}).Parse(source.Name, source.Text, 0)
 	if err != nil {
 		return nil, err
+	}
+	if tooDeep(file) {
+		return nil, fmt.Errorf("a chain of operators, calls or branches may be %d long", maxScriptDepth)
 	}
 	meter(file)
 	program, err := starlark.FileProgram(file, predeclared.Has)
@@ -96,6 +106,20 @@ func runTopLevel(source diag.Source) (starlark.StringDict, error) {
 	globals, err := program.Init(newThread(baseSteps), predeclared)
 	globals.Freeze()
 	return globals, err
+}
+
+// tooDeep guards the compiler's stack. The parser bounds brackets, but not a - b - c and its like.
+func tooDeep(file *syntax.File) (over bool) {
+	depth := 0
+	syntax.Walk(file, func(n syntax.Node) bool {
+		if n == nil {
+			depth--
+		} else if over = over || depth == maxScriptDepth; !over {
+			depth++
+		}
+		return !over
+	})
+	return over
 }
 
 // failedAt returns the innermost place in the script that was running.
