@@ -88,7 +88,7 @@ func response(status int, headers, body string) string {
 
 const asJSON = "Content-Type: application/json\r\n"
 
-// site is a node that executes nothing, with a store in memory.
+// site is a node that executes nothing.
 type site struct {
 	t       testing.TB
 	store   journal.Store
@@ -96,8 +96,10 @@ type site struct {
 	handler http.Handler
 }
 
-func newSite(t testing.TB, env httpfetch.Env) *site {
-	s := &site{t: t, store: memory.New()}
+func newSite(t testing.TB, env httpfetch.Env) *site { return siteOn(t, memory.New(), env) }
+
+func siteOn(t testing.TB, store journal.Store, env httpfetch.Env) *site {
+	s := &site{t: t, store: store}
 	s.node = must(node.Open(context.Background(), node.Config{
 		App: shopApp(), Store: s.store, HTTP: env, Now: env.Now,
 		Logger: slog.New(slog.DiscardHandler), Key: seal.Source{Text: strings.Repeat("ab", 32)},
@@ -108,8 +110,9 @@ func newSite(t testing.TB, env httpfetch.Env) *site {
 }
 
 // busySite has queued and held effects in main, and sensitive data in ward.
-func busySite(t testing.TB) *site {
-	s := newSite(t, network(nil))
+func busySite(t testing.TB) *site { return newSite(t, network(nil)).fill() }
+
+func (s *site) fill() *site {
 	s.ok("POST", "/v1/lineages/main/observations", `{"kind":"asked","payload":{"order":"a","cents":5}} {"kind":"asked","payload":{"order":"b","cents":20000}}`)
 	s.ok("POST", "/v1/lineages/ward/observations", `{"kind":"patient","payload":{"id":1,"ssn":"`+ssn+`"}}`)
 	return s

@@ -5,14 +5,19 @@ import (
 	"context"
 	"encoding/json"
 	"io"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/tarski/tarski/internal/chunk"
+	"github.com/tarski/tarski/internal/history"
 	"github.com/tarski/tarski/internal/journal"
 	"github.com/tarski/tarski/internal/journal/memory"
+	"github.com/tarski/tarski/internal/journal/sqlite"
+	"github.com/tarski/tarski/internal/node"
 	"github.com/tarski/tarski/internal/record"
 	"github.com/tarski/tarski/internal/seal"
 	"github.com/tarski/tarski/internal/value"
@@ -85,6 +90,40 @@ func FuzzImport(f *testing.F) {
 		}
 		if rows(s) != rows(source) {
 			t.Fatalf("%s came back as %s", rows(source), rows(s))
+		}
+	})
+}
+
+// A backup with some bytes overwritten is refused, or verifies with all that it had.
+func FuzzBackup(f *testing.F) {
+	f.Add(uint32(16), []byte{2})
+	f.Add(uint32(4096), []byte{0xff, 0xff})
+	source := siteOn(f, must(sqlite.Open(f.Context(), filepath.Join(f.TempDir(), "store.db"), sqlite.Options{})), network(nil)).fill()
+	backup := source.ok("GET", "/v1/backup", "")
+	verify := func(t testing.TB, file []byte) (history.Contents, error) {
+		path := filepath.Join(t.TempDir(), "backup.db")
+		must(0, os.WriteFile(path, file, 0o600))
+		store, err := sqlite.Open(context.Background(), path, sqlite.Options{})
+		if err != nil {
+			return history.Contents{}, err
+		}
+		defer store.Close()
+		return node.VerifyBackup(context.Background(), store)
+	}
+	want := must(verify(f, []byte(backup)))
+	var filled []int // most of each page is zeros
+	for i := range len(backup) {
+		if backup[i] != 0 {
+			filled = append(filled, i)
+		}
+	}
+	f.Fuzz(func(t *testing.T, at uint32, with []byte) {
+		file := []byte(backup)
+		copy(file[filled[int(at)%len(filled)]:], with)
+		if got, err := verify(t, file); err != nil {
+			coded(t, err)
+		} else if got != want {
+			t.Fatalf("%+v verified as %+v", want, got)
 		}
 	})
 }
