@@ -55,9 +55,9 @@ func (s *Store) spare(chunks map[journal.Hash]bool) {
 }
 
 // Reclaim implements journal.Store. It finishes the removal of long lineages, cuts the free pages off
-// the file, scrubs the others, and empties the WAL, which has earlier versions of pages.
+// the file, and empties the WAL, which has earlier versions of pages.
 func (s *Store) Reclaim(ctx context.Context) error {
-	for _, step := range []func(*writer) (more bool, err error){(*writer).shredRemains, (*writer).vacuum, new(scrubber).step} {
+	for _, step := range []func(*writer) (more bool, err error){(*writer).shredRemains, (*writer).vacuum} {
 		for more := true; more; {
 			err := s.change(ctx, func(w *writer) (err error) {
 				more, err = step(w)
