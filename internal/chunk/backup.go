@@ -3,6 +3,7 @@ package chunk
 import (
 	"context"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/tarski/tarski/internal/capability/blob"
@@ -14,8 +15,12 @@ func (b *Blobs) Verify(ctx context.Context) (int, error) {
 	if err != nil {
 		return 0, err
 	}
+	for i, key := range keys {
+		keys[i], _, _ = strings.Cut(strings.TrimPrefix(key, blobPrefix), "/")
+	}
+	keys = slices.Compact(keys)
 	for _, key := range keys {
-		ref, err := blob.ParseRef(strings.TrimPrefix(key, blobPrefix))
+		ref, err := blob.ParseRef(key)
 		if err != nil {
 			return 0, err
 		}

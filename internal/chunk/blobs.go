@@ -30,8 +30,36 @@ type Blobs struct {
 // NewBlobs returns the blobs in a store.
 func NewBlobs(store journal.Store) *Blobs { return &Blobs{store: store} }
 
-// Put implements blob.Store. The key is written last, so a blob is whole or absent.
+// Put implements blob.Store.
 func (b *Blobs) Put(ctx context.Context, content io.Reader) (blob.Info, error) {
+	return b.put(ctx, content, keyOf)
+}
+
+// PutFor stores a blob that lasts as long as a lineage does, or as anything else that has stored it.
+func (b *Blobs) PutFor(ctx context.Context, lineage string, content io.Reader) (blob.Info, error) {
+	return b.put(ctx, content, func(ref blob.Ref) string { return KeyFor(lineage, ref) })
+}
+
+// Share has a blob, if there is one, last as long as another lineage too. It is stored again, or a
+// collection that is under way could take its chunks.
+func (b *Blobs) Share(ctx context.Context, lineage string, ref blob.Ref) error {
+	content, _, err := b.Open(ctx, ref)
+	if diag.Code(err) == blob.CodeMissing {
+		return nil
+	}
+	if err == nil {
+		_, err = b.PutFor(ctx, lineage, content)
+	}
+	return err
+}
+
+func keyOf(ref blob.Ref) string { return blobPrefix + ref.String() }
+
+// KeyFor returns the key by which a lineage keeps a blob. It is the prefix of no other.
+func KeyFor(lineage string, ref blob.Ref) string { return keyOf(ref) + "/" + lineage + "/" }
+
+// put writes the key last, so a blob is whole or absent.
+func (b *Blobs) put(ctx context.Context, content io.Reader, key func(blob.Ref) string) (blob.Info, error) {
 	var batch Batch
 	pinned := pins{store: b.store}
 	defer pinned.remove(ctx)
@@ -54,27 +82,38 @@ func (b *Blobs) Put(ctx context.Context, content io.Reader) (blob.Info, error) {
 		if err := pinned.check(ctx); err != nil {
 			return err
 		}
-		if err := b.store.PutChunks(ctx, batch.Chunks, journal.Entry{Key: blobPrefix + info.Ref.String(), Value: tree.Encode()}); err != nil {
+		if err := b.store.PutChunks(ctx, batch.Chunks, journal.Entry{Key: key(info.Ref), Value: tree.Encode()}); err != nil {
 			return err
 		}
 		return pinned.check(ctx) // only now is it certain that the key landed in time
 	})
 }
 
-// Delete removes a blob, and leaves its chunks to Collect.
+// Delete removes a blob, whatever keeps it, and leaves its chunks to Collect.
 func (b *Blobs) Delete(ctx context.Context, ref blob.Ref) error {
-	if _, err := b.root(ctx, ref); err != nil {
-		return err
+	keys, err := b.store.Keys(ctx, keyOf(ref))
+	if err != nil || len(keys) == 0 {
+		return cmp.Or(err, missing(ref))
 	}
-	return b.store.Remove(ctx, blobPrefix+ref.String())
+	return b.store.Remove(ctx, keys...)
 }
 
+// root reads any of a blob's keys. The one that it finds may go before it is read.
 func (b *Blobs) root(ctx context.Context, ref blob.Ref) ([]byte, error) {
-	stored, err := b.store.Get(ctx, blobPrefix+ref.String())
-	if stored == nil && err == nil {
-		err = diag.New(blob.CodeMissing, "the store has no blob %s", ref).WithClass(diag.NotFound)
+	for key := keyOf(ref); ; {
+		stored, err := b.store.Get(ctx, key)
+		if stored != nil || err != nil {
+			return stored, err
+		}
+		gone := key
+		if key, err = b.store.FirstKey(ctx, keyOf(ref)); key == "" || key == gone || err != nil {
+			return nil, cmp.Or(err, missing(ref))
+		}
 	}
-	return stored, err
+}
+
+func missing(ref blob.Ref) error {
+	return diag.New(blob.CodeMissing, "the store has no blob %s", ref).WithClass(diag.NotFound)
 }
 
 func (b *Blobs) write(step func() error) error {

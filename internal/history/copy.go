@@ -78,6 +78,9 @@ func (h *History) Create(ctx context.Context, name string, c *Copy) (Listed, err
 			return Listed{}, err
 		}
 	}
+	if err := h.shareClaims(ctx, name, c); err != nil {
+		return Listed{}, err
+	}
 	w := journal.Write{Lineage: name, Frame: journal.Seal(name, journal.Tip{}, c.head, c.data.Bytes()), Status: c.status, Chunks: c.chunks}
 	err := h.store.Append(ctx, []journal.Write{w})
 	if _, taken := errors.AsType[*journal.ConflictError](err); taken {

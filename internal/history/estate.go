@@ -4,6 +4,10 @@ import (
 	"context"
 	"iter"
 
+	"github.com/tarski/tarski/internal/app"
+	"github.com/tarski/tarski/internal/capability/blob"
+	"github.com/tarski/tarski/internal/capability/claim"
+	"github.com/tarski/tarski/internal/capability/state"
 	"github.com/tarski/tarski/internal/chunk"
 	"github.com/tarski/tarski/internal/journal"
 	"github.com/tarski/tarski/internal/record"
@@ -14,19 +18,34 @@ type Estate struct {
 	// Run is true if it has a workflow run, and Parent is the effect that started that.
 	Run    bool
 	Parent *record.Parent
-	// Chunked is true if it has large records.
+	// Chunked is true if it has large records, or blobs of its own.
 	Chunked bool
 	// Prefixes are those of the keys that are only the lineage's.
 	Prefixes []string
 }
 
-// Estate reads a log. keyOf gives the key that an effect may have left in the store, or "".
-// After an error the estate has what was found so far.
-func (h *History) Estate(ctx context.Context, s journal.Summary, keyOf func(tool, effect string) string) (Estate, error) {
+// Estate reads a log. After an error the estate has what was found so far.
+func (h *History) Estate(ctx context.Context, s journal.Summary) (Estate, error) {
+	return h.estate(ctx, s, false)
+}
+
+// EstateOfRun is Estate for a lineage that has nothing but a run. For another it stops early, with Run false.
+func (h *History) EstateOfRun(ctx context.Context, s journal.Summary) (Estate, error) {
+	return h.estate(ctx, s, true)
+}
+
+func (h *History) estate(ctx context.Context, s journal.Summary, onlyRun bool) (Estate, error) {
 	e := Estate{Prefixes: []string{snapshotPrefix + s.Name + "/"}}
 	for r, err := range h.stored(ctx, s, 0) {
 		if err != nil {
 			return e, err
+		}
+		// A run may be started in a lineage that has other uses, and its end is not theirs.
+		if onlyRun && (!app.IsReservedKind(r.Kind) || r.Kind == record.KindAdmitted && !e.Run) {
+			return Estate{}, nil
+		}
+		if ref, claims := claimIn(r); claims {
+			e.Chunked, e.Prefixes = true, append(e.Prefixes, chunk.KeyFor(s.Name, ref))
 		}
 		// A copy has the ids of its origin, and nothing that they name.
 		if e.Chunked = e.Chunked || r.Large != nil; s.Status.Detached || r.Kind != record.KindRunStarted && r.Kind != record.KindAdmitted {
@@ -38,12 +57,36 @@ func (h *History) Estate(ctx context.Context, s journal.Summary, keyOf func(tool
 		case r.Run != nil:
 			e.Run, e.Parent = true, r.Run.Parent
 		case r.Admission != nil && r.Admission.Request != nil:
-			if key := keyOf(r.Admission.Request.Tool, r.Admission.Effect); key != "" {
+			if key := state.KeyOf(r.Admission.Request.Tool, r.Admission.Effect); key != "" {
 				e.Prefixes = append(e.Prefixes, key)
 			}
 		}
 	}
 	return e, nil
+}
+
+// claimIn takes a record as it is stored. One with a claim is small and public, and so no stand-in.
+func claimIn(r *record.Record) (blob.Ref, bool) {
+	if !r.IsReceipt() {
+		return blob.Ref{}, false
+	}
+	return claim.In(r.Payload)
+}
+
+// shareClaims has the blobs that a copy claims outlast its source.
+func (h *History) shareClaims(ctx context.Context, name string, c *Copy) error {
+	blobs := chunk.NewBlobs(h.store)
+	for r, err := range record.Decode(c.data.Bytes(), 1) {
+		if err != nil {
+			return err
+		}
+		if ref, claims := claimIn(r); claims {
+			if err := blobs.Share(ctx, name, ref); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // LargeRecords yields the tree of every large record in the store. It needs no key: a record is sealed

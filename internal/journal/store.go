@@ -53,6 +53,9 @@ type Store interface {
 	// Keys returns the keys that start with prefix, in order.
 	Keys(ctx context.Context, prefix string) ([]string, error)
 
+	// FirstKey returns the first of those, or "", however many there are.
+	FirstKey(ctx context.Context, prefix string) (string, error)
+
 	// PutChunks durably stores chunks, and entries that refer to them, in one transaction. A chunk takes
 	// the place of one with its ID, so storing it again mends damage and takes no more room.
 	PutChunks(ctx context.Context, chunks []Chunk, entries ...Entry) error

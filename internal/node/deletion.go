@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/tarski/tarski/internal/app/access"
-	"github.com/tarski/tarski/internal/capability/state"
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/history"
 	"github.com/tarski/tarski/internal/journal"
@@ -42,18 +41,32 @@ func (n *Node) DeleteLineage(ctx context.Context, name string, by lineage.Operat
 	if err := lineage.CheckName(name); err != nil {
 		return Deleted{}, err
 	}
-	actor := actorOf(ctx, by.Actor)
+	actor, wholeStore := actorOf(ctx, by.Actor), authoriseStore(ctx, access.Operate) == nil
 	return consult(delegated(ctx), n, name, func(ctx context.Context) (Deleted, error) {
 		d, estate, err := n.deleteOne(ctx, name, actor)
 		if err != nil {
 			return Deleted{}, err
 		}
-		deleted := Deleted{Lineage: name, Head: d.Tip.Head, Time: record.Moment(d.Time), Actor: d.Actor}
-		if _, err := n.reclaim(ctx, estate.Chunked); err != nil {
-			deleted.Remains = new(history.ProblemOf("", err))
-		}
-		return deleted, nil
+		return Deleted{Lineage: name, Head: d.Tip.Head, Time: record.Moment(d.Time), Actor: d.Actor, Remains: n.tidyAfter(ctx, estate, wholeStore)}, nil
 	})
+}
+
+// tidyLimit is how long the deletion of one lineage spends on work that grows with the store.
+const tidyLimit = 10 * time.Second
+
+// tidyAfter gives a deleted lineage's space back, or says why not. That may name any lineage or blob, so
+// only one who operates the whole store is told the cause.
+func (n *Node) tidyAfter(ctx context.Context, estate history.Estate, tellCause bool) *history.Problem {
+	ctx, cancel := context.WithTimeout(ctx, tidyLimit)
+	defer cancel()
+	_, err := n.reclaim(ctx, estate.Chunked)
+	if err == nil {
+		return nil
+	}
+	if ctx.Err() != nil || !tellCause {
+		err = diag.New("lineage.delete.unreclaimed", "its space has not all been given back yet").WithHint("tarski store prune does the rest")
+	}
+	return new(history.ProblemOf("", err))
 }
 
 func (n *Node) deleteOne(ctx context.Context, name, actor string) (d journal.Deletion, estate history.Estate, err error) {
@@ -70,7 +83,7 @@ func (n *Node) deleteOne(ctx context.Context, name, actor string) (d journal.Del
 			return d, estate, n.whyOpen(name, s.Status.Open)
 		}
 		// A damaged log is one of the reasons to delete a lineage.
-		if estate, err = n.history.Estate(ctx, s, state.KeyOf); diag.Code(err) == "store.corrupt" {
+		if estate, err = n.history.Estate(ctx, s); diag.Code(err) == "store.corrupt" {
 			estate.Chunked, err = true, nil
 		}
 		if err = cmp.Or(err, n.checkParent(ctx, name, estate.Parent)); err != nil {
@@ -226,6 +239,9 @@ func (n *Node) overtaken(h *handle, cause error) error {
 // clearState removes the saved state of tenants that have ended with these deletions: those whose
 // own name is deleted, and that have no lineage left.
 func (n *Node) clearState(ctx context.Context, deleted []string) error {
+	if saved, err := n.state.Any(ctx); err != nil || !saved {
+		return err
+	}
 	seen := map[string]bool{}
 	for _, name := range deleted {
 		tenant := lineage.Tenant(name)
@@ -233,13 +249,10 @@ func (n *Node) clearState(ctx context.Context, deleted []string) error {
 			continue
 		}
 		seen[tenant] = true
-		if _, err := n.store.Lineage(ctx, tenant); !journal.IsDeleted(err) {
-			if err != nil {
-				return err
-			}
-			continue
-		}
 		err := n.state.Drop(ctx, tenant, func() (bool, error) {
+			if _, err := n.store.Lineage(ctx, tenant); !journal.IsDeleted(err) {
+				return false, err
+			}
 			left, err := n.store.Lineages(ctx, journal.Query{Prefix: tenant + ":", Limit: 1})
 			return len(left) == 0, err
 		})

@@ -11,7 +11,6 @@ import (
 
 	"github.com/tarski/tarski/internal/app/access"
 	"github.com/tarski/tarski/internal/capability/blob"
-	"github.com/tarski/tarski/internal/capability/state"
 	"github.com/tarski/tarski/internal/chunk"
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/history"
@@ -22,8 +21,9 @@ import (
 const (
 	// pruneBatch is the most lineages that one transaction deletes, which a commit may wait for.
 	pruneBatch = 256
-	// prunePage is the most that one call of Prune looks at.
-	prunePage = 8 * pruneBatch
+	// prunePage is the most that are looked at together. In a cluster a transaction is for one shard, and
+	// this gives each of them several.
+	prunePage = 16 * journal.Shards
 	// pruneWorkers bounds the logs that are read at once, and the shards that are written.
 	pruneWorkers = 4
 	// retentionActor is in the tombstones of a sweep.
@@ -48,22 +48,22 @@ func (n *Node) Prune(ctx context.Context, cursor string, dryRun bool, by lineage
 	}
 	actor := actorOf(ctx, by.Actor)
 	return consult(delegated(ctx), n, "", func(ctx context.Context) (Pruned, error) {
-		pruned := Pruned{Lineages: []string{}}
 		if n.program.Retention == nil {
-			return pruned, nil
+			return Pruned{Lineages: []string{}}, nil
 		}
 		page, err := n.store.Lineages(ctx, journal.Query{After: cursor, Limit: prunePage})
+		if err != nil {
+			return Pruned{}, err
+		}
+		var next string
 		if len(page) == prunePage {
-			pruned.Cursor = page[prunePage-1].Name
+			next = page[prunePage-1].Name
 		}
 		before := n.steadyNow().Add(-n.program.Retention.Finished).UnixMilli()
 		page = slices.DeleteFunc(page, func(s journal.Summary) bool { return !s.Status.AtRest() || s.Status.Time >= before })
-		for batch := range slices.Chunk(page, pruneBatch) {
-			if err == nil {
-				err = n.prune(ctx, batch, dryRun, actor, &pruned)
-			}
-		}
+		pruned, err := n.prune(ctx, page, dryRun, actor)
 		slices.Sort(pruned.Lineages)
+		pruned.Cursor = next
 		return pruned, err
 	})
 }
@@ -76,49 +76,60 @@ func (n *Node) steadyNow() time.Time {
 }
 
 // prune deletes those that retention takes of some lineages that are at rest and old enough.
-func (n *Node) prune(ctx context.Context, old []journal.Summary, dryRun bool, actor string, into *Pruned) error {
-	var mu sync.Mutex
-	byShard := map[int][]journal.Deletion{}
-	var group errgroup.Group
-	group.SetLimit(pruneWorkers)
-	for part := range slices.Chunk(old, pruneBatch/pruneWorkers) {
-		group.Go(func() error {
-			for _, s := range part {
-				estate, goes, err := n.expires(ctx, s)
-				if err != nil && (passing(err) || ctx.Err() != nil) {
-					return err
+func (n *Node) prune(ctx context.Context, old []journal.Summary, dryRun bool, actor string) (Pruned, error) {
+	estates, goes, problems := make([]history.Estate, len(old)), make([]bool, len(old)), make([]error, len(old))
+	var readers errgroup.Group
+	for worker := range pruneWorkers {
+		readers.Go(func() error {
+			for i := worker * len(old) / pruneWorkers; i < (worker+1)*len(old)/pruneWorkers; i++ {
+				if estates[i], goes[i], problems[i] = n.expires(ctx, old[i]); problems[i] != nil && (passing(problems[i]) || ctx.Err() != nil) {
+					return problems[i]
 				}
-				mu.Lock()
-				if shard := n.shardOf(s.Name); goes {
-					byShard[shard], into.chunked = append(byShard[shard], n.deletion(s, estate, actor)), into.chunked || estate.Chunked
-				} else if err != nil && !journal.IsDeleted(err) {
-					into.Kept = append(into.Kept, history.ProblemOf(s.Name, err))
-				}
-				mu.Unlock()
 			}
 			return nil
 		})
 	}
-	if err := group.Wait(); err != nil {
-		return err
+	pruned := Pruned{Lineages: []string{}}
+	if err := readers.Wait(); err != nil {
+		return pruned, err
 	}
+	byShard := map[int][]journal.Deletion{}
+	for i, s := range old {
+		switch shard := n.shardOf(s.Name); {
+		case goes[i] && dryRun:
+			pruned.Lineages = append(pruned.Lineages, s.Name)
+		case goes[i]:
+			byShard[shard], pruned.chunked = append(byShard[shard], n.deletion(s, estates[i], actor)), pruned.chunked || estates[i].Chunked
+		case problems[i] != nil && !journal.IsDeleted(problems[i]):
+			pruned.Kept = append(pruned.Kept, history.ProblemOf(s.Name, problems[i]))
+		}
+	}
+	done, err := n.deleteAll(ctx, byShard)
+	pruned.Lineages = append(pruned.Lineages, done...)
+	return pruned, err
+}
+
+// deleteAll sends each shard one batch at a time, so that a commit never queues behind several.
+func (n *Node) deleteAll(ctx context.Context, byShard map[int][]journal.Deletion) (all []string, err error) {
+	var mu sync.Mutex
+	var shards errgroup.Group
+	shards.SetLimit(pruneWorkers)
 	for _, deletions := range byShard {
-		group.Go(func() (err error) {
-			var done []string
-			if dryRun {
-				for _, d := range deletions {
-					done = append(done, d.Lineage)
+		shards.Go(func() error {
+			for batch := range slices.Chunk(deletions, pruneBatch) {
+				done, err := atOwner(ctx, n, batch[0].Lineage, deleteRequest{Deletions: batch})
+				mu.Lock()
+				all = append(all, done...)
+				mu.Unlock()
+				if err = cmp.Or(err, ctx.Err()); err != nil {
+					return err
 				}
-			} else {
-				done, err = atOwner(ctx, n, deletions[0].Lineage, deleteRequest{Deletions: deletions})
 			}
-			mu.Lock()
-			defer mu.Unlock()
-			into.Lineages = append(into.Lineages, done...)
-			return err
+			return nil
 		})
 	}
-	return group.Wait()
+	err = shards.Wait()
+	return all, err
 }
 
 // shardOf puts every lineage in one shard if the node has its store to itself.
@@ -135,17 +146,11 @@ func (n *Node) expires(ctx context.Context, s journal.Summary) (estate history.E
 	if lineage.IsSystem(s.Name) || s.Name == Undeliverable || policy.Spares(s.Name) {
 		return estate, false, nil
 	}
-	named := policy.Names(s.Name)
-	if !named && s.Tip.Head >= history.ShortLog { // its snapshot tells sooner than its log that it is no run
-		err := n.read(s.Name, func(h *handle) error {
-			goes = h.state.Run() != nil
-			return nil
-		})
-		if err != nil || !goes {
-			return estate, false, err
-		}
+	read, named := n.history.EstateOfRun, policy.Names(s.Name)
+	if named {
+		read = n.history.Estate
 	}
-	if estate, err = n.history.Estate(ctx, s, state.KeyOf); err != nil || !named && !estate.Run {
+	if estate, err = read(ctx, s); err != nil || !named && !estate.Run {
 		return estate, false, err
 	}
 	err = n.checkParent(ctx, s.Name, estate.Parent)

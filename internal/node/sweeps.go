@@ -94,13 +94,13 @@ func (n *Node) sweep(ctx context.Context, now time.Time) (next time.Time, err er
 
 func (n *Node) pruneResting(ctx context.Context, now time.Time, at *swept) (next time.Time, err error) {
 	keep := n.program.Retention.Finished
-	q := journal.RestQuery{Before: now.Add(-keep).UnixMilli(), Now: n.now().Add(time.Hour).UnixMilli(), Limit: pruneBatch}
+	q := journal.RestQuery{Before: now.Add(-keep).UnixMilli(), Now: n.now().Add(time.Hour).UnixMilli(), Limit: prunePage}
 	for {
 		q.Cursor = at.Cursor
 		page, err := n.store.Resting(ctx, q)
 		var pruned Pruned
 		if err == nil {
-			err = n.prune(ctx, page.Lineages, false, retentionActor, &pruned)
+			pruned, err = n.prune(ctx, page.Lineages, false, retentionActor)
 		}
 		at.Unreclaimed, at.Uncollected = at.Unreclaimed || len(pruned.Lineages) > 0, at.Uncollected || pruned.chunked
 		if err != nil {

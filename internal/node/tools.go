@@ -23,8 +23,9 @@ func (n *Node) registerTools(c Config) error {
 			return err
 		}
 	}
-	n.blobs, n.state.Store, n.signals = chunk.NewBlobs(c.Store), c.Store, c.Signals
-	claims, scripts := claim.Check{Options: c.Claims, Blobs: n.blobs}, sandbox.NewPool()
+	blobs := chunk.NewBlobs(c.Store)
+	n.blobs, n.state.Store, n.signals = blobs, c.Store, c.Signals
+	claims, scripts := claim.Check{Options: c.Claims, Blobs: blobs}, sandbox.NewPool()
 	n.tools = effect.NewRegistry(slices.Insert(c.Middleware, 0, claims.Middleware)...)
 	n.catalog = newCatalog(n.program, n.tools)
 	n.catalog.claims = claims

@@ -21,6 +21,7 @@ const (
 	// DefaultAbove is the largest output that a receipt holds itself, in bytes.
 	DefaultAbove = 256 << 10
 	maxDigest    = 4 << 10
+	refPath      = "claim.ref"
 )
 
 // Options are what a program may set.
@@ -34,7 +35,21 @@ type Options struct {
 // Check claims outputs and redeems them.
 type Check struct {
 	Options
-	Blobs blob.Store
+	Blobs interface {
+		blob.Store
+		// PutFor is Put for a blob that may go when a lineage does.
+		PutFor(ctx context.Context, lineage string, content io.Reader) (blob.Info, error)
+	}
+}
+
+// In returns the blob that a receipt claims, if any.
+func In(receipt []byte) (blob.Ref, bool) {
+	text := gjson.GetBytes(receipt, refPath).Str
+	if text == "" {
+		return blob.Ref{}, false
+	}
+	ref, err := blob.ParseRef(text)
+	return ref, err == nil
 }
 
 // claim is the member "claim" of a receipt. What a tool returns is under "output", so it is never taken for one.
@@ -65,7 +80,7 @@ func (c Check) Middleware(next effect.Handler) effect.Handler {
 			return result
 		}
 		// The tool has acted, so if the blob cannot be stored the output stays in the receipt.
-		if info, err := c.Blobs.Put(ctx, bytes.NewReader(output)); err == nil {
+		if info, err := c.Blobs.PutFor(ctx, call.Lineage, bytes.NewReader(output)); err == nil {
 			made := claim{Ref: info.Ref.String(), Size: info.Size}
 			if made.Digest, err = c.digest(call.Request.Tool, output); err != nil {
 				made.DigestError = fmt.Sprintf("%.200s", err)
@@ -95,7 +110,7 @@ func (c Check) digest(tool string, output []byte) (digest []byte, err error) {
 // Redeeming returns a Callable's Output that also takes a receipt with a claim.
 func (c Check) Redeeming(output func(receipt []byte) ([]byte, error)) func([]byte) ([]byte, error) {
 	return func(receipt []byte) ([]byte, error) {
-		ref := gjson.GetBytes(receipt, "claim.ref")
+		ref := gjson.GetBytes(receipt, refPath)
 		if !ref.Exists() {
 			return output(receipt)
 		}

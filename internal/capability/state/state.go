@@ -52,8 +52,10 @@ type entry struct {
 	Class classify.Class `cbor:"4,keyasint,omitempty"`
 }
 
+const entryPrefix = "state:"
+
 // A tenant has no colon, so no two entries share a key.
-func entryKey(tenant, key string) string { return "state:" + tenant + ":" + key }
+func entryKey(tenant, key string) string { return entryPrefix + tenant + ":" + key }
 
 // writerKey holds the version that an effect made, once another has taken its place.
 func writerKey(effect string) string { return "state-writer:" + effect }

@@ -10,6 +10,7 @@ type Tenants struct {
 	Store interface {
 		Store
 		Keys(ctx context.Context, prefix string) ([]string, error)
+		FirstKey(ctx context.Context, prefix string) (string, error)
 		Remove(ctx context.Context, keys ...string) error
 	}
 	// dropping is held shared by reads and writes.
@@ -28,6 +29,12 @@ func (t *Tenants) Put(ctx context.Context, key string, value []byte) error {
 	t.dropping.RLock()
 	defer t.dropping.RUnlock()
 	return t.Store.Put(ctx, key, value)
+}
+
+// Any reports whether any tenant has state.
+func (t *Tenants) Any(ctx context.Context) (bool, error) {
+	key, err := t.Store.FirstKey(ctx, entryPrefix)
+	return key != "", err
 }
 
 // Drop removes a tenant's state if it has no lineage left. One that begins after unused has said so

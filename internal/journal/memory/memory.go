@@ -170,6 +170,15 @@ func (s *Store) Keys(ctx context.Context, prefix string) (keys []string, err err
 	return keys, err
 }
 
+// FirstKey implements journal.Store.
+func (s *Store) FirstKey(ctx context.Context, prefix string) (string, error) {
+	keys, err := s.Keys(ctx, prefix)
+	if len(keys) == 0 {
+		return "", err
+	}
+	return keys[0], nil
+}
+
 // PutChunks implements journal.Store.
 func (s *Store) PutChunks(ctx context.Context, chunks []journal.Chunk, entries ...journal.Entry) error {
 	if err := journal.CheckChunks(chunks, entries...); err != nil {

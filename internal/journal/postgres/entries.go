@@ -72,9 +72,20 @@ func (s *Store) set(ctx context.Context, sql, key string, value []byte, more ...
 	return done && err == nil, err
 }
 
+const selectKeys = "SELECT key FROM tarski.entries WHERE key >= $1 AND key < $2 ORDER BY key"
+
 // Keys implements journal.Store.
 func (s *Store) Keys(ctx context.Context, prefix string) ([]string, error) {
-	return query(ctx, s, scanName, "SELECT key FROM tarski.entries WHERE key >= $1 AND key < $2 ORDER BY key", []byte(prefix), beyond(prefix))
+	return query(ctx, s, scanName, selectKeys, []byte(prefix), beyond(prefix))
+}
+
+// FirstKey implements journal.Store.
+func (s *Store) FirstKey(ctx context.Context, prefix string) (string, error) {
+	keys, err := query(ctx, s, scanName, selectKeys+" LIMIT 1", []byte(prefix), beyond(prefix))
+	if len(keys) == 0 {
+		return "", err
+	}
+	return keys[0], err
 }
 
 func scanName(row pgx.CollectableRow) (string, error) {

@@ -20,19 +20,23 @@ func (s *Store) Delete(ctx context.Context, deletions []journal.Deletion) error 
 }
 
 func (s *Store) delete(deletions []journal.Deletion) error {
+	names := make([]string, len(deletions))
+	for i, d := range deletions {
+		names[i] = d.Lineage
+	}
 	var chains []chain
 	var moved []string
+	locate := s.locator(names)
 	for _, d := range deletions {
-		frame, there, err := s.frameAt(d.Lineage, d.Tip)
-		switch {
+		switch at, err := locate(d.Lineage); {
+		case journal.IsDeleted(err), err == nil && at.Tip != d.Tip:
+			moved = append(moved, d.Lineage)
 		case err != nil:
 			return err
-		case !there:
-			moved = append(moved, d.Lineage)
-		case frame == 0:
+		case at.frame == 0:
 			s.names.add(d.Lineage)
 		default:
-			chains = append(chains, chain{frame, d.Lineage})
+			chains = append(chains, chain{at.frame, d.Lineage})
 		}
 	}
 	if moved != nil {
@@ -42,7 +46,7 @@ func (s *Store) delete(deletions []journal.Deletion) error {
 		return err
 	}
 	return s.writer.transact(func() error {
-		if err := s.writer.bury(deletions); err != nil {
+		if err := s.writer.bury(names, deletions); err != nil {
 			return err
 		}
 		return s.writer.shred(chains)
@@ -69,10 +73,10 @@ func (s *Store) forget(chains []chain) error {
 	return nil
 }
 
-func (w *writer) bury(deletions []journal.Deletion) error {
-	names, prefixes := make([]string, len(deletions)), []string{}
-	for i, d := range deletions {
-		names[i], prefixes = d.Lineage, append(prefixes, d.Prefixes...)
+func (w *writer) bury(names []string, deletions []journal.Deletion) error {
+	prefixes := []string{}
+	for _, d := range deletions {
+		prefixes = append(prefixes, d.Prefixes...)
 	}
 	if err := w.exec("DELETE FROM lineages WHERE name IN (SELECT value FROM json_each(?))", array(names)); err != nil {
 		return err

@@ -61,21 +61,36 @@ func (s *Store) Remove(ctx context.Context, keys ...string) error {
 // Keys implements journal.Store.
 func (s *Store) Keys(ctx context.Context, prefix string) ([]string, error) {
 	var keys []string
-	err := s.use(ctx, func() error {
+	err := s.eachKey(ctx, prefix, func(key string) bool {
+		keys = append(keys, key)
+		return true
+	})
+	if err != nil {
+		return nil, err
+	}
+	return keys, nil
+}
+
+// FirstKey implements journal.Store.
+func (s *Store) FirstKey(ctx context.Context, prefix string) (first string, err error) {
+	err = s.eachKey(ctx, prefix, func(key string) bool {
+		first = key
+		return false
+	})
+	return first, err
+}
+
+func (s *Store) eachKey(ctx context.Context, prefix string, visit func(key string) (more bool)) error {
+	return s.use(ctx, func() error {
 		var sums summer
 		return each(s.readers.keys, []any{prefix}, func(rows *sql.Rows) (bool, error) {
 			key, err := scanKey(rows, &sums)
 			if err != nil || !strings.HasPrefix(key, prefix) {
 				return false, err
 			}
-			keys = append(keys, key)
-			return true, ctx.Err()
+			return visit(key), ctx.Err()
 		})
 	})
-	if err != nil {
-		return nil, err
-	}
-	return keys, nil
 }
 
 func scanKey(rows *sql.Rows, sums *summer) (key string, err error) {

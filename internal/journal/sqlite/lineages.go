@@ -30,6 +30,32 @@ func (s *Store) locate(name string) (located, error) {
 	return s.lookUp(name)
 }
 
+// locator returns locate, as of now, for many names. One query finds most of them.
+func (s *Store) locator(names []string) func(name string) (located, error) {
+	found, indexed := make(map[string]located, len(names)), []string{}
+	for _, name := range names {
+		if at, ok := s.tail.find(name); ok {
+			found[name] = at
+		} else {
+			indexed = append(indexed, name)
+		}
+	}
+	var sums summer
+	// Whatever goes wrong here, locate meets again for the name that it concerns.
+	_ = each(s.readers.lineagesNamed, []any{array(indexed)}, func(rows *sql.Rows) (bool, error) {
+		if at, err := scanSummary(rows, &sums); err == nil {
+			found[at.Name] = at
+		}
+		return true, nil
+	})
+	return func(name string) (located, error) {
+		if at, ok := found[name]; ok {
+			return at, nil
+		}
+		return s.locate(name)
+	}
+}
+
 // lookUp finds a lineage in the table of lineages, and else its tombstone: it only ever moves that way.
 func (s *Store) lookUp(name string) (located, error) {
 	var sums summer

@@ -16,6 +16,7 @@ type readers struct {
 
 	indexed, tail, names         *sql.Stmt
 	lineage, lineagesAround      *sql.Stmt
+	lineagesNamed                *sql.Stmt
 	lineages                     [journal.Waking + 1]*sql.Stmt
 	stretch, stretchStart        *sql.Stmt
 	frameNear                    *sql.Stmt
@@ -41,6 +42,7 @@ func openReaders(ctx context.Context, file string) (*readers, error) {
 		&r.names:   "SELECT " + indexColumns + " FROM lineages l WHERE name > ? ORDER BY name",
 
 		&r.lineage:        summaries("", "name = ?"),
+		&r.lineagesNamed:  summaries("", "name IN (SELECT value FROM json_each(?))"),
 		&r.lineagesAround: around("lineages l", "name", indexColumns),
 
 		&r.lineages[journal.All]:       summaries("", "name >= ? ORDER BY name"),

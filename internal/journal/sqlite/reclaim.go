@@ -70,7 +70,11 @@ func (s *Store) Reclaim(ctx context.Context) error {
 	}
 	return s.use(ctx, func() error {
 		return s.write(ctx, func() error {
-			inUse, err := s.writer.checkpoint("TRUNCATE")
+			var err error
+			inUse := s.writer.copying.Load() > 0 // commits would wait for that in vain
+			if !inUse {
+				inUse, err = s.writer.checkpoint("TRUNCATE")
+			}
 			if inUse {
 				return journal.Unavailable("a long read, such as a backup, keeps deleted bytes in the write-ahead log").
 					WithHint("run `tarski store prune` when it has ended")

@@ -41,9 +41,10 @@ func (s *Store) Resting(ctx context.Context, q journal.RestQuery) (page journal.
 			page.More = len(names) == q.Limit || seen == restingFrames
 			return !page.More, nil
 		})
+		locate := s.locator(names)
 		for _, name := range names {
 			// A later frame may have left the time as it was, and must not put the lineage off.
-			switch now, err := s.locate(name); {
+			switch now, err := locate(name); {
 			case err != nil && classify(err).Class == diag.Unavailable:
 				return err
 			case err == nil && now.Status.AtRest() && now.Status.Time == last[name]:

@@ -146,4 +146,7 @@ func (m *model) stepGet(r *rapid.T, s journal.Store) {
 	keys, err := s.Keys(r.Context(), prefix)
 	must(r, err)
 	same(r, "keys", keys, slices.DeleteFunc(slices.Sorted(maps.Keys(m.values)), func(k string) bool { return !strings.HasPrefix(k, prefix) }))
+	first, err := s.FirstKey(r.Context(), prefix)
+	must(r, err)
+	same(r, "first key", first, append(keys, "")[0])
 }
