@@ -1,10 +1,15 @@
 package cli_test
 
 import (
+	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/tarski/tarski"
 	"github.com/tarski/tarski/internal/diag"
@@ -63,5 +68,69 @@ func TestFinishedRunsArePrunedWithTheirOwnStateAndNeverRunAgain(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestASweepInAClusterTakesTheSealedRunsOfEveryNode(t *testing.T) {
+	t.Setenv("TARSKI_KEY", releasedKey)
+	type secret struct {
+		Text string `tarski:"sensitive"`
+	}
+	flow := tarski.NewWorkflow("flow", func(f *tarski.Flow, in secret) (secret, error) {
+		return tarski.Step(f, "echo", tarski.Declaration{}, func(context.Context) (secret, error) { return in, nil })
+	})
+	var ahead atomic.Int64
+	config := tarski.Config{
+		App: t.TempDir(), Store: pgtest.URL(t), Register: []tarski.Definition{flow},
+		Now: func() time.Time { return time.Now().Add(time.Duration(ahead.Load())) },
+	}
+	if err := os.WriteFile(filepath.Join(config.App, "tarski.toml"), []byte("[retention]\nfinished = \"1h\"\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	var nodes [2]*tarski.Runtime
+	for i := range nodes {
+		rt, err := tarski.Open(t.Context(), config)
+		if err != nil {
+			t.Fatal(err)
+		}
+		nodes[i] = rt
+		defer rt.Close()
+	}
+	// A run that is kept gives its result again, so this ends when each has been deleted.
+	runUntil := func(code string) {
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+		for i := 0; i < 20; {
+			_, err := flow.Run(ctx, nodes[i%2], fmt.Sprint("run-", i), secret{"x"})
+			if diag.Code(err) == code {
+				i++
+			} else if err = errors.Join(err, nodes[0].Idle(ctx), nodes[1].Idle(ctx)); err != nil {
+				t.Fatal(err)
+			}
+		}
+	}
+	runUntil("")
+	ahead.Store(int64(2 * time.Hour))
+	runUntil("lineage.deleted")
+}
+
+func TestARunOfAReleasedStoreIsDeletedAndTheRestStaysWhole(t *testing.T) {
+	dir := t.TempDir()
+	if err := os.CopyFS(dir, os.DirFS("testdata/released/v1")); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("TARSKI_KEY", releasedKey)
+	t.Setenv("TARSKI_STORE", filepath.Join(dir, "store.db"))
+	for _, c := range []struct{ command, want string }{
+		{"store prune", "collected 0 chunks"},
+		{"workflows signal run go 1", ""},
+		{"workflows inspect run --json", `"output":300001`},
+		{"lineage delete run", "deleted run"},
+		{"replay", "replayed clean"},
+		{"facts order --reveal --json", "c@example.com"},
+	} {
+		if out := inReleased(t, dir, 0, "", strings.Fields(c.command)...); !strings.Contains(out, c.want) {
+			t.Errorf("%s printed %s", c.command, out)
+		}
 	}
 }

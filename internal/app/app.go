@@ -100,9 +100,10 @@ func (a *App) Kinds() []string { return a.mappers.Kinds() }
 // Owns reports whether a kind enters only through its owner, and so cannot be appended.
 func (a *App) Owns(kind string) bool {
 	_, owned := a.owners[kind]
-	return owned || reservedKind(kind)
+	return owned || IsReservedKind(kind)
 }
 
-func reservedKind(kind string) bool {
+// IsReservedKind reports whether only the runtime writes records of a kind.
+func IsReservedKind(kind string) bool {
 	return strings.HasPrefix(kind, "effect.") || strings.HasPrefix(kind, "timer.") || strings.HasPrefix(kind, "runtime.")
 }

@@ -112,7 +112,7 @@ func (l *loader) readMappers(*manifest.Key) {
 	set, feeds, problems := mapper.Read(entries, mapper.Scope{
 		Program: l.Program, Broken: l.broken, Files: l.Files,
 		Receipts: l.receipts, ReceiptKinds: l.receiptKinds(), Models: l.models.written, Proposes: proposes,
-		Internal: func(kind string) bool { return reservedKind(kind) && kind != resolvedKind },
+		Internal: func(kind string) bool { return IsReservedKind(kind) && kind != resolvedKind },
 	})
 	l.mappers, l.problems = set, append(l.problems, problems...)
 	checkFeeds(feeds)

@@ -23,7 +23,7 @@ func (l *loader) own(key *manifest.Key, sort string) string {
 	kind, pos := key.Word(""), key.Pos()
 	switch first, owned := l.owners[kind]; {
 	case kind == "":
-	case reservedKind(kind):
+	case IsReservedKind(kind):
 		key.Invalid("the kind %q belongs to the runtime", kind)
 	case len(kind) > maxKindLength || strings.ContainsFunc(kind, func(r rune) bool { return unicode.IsSpace(r) || !unicode.IsPrint(r) }):
 		key.Invalid("a kind is a word of at most %d bytes", maxKindLength)

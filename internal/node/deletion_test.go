@@ -3,6 +3,8 @@ package node_test
 import (
 	"bytes"
 	"crypto/rand"
+	"database/sql"
+	"errors"
 	"fmt"
 	"net/http"
 	"os"
@@ -10,6 +12,7 @@ import (
 	"sync"
 	"testing"
 	"time"
+	"unsafe"
 
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/journal"
@@ -207,4 +210,39 @@ func TestRetentionTakesOnlyNamedLineagesThatHaveRestedLongEnough(t *testing.T) {
 	w.restart()
 	w.pass(24 * time.Hour)
 	w.expectLineages("order:fork order:parked unnamed")
+}
+
+func TestADamagedLineageStopsCollectionUntilItIsDeleted(t *testing.T) {
+	t.Parallel()
+	w := startWorld(t, jobs{binding: post})
+	w.observe("damaged", remark("x"))
+	w.close()
+	db, err := sql.Open("sqlite", w.path)
+	w.must(err)
+	_, err = db.ExecContext(t.Context(), "UPDATE frames SET data = x'00' WHERE lineage = 'damaged'")
+	w.must(errors.Join(err, db.Close()))
+	w.restart()
+	if _, err := w.Reclaim(t.Context()); diag.Code(err) != "store.corrupt" {
+		t.Errorf("a collection beside a damaged log: %v", err)
+	}
+	w.delete("damaged", "")
+}
+
+func TestAWallClockThatJumpsAheadMakesNothingOld(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, jobs{binding: post, tables: keepADay})
+	w.now = time.Now()
+	w.restart()
+	w.observe("order:1", remark("x"))
+	// Package time has no way to move the wall clock's reading alone. The monotonic one is a Time's second word.
+	w.locked(func() {
+		monotonic := &(*[2]int64)(unsafe.Pointer(&w.now))[1]
+		before := *monotonic
+		w.now = w.now.Add(2 * day)
+		*monotonic = before
+	})
+	w.idle()
+	w.expectLineages("order:1")
+	w.pass(2 * day)
+	w.expectLineages("")
 }

@@ -60,8 +60,11 @@ func (s *Store) Resting(ctx context.Context, q journal.RestQuery) (journal.RestP
 	if !ours || err != nil {
 		after = math.MinInt64
 	}
-	const next = "tarski.lineages WHERE rested IS NOT NULL AND (rested, name) > ($1, $2) ORDER BY rested, name LIMIT $3"
-	found, err := query(ctx, s, scanSummary, selectSummaries+next, after, []byte(name), q.Limit)
+	// Those that are old enough, and then the first that is not.
+	const resting = selectSummaries + "tarski.lineages WHERE rested IS NOT NULL AND "
+	const next = "(" + resting + "(rested, name) > ($1, $2) AND rested < $3 ORDER BY rested, name LIMIT $4) UNION ALL (" +
+		resting + "rested >= $3 ORDER BY rested, name LIMIT 1) ORDER BY time, name LIMIT $4"
+	found, err := query(ctx, s, scanSummary, next, after, []byte(name), q.Before, q.Limit)
 	page := journal.RestPage{Cursor: q.Cursor, More: len(found) == q.Limit}
 	for _, l := range found {
 		if l.Status.Time >= q.Before {

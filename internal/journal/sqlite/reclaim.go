@@ -16,8 +16,10 @@ const (
 // Collect implements journal.Store. No other process writes, so the chunks to spare are noted in memory,
 // under the lock that both storing and removing take.
 func (s *Store) Collect(ctx context.Context, mark func() (map[journal.Hash]bool, error)) (removed int, err error) {
-	s.collecting.Lock()
-	defer s.collecting.Unlock()
+	if err := s.collecting.Acquire(ctx, 1); err != nil {
+		return 0, err
+	}
+	defer s.collecting.Release(1)
 	s.spare(map[journal.Hash]bool{})
 	defer s.spare(nil)
 	marked, err := mark()

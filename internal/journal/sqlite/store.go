@@ -12,6 +12,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/tarski/tarski/internal/journal"
 )
 
@@ -33,7 +35,7 @@ type Store struct {
 	writing sync.Mutex
 	writer  *writer
 	// collecting admits one collection at a time.
-	collecting sync.Mutex
+	collecting *semaphore.Weighted
 
 	// readers never wait for the writer: they have their own connections.
 	readers *readers
@@ -51,7 +53,7 @@ type Store struct {
 
 // Open locks the store at path and opens it, first making the file and its folder if there are none.
 func Open(ctx context.Context, path string, opts Options) (*Store, error) {
-	s := &Store{path: path}
+	s := &Store{path: path, collecting: semaphore.NewWeighted(1)}
 	if err := s.open(ctx, opts); err != nil {
 		_ = s.release() // the first error is the one that explains
 		return nil, s.explain(err)
