@@ -181,7 +181,13 @@ func (n *Node) delegate(directives []queue.Directive) {
 func (n *Node) obey(name string, directives []queue.Directive) {
 	_ = n.persist(name, func(t *turn) error { // load and repair have logged any error
 		for _, d := range directives {
-			t.follow(d)
+			var stale bool
+			n.dispatcher.with(func(s *queue.Scheduler) { stale = d.Action == queue.Start && s.Behind(d.Effect) })
+			if stale {
+				t.freed = append(t.freed, slot{effect: d.Effect, unused: true})
+			} else {
+				t.follow(d)
+			}
 		}
 		directives = nil
 		return nil

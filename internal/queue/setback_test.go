@@ -35,3 +35,18 @@ func TestAControlKeepsTheTurnsOfStartsThatWereHeldUp(t *testing.T) {
 		r.SetControl("q", queue.Control{Concurrency: 8}, r.now)
 	}
 }
+
+func TestAStartIsBehindOnceItsPredecessorIsBack(t *testing.T) {
+	r := newRig(t, effect.QueuePolicy{FIFO: true}, nil)
+	r.addWith("first", func(it *queue.Item) { it.Stalled = "reconcile_required" })
+	r.add("second")
+	r.Remove("first")
+	r.expect("second")
+	before := r.Behind("second")
+	r.update("first", func(*queue.Item) {}) // its resolution did not land
+	if before || !r.Behind("second") {
+		t.Fatalf("behind is %t before and %t after", before, r.Behind("second"))
+	}
+	r.Forgo("second", r.now)
+	r.expect()
+}

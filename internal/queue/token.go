@@ -44,6 +44,13 @@ func (s *Scheduler) Depart(effect string, now time.Time) time.Duration {
 	return time.Duration(at - c.now)
 }
 
+// Behind reports whether a FIFO item that was told to start has an earlier one ahead of it again,
+// as when the record that ended that one was lost.
+func (s *Scheduler) Behind(effect string) bool {
+	e := s.entries.get(effect)
+	return e != nil && e.ahead() != nil
+}
+
 // Forgo is Release for a start that made no attempt. It gives back the tokens, unless they are stale.
 func (s *Scheduler) Forgo(effect string, now time.Time) {
 	s.clock.advance(now)
