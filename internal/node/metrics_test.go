@@ -164,10 +164,10 @@ func TestANodeIsReadyOnlyWhileItCanWork(t *testing.T) {
 	for w.Ready() != nil {
 		time.Sleep(10 * time.Millisecond)
 	}
-	series, err := w.QueueSeries(t.Context(), "api")
+	series, err := w.QueueSeries(t.Context(), []string{"api"})
 	w.must(err)
 	finished := 0
-	for _, s := range series {
+	for _, s := range series["api"] {
 		finished += s.Finished
 	}
 	if finished != 1 {

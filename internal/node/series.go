@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/tarski/tarski/internal/app/access"
 	"github.com/tarski/tarski/internal/queue"
 	"github.com/tarski/tarski/internal/telemetry"
 )
@@ -33,32 +34,37 @@ func (n *Node) sample() {
 	}
 }
 
-// QueueSeries returns a queue's recent past, oldest first, with a sample for every telemetry.Step.
+// QueueSeries returns each named queue's recent past, oldest first, with a sample for every telemetry.Step.
 // It is kept in memory only, and goes back to the start of the session or for telemetry.Window.
-func (n *Node) QueueSeries(ctx context.Context, name string) ([]QueueSample, error) {
-	if _, err := n.Queue(ctx, name); err != nil {
+func (n *Node) QueueSeries(ctx context.Context, names []string) (map[string][]QueueSample, error) {
+	if err := authoriseStore(ctx, access.Read); err != nil {
 		return nil, err
 	}
-	parts, err := everywhere(ctx, n, seriesRequest{name})
+	parts, err := everywhere(ctx, n, seriesRequest{names})
 	var first, last time.Time
-	var samples []QueueSample
+	series := map[string][]QueueSample{}
 	for _, part := range parts {
 		if part.Last != 0 {
 			first, last = earliest(first, time.UnixMilli(part.First)), earliest(last, time.UnixMilli(part.Last))
-			samples = append(samples, part.Samples...)
+			for name, samples := range part.Samples {
+				series[name] = append(series[name], samples...)
+			}
 		}
 	}
 	if err != nil || last.IsZero() {
 		return nil, err
 	}
-	return telemetry.Merge(first, last, samples), nil
+	for _, name := range names {
+		series[name] = telemetry.Merge(first, last, series[name])
+	}
+	return series, nil
 }
 
-type seriesRequest struct{ Queue string }
+type seriesRequest struct{ Queues []string }
 
 type seriesPart struct {
 	First, Last int64
-	Samples     []QueueSample
+	Samples     map[string][]QueueSample
 }
 
 func (seriesRequest) kind() kind { return kind{"series", true} }
@@ -69,5 +75,9 @@ func (r seriesRequest) run(ctx context.Context, n *Node) (seriesPart, error) {
 	}
 	defer n.leave()
 	last := n.sampled.last.Load()
-	return seriesPart{First: n.sampled.first.Load(), Last: last, Samples: n.metrics.Samples(r.Queue)}, nil
+	part := seriesPart{First: n.sampled.first.Load(), Last: last, Samples: map[string][]QueueSample{}}
+	for _, name := range r.Queues {
+		part.Samples[name] = n.metrics.Samples(name)
+	}
+	return part, nil
 }

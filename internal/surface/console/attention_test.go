@@ -43,6 +43,18 @@ func TestNoPageSaysThatAllIsWellWhenItIsNot(t *testing.T) {
 	b.get("approvals?q=other").want(200, "No approval matches")
 }
 
+func TestTheFirstPageSaysWhenTheStoreTakesNoWrites(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t)
+	d.full.Store(true)
+	if _, err := d.node.Append(t.Context(), "main", "test", []lineage.Observation{{Kind: "requested", Payload: []byte(`{"order": "o", "cents": 2}`)}}); err == nil {
+		t.Fatal("the store took a write")
+	}
+	if p := d.signedIn(adminToken).get("").want(200, "unable to write to its store"); strings.Contains(p.body, "Nothing needs you") {
+		t.Error("a store that takes no writes needs nobody")
+	}
+}
+
 func TestCountsThatLeaveLineagesOutSaySo(t *testing.T) {
 	t.Parallel()
 	d := newDesk(t)

@@ -17,7 +17,7 @@ func TestResolvingNeedsAReasonAndKeepsWhatWasTyped(t *testing.T) {
 	d.append("main", "requested", "o", parks)
 	p := d.signedIn(adminToken).get("").follow("effect?").want(200, "POST http", "The provider answered 500", "a retry does it twice")
 	p.submit("resolve", "outcome", "succeeded", "reason", " ").want(400, "give a reason")
-	p = p.submit("resolve", "outcome", "succeeded", "reason", "in their books", "result", "{id").want(400, "not JSON", `value="in their books"`, ">{id<")
+	p = p.submit("resolve", "outcome", "succeeded", "reason", "in their books", "result", "{id").want(400, "not JSON", `value="in their books"`, ">{id<", `"succeeded" required checked`)
 	p = p.submit("resolve", "outcome", "succeeded", "reason", "in their books", "result", "{\r\n\"id\": \"p-9\"}").want(200, "left the effect succeeded")
 	if p.forms() != nil || strings.Contains(p.get("").body, "left the effect") {
 		t.Error("a form, or what was said, is still there")
@@ -35,7 +35,10 @@ func TestAStaleFormDoesNotActOnANewerAttempt(t *testing.T) {
 		p := b.get(pageOf(d.effect("main", state)))
 		p.submit(refusal[0], "outcome", "retry", "reason", "once").want(200)
 		d.rest()
-		p.submit(refusal[0], "outcome", "retry", "reason", "twice").want(409, refusal[1], "Attempt 2 started")
+		p = p.submit(refusal[0], "outcome", "retry", "reason", "twice").want(409, refusal[1], "Attempt 2 started")
+		if strings.Contains(p.body, " checked") {
+			t.Error("the outcome of one attempt is chosen for the next")
+		}
 	}
 	if d.rest(); d.sent.Load() != 4 {
 		t.Errorf("%d requests were sent", d.sent.Load())
@@ -68,7 +71,8 @@ func TestAnApprovalCountsOnceAndOnlyForTheRowThatWasShown(t *testing.T) {
 	t.Parallel()
 	d := newDesk(t)
 	d.append("main", "requested", "o", waits)
-	p := d.signedIn(adminToken).get("approvals")
+	// Were a live update to change the head, a second press would be another decision.
+	p := d.signedIn(adminToken).get("approvals").want(200, `name="head" value="2" data-keep`)
 	d.append("main", "requested", "o", 9007199254740993)
 	p = p.submit("decide", "tool", "approve").want(424, "approval.stale", "9007199254740993")
 	for range 2 {
@@ -103,7 +107,7 @@ func TestARunIsSignalledOrCancelled(t *testing.T) {
 		must(t, err)
 	}
 	b := d.signedIn(adminToken)
-	b.get("runs").follow("lineage=a").want(200, "patience").submit("signal", "name", "go", "payload", `"green"`).want(200, "badge succeeded", "green")
+	b.get("runs").follow("lineage=a").want(200, "patience", `" data-keep>`).submit("signal", "name", "go", "payload", `"green"`).want(200, "badge succeeded", "green")
 	b.get("runs").follow("lineage=b").submit("cancel", "reason", "not needed").want(200, "badge cancelled")
 }
 

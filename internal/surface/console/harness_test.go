@@ -1,6 +1,7 @@
 package console_test
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"log/slog"
@@ -17,6 +18,7 @@ import (
 	"github.com/tarski/tarski"
 	"github.com/tarski/tarski/internal/app"
 	"github.com/tarski/tarski/internal/capability/httpfetch"
+	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/journal"
 	"github.com/tarski/tarski/internal/journal/sqlite"
 	"github.com/tarski/tarski/internal/lineage"
@@ -43,8 +45,31 @@ type desk struct {
 	store journal.Store
 	url   string
 	sent  atomic.Int64
+	// full has the store refuse every commit, and the probe that follows.
+	full atomic.Bool
 	// tokens overrides variables, each of which is otherwise "canary-" and its name.
 	tokens sync.Map
+}
+
+type fillable struct {
+	journal.Store
+	full *atomic.Bool
+}
+
+var errFull = diag.New("store.unavailable", "the disk is full").WithClass(diag.Unavailable)
+
+func (s fillable) Append(ctx context.Context, writes []journal.Write) error {
+	if s.full.Load() {
+		return errFull
+	}
+	return s.Store.Append(ctx, writes)
+}
+
+func (s fillable) Put(ctx context.Context, key string, value []byte) error {
+	if s.full.Load() && key == "probe" {
+		return errFull
+	}
+	return s.Store.Put(ctx, key, value)
 }
 
 func must(t testing.TB, err error) {
@@ -77,7 +102,7 @@ func newDesk(t testing.TB, prepare ...func(journal.Store)) *desk {
 	for _, step := range prepare {
 		step(d.store)
 	}
-	config := node.Config{App: a, Store: d.store, Logger: slog.New(slog.DiscardHandler), Register: []node.Definition{awaitGo, faulty}, HTTP: httpfetch.Env{Getenv: d.getenv}}
+	config := node.Config{App: a, Store: fillable{d.store, &d.full}, Logger: slog.New(slog.DiscardHandler), Register: []node.Definition{awaitGo, faulty}, HTTP: httpfetch.Env{Getenv: d.getenv}}
 	config.Key.File = filepath.Join(dir, "key")
 	d.node, err = node.Open(t.Context(), config)
 	must(t, err)

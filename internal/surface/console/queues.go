@@ -18,15 +18,17 @@ type queueRow struct {
 func showQueues(v *visit) (any, error) {
 	const plotted = 24
 	all, err := v.Node.Queues(v.ctx())
+	if err != nil {
+		return nil, err
+	}
+	var names []string
+	for _, status := range all[:min(len(all), plotted)] {
+		names = append(names, status.Name)
+	}
+	series, err := v.Node.QueueSeries(v.ctx(), names)
 	rows := make([]queueRow, len(all))
 	for i, status := range all {
-		if rows[i].Status = status; i < plotted {
-			samples, err := v.series(status.Name, 5*time.Minute)
-			if err != nil {
-				return nil, err
-			}
-			rows[i].Depth = depth(samples)
-		}
+		rows[i] = queueRow{status, depth(latest(series[status.Name], 5*time.Minute))}
 	}
 	return struct{ Queues []queueRow }{rows}, err
 }
@@ -50,10 +52,11 @@ func showQueue(v *visit) (_ any, err error) {
 		return nil, err
 	}
 	page.Minutes = min(max(page.Minutes, 5), 60)
-	samples, err := v.series(page.Name, time.Duration(page.Minutes)*time.Minute)
+	series, err := v.Node.QueueSeries(v.ctx(), []string{page.Name})
+	samples := latest(series[page.Name], time.Duration(page.Minutes)*time.Minute)
 	page.Plots = []draw.Plot{
 		depth(samples),
-		plot("Attempts ended", draw.Count, samples, line{"in each sample", func(s node.QueueSample) float64 { return float64(s.Finished) }}),
+		plot("Attempts ended", draw.Count, samples, line{"every 2 s", func(s node.QueueSample) float64 { return float64(s.Finished) }}),
 		plot("Wait before an attempt", draw.Seconds, samples,
 			line{"median", func(s node.QueueSample) float64 { return s.WaitP50.Seconds() }},
 			line{"99th percentile", func(s node.QueueSample) float64 { return s.WaitP99.Seconds() }}),
@@ -64,12 +67,11 @@ func showQueue(v *visit) (_ any, err error) {
 	return page, err
 }
 
-func (v *visit) series(name string, window time.Duration) ([]node.QueueSample, error) {
-	samples, err := v.Node.QueueSeries(v.ctx(), name)
+func latest(samples []node.QueueSample, window time.Duration) []node.QueueSample {
 	for len(samples) > 0 && samples[len(samples)-1].Time.Sub(samples[0].Time) > window {
 		samples = samples[1:]
 	}
-	return samples, err
+	return samples
 }
 
 type line struct {
