@@ -43,6 +43,7 @@ func TestAKilledNodeIsReplacedWithinTenSecondsAndOnlyItsAttemptsPark(t *testing.
 	f.awaitSpread(2)
 	f.conclude(attempts...)
 	f.awaitGauge("tarski_effects_reconcile_required", len(attempts), f.nodes[(victim+1)%3], f.nodes[(victim+2)%3])
+	consoleShows(t, f.nodes[(victim+1)%3], attempts)
 }
 
 // awaitTakeover waits until the others have parked a silent node's attempts, and gone on with its work.

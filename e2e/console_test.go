@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/cookiejar"
@@ -54,4 +55,18 @@ func TestTheDemoServesAConsoleWithOneOfEverything(t *testing.T) {
 		}
 	}
 	a.leftNothing(demo.signal(syscall.SIGINT).exits(fine))
+}
+
+// consoleShows checks that a node's console has attempts that parked anywhere in its cluster.
+func consoleShows(t *testing.T, s *server, attempts []fields) {
+	t.Helper()
+	s.call(http.StatusOK, "GET", "/queues", "")
+	first := s.call(http.StatusOK, "GET", "/", "")
+	if !strings.Contains(first, fmt.Sprintf("<b>%d</b> Parked", len(attempts))) {
+		t.Errorf("the first page does not count %d:\n%s", len(attempts), first)
+	}
+	effect := url.Values{"lineage": {attempts[0].at("lineage")}, "id": {attempts[0].at("id")}}
+	if page := s.call(http.StatusOK, "GET", "/effect?"+effect.Encode(), ""); !strings.Contains(page, "went silent") {
+		t.Errorf("the effect's page gives no cause:\n%s", page)
+	}
 }
