@@ -5,11 +5,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"hash/crc32"
-	"runtime/debug"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -17,6 +16,7 @@ import (
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/journal"
 	"github.com/tarski/tarski/internal/lineage"
+	"github.com/tarski/tarski/internal/version"
 )
 
 // A lineage has at most one snapshot, under the keys snapshot/NAME/0 and on. The first is its label, and
@@ -54,18 +54,9 @@ func (l label) sum(name string, state []byte) uint32 {
 	return crc32.Update(crc32.Checksum(fmt.Append(nil, name, l), table), table, state)
 }
 
-// snapshotFormat has the release too, since a mapper or a library may change with any.
-var snapshotFormat = sync.OnceValue(func() string {
-	format := strconv.Itoa(lineage.SnapshotFormat)
-	if build, known := debug.ReadBuildInfo(); known {
-		for _, module := range append(build.Deps, &build.Main) {
-			if module.Path == "github.com/tarski/tarski" {
-				return format + " " + module.Version
-			}
-		}
-	}
-	return format
-})
+// snapshotFormat names the build too, since a mapper or a library may change with any. It is worked
+// out at once, before another build can take the place of this one's file.
+var snapshotFormat = strconv.Itoa(lineage.SnapshotFormat) + " " + version.Current().Identity(os.Executable)
 
 // Snapshot is a lineage's state at one head, not yet stored.
 type Snapshot struct {
@@ -77,7 +68,7 @@ type Snapshot struct {
 // Capture takes a snapshot of a lineage, which is free to go on afterwards.
 func Capture(l *lineage.Lineage) Snapshot {
 	state := l.Snapshot()
-	return Snapshot{label{Format: snapshotFormat(), Program: l.Program().Digest, Sealed: l.Class() >= classify.Sensitive, Size: len(state)}, l.Head(), state}
+	return Snapshot{label{Format: snapshotFormat, Program: l.Program().Digest, Sealed: l.Class() >= classify.Sensitive, Size: len(state)}, l.Head(), state}
 }
 
 // Keep stores a snapshot in place of the lineage's last. s is what the store had of the lineage once
@@ -157,7 +148,7 @@ func (h *History) label(ctx context.Context, s journal.Summary) (l label, usable
 		return l, false
 	}
 	encoded, err := h.store.Get(ctx, partKey(s.Name, 0))
-	if err != nil || json.Unmarshal(encoded, &l) != nil || l.Format != snapshotFormat() || l.Size <= 0 {
+	if err != nil || json.Unmarshal(encoded, &l) != nil || l.Format != snapshotFormat || l.Size <= 0 {
 		return l, false
 	}
 	usable, err = journal.Passes(ctx, h.store, s, l.Tip)

@@ -3,7 +3,11 @@ package version
 
 import (
 	"cmp"
+	"crypto/rand"
+	"fmt"
+	"os"
 	"runtime/debug"
+	"strings"
 	"sync"
 
 	"golang.org/x/mod/module"
@@ -28,6 +32,20 @@ var Current = sync.OnceValue(func() Build {
 	b := Of(cmp.Or(info, &debug.BuildInfo{}))
 	return Build{cmp.Or(release, b.Version), cmp.Or(commit, b.Commit)}
 })
+
+// Identity differs between any two builds that may have different code. Where the version does not
+// name the source, it has the size and time of the program's file, or failing that is unlike any other.
+func (b Build) Identity(executable func() (string, error)) string {
+	if b.Version != "devel" && !strings.HasSuffix(b.Version, "dirty") {
+		return b.Version + " " + b.Commit
+	}
+	path, _ := executable() // with none, there is no file
+	file, err := os.Stat(path)
+	if err != nil {
+		return rand.Text()
+	}
+	return fmt.Sprint(b.Version, " ", file.Size(), " ", file.ModTime().UnixNano())
+}
 
 // Of reads what the Go toolchain recorded in a program.
 func Of(info *debug.BuildInfo) (b Build) {

@@ -1,6 +1,8 @@
 package version_test
 
 import (
+	"os"
+	"path/filepath"
 	"runtime/debug"
 	"testing"
 
@@ -25,6 +27,23 @@ func TestEachWayToBuildNamesTarskisOwnVersion(t *testing.T) {
 	} {
 		if got := version.Of(&c.info); got != c.want {
 			t.Errorf("%s: got %+v, want %+v", name, got, c.want)
+		}
+	}
+}
+
+func TestOnlyBuildsOfOneKnownSourceShareAnIdentity(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "tarski")
+	executable := func() (string, error) { return path, nil }
+	for name, shared := range map[string]bool{"v1.2.0": true, "v1.2.0+dirty": false, "devel": false} {
+		build := func(code string) string {
+			if err := os.WriteFile(path, []byte(code), 0o600); err != nil {
+				t.Fatal(err)
+			}
+			return version.Build{Version: name}.Identity(executable)
+		}
+		first := build("one")
+		if again := (version.Build{Version: name}).Identity(executable); again != first || (build("another") == first) != shared {
+			t.Errorf("%s: %q, and then %q", name, first, again)
 		}
 	}
 }
