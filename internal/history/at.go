@@ -20,7 +20,7 @@ func (h *History) At(ctx context.Context, name string, head uint64) (*lineage.Li
 		return nil, err
 	}
 	l := lineage.New(p, name)
-	return l, l.Load(Through(h.Records(ctx, s, 0), head))
+	return l, l.Load(Through(h.recordsAhead(ctx, s, 0), head))
 }
 
 func (h *History) programAt(ctx context.Context, s journal.Summary, head uint64) (*lineage.Program, error) {

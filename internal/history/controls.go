@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/tarski/tarski/internal/journal"
 	"github.com/tarski/tarski/internal/lineage"
 	"github.com/tarski/tarski/internal/record"
 	"github.com/tarski/tarski/internal/rules/explain"
@@ -12,7 +11,7 @@ import (
 )
 
 // proveControls proves the control.* facts behind the first few records in e that the rules wrote.
-func (h *History) proveControls(ctx context.Context, s journal.Summary, e *Explanation) error {
+func (h *History) proveControls(ctx context.Context, e *Explanation) error {
 	events := slices.Clone(e.Life)
 	for _, proof := range e.Proofs {
 		for _, evidence := range proof.Evidence {
@@ -25,6 +24,10 @@ func (h *History) proveControls(ctx context.Context, s journal.Summary, e *Expla
 			continue
 		}
 		proved[event.Head] = true
+		s, err := h.store.Lineage(ctx, e.Lineage)
+		if err != nil {
+			return err
+		}
 		p, err := h.programAt(ctx, s, event.Head)
 		if err != nil {
 			return err
@@ -33,7 +36,7 @@ func (h *History) proveControls(ctx context.Context, s journal.Summary, e *Expla
 		if event.Kind == record.KindCancelled {
 			pattern.Relation = p.Builtins.Cancel
 		}
-		control, err := h.prove(ctx, s, p, event.Head-1, pattern, false)
+		control, err := h.proveAt(ctx, s, p, event.Head-1, pattern)
 		if err != nil {
 			return err
 		}

@@ -36,7 +36,7 @@ func (h *History) EstateOfRun(ctx context.Context, s journal.Summary) (Estate, e
 
 func (h *History) estate(ctx context.Context, s journal.Summary, onlyRun bool) (Estate, error) {
 	e := Estate{Prefixes: []string{snapshotPrefix + s.Name + "/"}}
-	for r, err := range h.stored(ctx, s, 0) {
+	for r, err := range h.stored(ctx, s, through(s.Tip.Head)) {
 		if err != nil {
 			return e, err
 		}
@@ -98,7 +98,7 @@ func (h *History) LargeRecords(ctx context.Context) iter.Seq2[chunk.Tree, error]
 				yield(chunk.Tree{}, err)
 				return
 			}
-			for r, err := range h.stored(ctx, s, 0) {
+			for r, err := range h.stored(ctx, s, through(s.Tip.Head)) {
 				switch {
 				case journal.IsDeleted(err):
 				case err != nil:

@@ -36,8 +36,13 @@ func New(store journal.Store, current *lineage.Program) *History {
 
 // Records yields a lineage's records after a head, up to s.Tip, with the hash chain verified.
 func (h *History) Records(ctx context.Context, s journal.Summary, after uint64) iter.Seq2[*record.Record, error] {
+	return h.Within(ctx, s, []lineage.Span{{First: after + 1, Last: s.Tip.Head}})
+}
+
+// Within yields the records in some spans of a log, which are in order. No frame is read twice.
+func (h *History) Within(ctx context.Context, s journal.Summary, spans []lineage.Span) iter.Seq2[*record.Record, error] {
 	return func(yield func(*record.Record, error) bool) {
-		for r, err := range h.stored(ctx, s, after) {
+		for r, err := range h.stored(ctx, s, spans...) {
 			if err == nil && (r.Large != nil || r.Sealed != nil) {
 				r, err = h.unpack(ctx, s, r)
 			}
@@ -48,28 +53,45 @@ func (h *History) Records(ctx context.Context, s journal.Summary, after uint64) 
 	}
 }
 
-// stored is Records with stand-ins left as they are.
-func (h *History) stored(ctx context.Context, s journal.Summary, after uint64) iter.Seq2[*record.Record, error] {
+// through is the span of a log up to a head.
+func through(head uint64) lineage.Span { return lineage.Span{First: 1, Last: head} }
+
+// stored is Within with stand-ins left as they are.
+func (h *History) stored(ctx context.Context, s journal.Summary, spans ...lineage.Span) iter.Seq2[*record.Record, error] {
 	return func(yield func(*record.Record, error) bool) {
-		if after >= s.Tip.Head {
-			return
-		}
-		for frame, err := range journal.ReadAfter(ctx, h.store, s, after) {
-			if err != nil {
+		for rest := spans; len(rest) > 0 && rest[0].First <= min(rest[0].Last, s.Tip.Head); {
+			var err error
+			if rest, err = h.readOn(ctx, s, rest, yield); err != nil {
 				yield(nil, err)
-				return
-			}
-			for r, err := range record.Decode(frame.Data, frame.First) {
-				if err != nil {
-					yield(nil, within(s, err))
-					return
-				}
-				if r.Head > after && !yield(r, nil) {
-					return
-				}
 			}
 		}
 	}
+}
+
+// readOn yields records for as long as each frame has some of the spans, and returns the spans that are then left.
+func (h *History) readOn(ctx context.Context, s journal.Summary, spans []lineage.Span, yield func(*record.Record, error) bool) ([]lineage.Span, error) {
+	for frame, err := range journal.ReadAfter(ctx, h.store, s, spans[0].First-1) {
+		if err != nil {
+			return nil, err
+		}
+		for r, err := range record.Decode(frame.Data, frame.First) {
+			if err != nil {
+				return nil, within(s, err)
+			}
+			if r.Head >= spans[0].First && !yield(r, nil) {
+				return nil, nil
+			}
+			if r.Head >= spans[0].Last {
+				if spans = spans[1:]; len(spans) == 0 {
+					return nil, nil
+				}
+			}
+		}
+		if spans[0].First > frame.Last+1 {
+			return spans, nil
+		}
+	}
+	return nil, nil
 }
 
 // unpack returns the record that r stands for, which may be itself.
@@ -90,22 +112,6 @@ func within(s journal.Summary, err error) error {
 	problem := diag.From(err)
 	problem.Message = "lineage " + s.Name + ": " + problem.Message
 	return problem
-}
-
-// Within yields the records in some spans of a log.
-func (h *History) Within(ctx context.Context, s journal.Summary, spans []lineage.Span) iter.Seq2[*record.Record, error] {
-	return func(yield func(*record.Record, error) bool) {
-		for _, span := range spans {
-			for r, err := range h.Records(ctx, s, span.First-1) {
-				if !yield(r, err) || err != nil {
-					return
-				}
-				if r.Head >= span.Last {
-					break
-				}
-			}
-		}
-	}
 }
 
 // Through ends a sequence of records after the given head.

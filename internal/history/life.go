@@ -46,12 +46,12 @@ func (h *History) WhyEffect(ctx context.Context, name, id string, at uint64) (*E
 	if intent == nil || p.Accepts(a) != nil {
 		return nil, journal.Corrupt("lineage %q, head %d: the program of that time has no such intent as %s", name, admitted.Head, a.Terms.Intent)
 	}
-	e, err := h.prove(ctx, s, p, admitted.Head-1, explain.Exactly(intent.Relation, a.Row), false)
+	e, err := h.proveAt(ctx, s, p, admitted.Head-1, explain.Exactly(intent.Relation, a.Row))
 	if err != nil {
 		return nil, err
 	}
 	e.Effect, e.Life, e.Intents = effect, life.sorted(), nil
-	return e, h.proveControls(ctx, s, e)
+	return e, h.proveControls(ctx, e)
 }
 
 // lives gathers the records about some effects, and the waivers of holds that covered them while they were open.
@@ -72,7 +72,7 @@ type lives struct {
 
 func (h *History) follow(ctx context.Context, effects map[string]bool) *lives {
 	return &lives{
-		history: h, effects: effects, events: map[uint64]Event{},
+		history: h, effects: effects, active: h.current.Digest, events: map[uint64]Event{},
 		event:   func(r *record.Record) Event { return eventOf(h.Entry(ctx, r)) },
 		waivers: map[string]*record.Record{}, admissions: map[string]*record.Admission{}, open: map[string]bool{},
 	}

@@ -37,20 +37,26 @@ func (g removals) trace(r *record.Record, relation *check.Relation, row value.Ro
 }
 
 // annotate says what the log knows of each input that a refutation lacks. r may be nil.
-func (g removals) annotate(l *lineage.Lineage, r *explain.Refutation) {
+// It reports whether it could, which with no removals it cannot for a relation that has had some.
+func (g removals) annotate(l *lineage.Lineage, r *explain.Refutation) bool {
 	switch {
 	case r == nil || r.Holds:
 	case !r.Input:
 		for _, f := range r.Rules {
-			g.annotate(l, f.Because)
+			if !g.annotate(l, f.Because) {
+				return false
+			}
 		}
 	case strings.HasPrefix(r.Relation, "effect."):
 		r.Note = effectState(l, r.Pattern())
 	case strings.HasPrefix(r.Relation, "control."):
 		r.Note = "no rule derives it"
+	case g == nil && l.HasReplaced(r.Pattern().Relation):
+		return false
 	default:
 		r.Note = cmp.Or(g.replaced(r.Pattern()), awaitedReceipts(l, r.Pattern()))
 	}
+	return true
 }
 
 func (g removals) replaced(p explain.Pattern) string {

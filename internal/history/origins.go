@@ -3,15 +3,15 @@ package history
 import (
 	"context"
 	"fmt"
-	"iter"
+	"maps"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/tarski/tarski/internal/journal"
+	"github.com/tarski/tarski/internal/lineage"
 	"github.com/tarski/tarski/internal/record"
-	"github.com/tarski/tarski/internal/rules/check"
 	"github.com/tarski/tarski/internal/rules/explain"
-	"github.com/tarski/tarski/internal/value"
 )
 
 // Proof is one reason that a fact holds, down to the log.
@@ -63,61 +63,78 @@ func (e Event) String() string {
 	return b.String()
 }
 
-// origins has, for each stored row, the first record that gave it since it was last absent.
-type origins map[storedRow]origin
+// place is a node of one of an explanation's proofs.
+type place struct{ proof, node int }
 
-type storedRow struct{ relation, key string }
-
-type origin struct {
-	head uint64
-	// effect is the one that the record is about, if any.
-	effect string
-}
-
-func (o origins) trace(r *record.Record, relation *check.Relation, row value.Row, added bool) {
-	key := storedRow{relation.Name, string(row.AppendKey(nil))}
-	if _, known := o[key]; !added {
-		delete(o, key)
-	} else if !known {
-		o[key] = origin{head: r.Head, effect: r.Effect()}
+// cite adds a proof to the answer, and notes the head that gave each of its stored rows.
+func (q *inquiry) cite(proof *explain.Proof) {
+	for i, node := range proof.Nodes {
+		if node.Kind == explain.Stored {
+			relation := q.Program().Program.Relation(node.Relation)
+			head := q.Facts(relation).Origin(relation, node.Row)
+			q.cited[head] = append(q.cited[head], place{len(q.answer.Proofs), i})
+		}
 	}
+	q.answer.Proofs = append(q.answer.Proofs, Proof{Nodes: proof.Nodes, Evidence: []Evidence{}})
 }
 
 // annotate gives the stored rows of e's proofs their records, and finds what operators did to the
-// effects that those, or e's intents, are about.
-func (h *History) annotate(ctx context.Context, e *Explanation, o origins, records iter.Seq2[*record.Record, error]) error {
-	type place struct{ proof, node int }
-	wanted, effects := map[uint64][]place{}, map[string]bool{}
-	for i, proof := range e.Proofs {
-		e.Proofs[i].Evidence = []Evidence{}
-		for j, node := range proof.Nodes {
-			if node.Kind == explain.Stored {
-				from := o[storedRow{node.Relation, string(node.Row.AppendKey(nil))}]
-				wanted[from.head], effects[from.effect] = append(wanted[from.head], place{i, j}), true
-			}
+// effects that those, or e's intents, are about. It reads only those records.
+func (h *History) annotate(ctx context.Context, e *Explanation, cited map[uint64][]place, visit Visit) error {
+	if len(e.Proofs) == 0 {
+		return nil
+	}
+	s, err := h.store.Lineage(ctx, e.Lineage)
+	if err != nil {
+		return err
+	}
+	var spans []lineage.Span
+	for head := range cited {
+		spans = append(spans, lineage.Span{First: head, Last: head})
+	}
+	effects := map[string]bool{}
+	for r, err := range h.Within(ctx, s, lineage.Join(spans)) {
+		if err != nil {
+			return err
 		}
+		if cited[r.Head] == nil {
+			continue
+		}
+		event := eventOf(h.Entry(ctx, r))
+		for _, at := range cited[r.Head] {
+			proof := &e.Proofs[at.proof]
+			proof.Nodes[at.node].Note, proof.Evidence = event.String(), append(proof.Evidence, Evidence{Node: at.node, Event: event})
+		}
+		effects[r.Effect()] = true
 	}
 	for _, standing := range e.Intents {
 		if standing.Effect != nil {
 			effects[standing.Effect.ID] = true
 		}
 	}
+	if delete(effects, ""); len(effects) > 0 {
+		e.Operators, err = h.operators(ctx, s, e.Head, effects, visit)
+	}
+	return err
+}
+
+// operators returns what operators did to some effects, through a head.
+func (h *History) operators(ctx context.Context, s journal.Summary, head uint64, effects map[string]bool, visit Visit) ([]Event, error) {
+	var spans []lineage.Span
+	if err := visit(s.Name, func(l *lineage.Lineage) error {
+		spans = l.Lives(slices.Collect(maps.Keys(effects)))
+		return nil
+	}); err != nil {
+		return nil, err
+	}
 	lives := h.follow(ctx, effects)
-	for r, err := range records {
+	for r, err := range Through(h.Within(ctx, s, spans), head) {
 		if err == nil {
 			err = lives.take(ctx, r)
 		}
 		if err != nil {
-			return err
-		}
-		if places := wanted[r.Head]; places != nil {
-			event := lives.event(r)
-			for _, at := range places {
-				proof := &e.Proofs[at.proof]
-				proof.Nodes[at.node].Note, proof.Evidence = event.String(), append(proof.Evidence, Evidence{Node: at.node, Event: event})
-			}
+			return nil, err
 		}
 	}
-	e.Operators = slices.DeleteFunc(lives.sorted(), func(event Event) bool { return event.Actor == "" && event.Reason == "" })
-	return nil
+	return slices.DeleteFunc(lives.sorted(), func(event Event) bool { return event.Actor == "" && event.Reason == "" }), nil
 }

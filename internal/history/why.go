@@ -8,7 +8,6 @@ import (
 	"github.com/tarski/tarski/internal/journal"
 	"github.com/tarski/tarski/internal/lineage"
 	"github.com/tarski/tarski/internal/record"
-	"github.com/tarski/tarski/internal/rules/check"
 	"github.com/tarski/tarski/internal/rules/explain"
 	"github.com/tarski/tarski/internal/value"
 )
@@ -45,100 +44,79 @@ type Explanation struct {
 }
 
 // Why proves the first rows that match a fact, or says why there are none. With at 0 that is at the
-// latest head under the current program, and otherwise under the program of that head.
-func (h *History) Why(ctx context.Context, name, fact string, at uint64) (*Explanation, error) {
-	s, p, head, err := h.moment(ctx, name, at)
+// latest head under the current program, which loaded shows, and otherwise under the program of that head.
+func (h *History) Why(ctx context.Context, name, fact string, at uint64, loaded Visit) (*Explanation, error) {
+	m, pattern, err := h.momentOf(ctx, name, fact, at, loaded)
 	if err != nil {
 		return nil, err
 	}
-	pattern, err := explain.ParseFact(p.Program, fact)
+	e, err := h.inquire(ctx, m, func(q *inquiry) error {
+		if err := checkGuess(ctx, q.Lineage, pattern); err != nil {
+			return err
+		}
+		return q.prove(ctx, pattern)
+	})
 	if err != nil {
 		return nil, err
 	}
-	e, err := h.prove(ctx, s, p, head, pattern, true)
-	if err != nil {
-		return nil, err
-	}
-	return e, h.proveControls(ctx, s, e)
+	return e, h.proveControls(ctx, e)
 }
 
-// WhyHold says what a hold is for, and proves it if it is a violation. at is as for Why.
-func (h *History) WhyHold(ctx context.Context, name, id string, at uint64) (*Explanation, error) {
-	s, p, head, err := h.moment(ctx, name, at)
+// WhyHold says what a hold is for, and proves it if it is a violation. at and loaded are as for Why.
+func (h *History) WhyHold(ctx context.Context, name, id string, at uint64, loaded Visit) (*Explanation, error) {
+	m, err := h.moment(ctx, name, at, loaded)
 	if err != nil {
 		return nil, err
 	}
-	l := lineage.New(p, name)
-	if err := l.Load(Through(h.Records(ctx, s, 0), head)); err != nil {
-		return nil, err
-	}
-	hold, invariant, violation, err := l.Cause(id)
-	if err != nil {
-		return nil, err
-	}
-	if masks(ctx, l) {
-		hold.Detail = classify.Masked
-	}
-	e := &Explanation{Lineage: name, Head: head, Program: p.Digest, Detached: l.Detached(), Holds: true}
-	if invariant != nil {
-		if e, err = h.prove(ctx, s, p, head, explain.Exactly(invariant, violation), false); err != nil {
-			return nil, err
+	e, err := h.inquire(ctx, m, func(q *inquiry) error {
+		hold, invariant, violation, err := q.Cause(id)
+		if masks(ctx, q.Lineage) {
+			hold.Detail = classify.Masked
 		}
+		if q.answer.Hold, q.answer.Holds = &hold, true; err != nil || invariant == nil {
+			return err
+		}
+		return q.prove(ctx, explain.Exactly(invariant, violation))
+	})
+	if err != nil {
+		return nil, err
 	}
-	e.Hold = &hold
-	return e, h.proveControls(ctx, s, e)
+	return e, h.proveControls(ctx, e)
 }
 
 // WhyNot is Why without proofs: of an intent that does hold, it says only what keeps it from being sent.
-func (h *History) WhyNot(ctx context.Context, name, fact string, at uint64) (*Explanation, error) {
-	s, p, head, err := h.moment(ctx, name, at)
+func (h *History) WhyNot(ctx context.Context, name, fact string, at uint64, loaded Visit) (*Explanation, error) {
+	m, pattern, err := h.momentOf(ctx, name, fact, at, loaded)
 	if err != nil {
 		return nil, err
 	}
-	pattern, err := explain.ParseFact(p.Program, fact)
-	if err != nil {
-		return nil, err
-	}
-	l, gone := lineage.New(p, s.Name), removals{}
-	l.Trace = gone.trace
-	if err := l.Load(Through(h.Records(ctx, s, 0), head)); err != nil {
-		return nil, err
-	}
-	if err := checkGuess(ctx, l, pattern); err != nil {
-		return nil, err
-	}
-	// Of many rows, those that have not gone out are the ones that were asked about.
-	e, rows := examine(l, s.Name, pattern, func(row value.Row) bool {
-		standing, isIntent := l.Standing(pattern.Relation, row)
-		return isIntent && (!standing.Admitted || standing.Effect.State != record.Succeeded.String())
+	return h.inquire(ctx, m, func(q *inquiry) error {
+		if err := checkGuess(ctx, q.Lineage, pattern); err != nil {
+			return err
+		}
+		// Of many rows, those that have not gone out are the ones that were asked about.
+		rows := q.examine(pattern, func(row value.Row) bool {
+			standing, isIntent := q.Standing(pattern.Relation, row)
+			return isIntent && (!standing.Admitted || standing.Effect.State != record.Succeeded.String())
+		})
+		if q.answer.WhyNot == nil {
+			q.answer.WhyNot = explain.WhyNot(q.Facts(pattern.Relation), pattern)
+		}
+		return q.finish(ctx, pattern, rows)
 	})
-	if e.WhyNot == nil {
-		e.WhyNot = explain.WhyNot(l.Facts(pattern.Relation), pattern)
-	}
-	gone.annotate(l, e.WhyNot)
-	e.mask(ctx, l, pattern, rows)
-	return e, nil
 }
 
-func (h *History) moment(ctx context.Context, name string, at uint64) (s journal.Summary, p *lineage.Program, head uint64, err error) {
-	s, err = h.store.Lineage(ctx, name)
-	if s.Name = name; err != nil || at == 0 {
-		return s, h.current, s.Tip.Head, err
-	}
-	p, err = h.programAt(ctx, s, at)
-	return s, p, at, err
+// proveAt proves a pattern at an earlier head, under a program.
+func (h *History) proveAt(ctx context.Context, s journal.Summary, p *lineage.Program, head uint64, pattern explain.Pattern) (*Explanation, error) {
+	return h.inquire(ctx, moment{s: s, program: p, head: head}, func(q *inquiry) error { return q.prove(ctx, pattern) })
 }
 
-// examine returns an explanation without proofs, and the rows that it is about: the first that
+// examine answers without proofs, and returns the rows that the answer is about: the first that
 // match and are preferred or, if none is, the first that match.
-func examine(l *lineage.Lineage, name string, pattern explain.Pattern, preferred func(value.Row) bool) (*Explanation, []value.Row) {
-	db := l.Facts(pattern.Relation)
+func (q *inquiry) examine(pattern explain.Pattern, preferred func(value.Row) bool) []value.Row {
+	e, db := q.answer, q.Facts(pattern.Relation)
 	rows := slices.SortedFunc(pattern.Rows(db), value.CompareRows)
-	e := &Explanation{
-		Lineage: name, Head: l.Head(), Program: l.Program().Digest, Detached: l.Summary().Detached,
-		Fact: pattern.String(), Holds: len(rows) > 0, Matches: len(rows),
-	}
-	if !e.Holds {
+	if e.Fact, e.Holds, e.Matches = pattern.String(), len(rows) > 0, len(rows); !e.Holds {
 		e.WhyNot = explain.WhyNot(db, pattern)
 	}
 	var chosen []value.Row
@@ -151,36 +129,33 @@ func examine(l *lineage.Lineage, name string, pattern explain.Pattern, preferred
 		chosen = rows[:min(len(rows), maxMatches)]
 	}
 	for _, row := range chosen {
-		if standing, isIntent := l.Standing(pattern.Relation, row); isIntent {
+		if standing, isIntent := q.Standing(pattern.Relation, row); isIntent {
 			e.Intents = append(e.Intents, standing)
 		}
 	}
-	return e, chosen
+	return chosen
 }
 
-// prove proves a pattern, which is guessed if the caller chose its values.
-func (h *History) prove(ctx context.Context, s journal.Summary, p *lineage.Program, head uint64, pattern explain.Pattern, guessed bool) (*Explanation, error) {
-	l, origins, gone := lineage.New(p, s.Name), origins{}, removals{}
-	l.Trace = func(r *record.Record, relation *check.Relation, row value.Row, added bool) {
-		origins.trace(r, relation, row, added)
-		gone.trace(r, relation, row, added)
+func (q *inquiry) prove(ctx context.Context, pattern explain.Pattern) error {
+	if lineage.OnDemand(pattern.Relation) && q.gone == nil {
+		return errUntraced
 	}
-	if err := l.Load(Through(h.Records(ctx, s, 0), head)); err != nil {
-		return nil, err
-	}
-	if err := checkGuess(ctx, l, pattern); err != nil && guessed {
-		return nil, err
-	}
-	e, rows := examine(l, s.Name, pattern, func(value.Row) bool { return true })
+	rows := q.examine(pattern, func(value.Row) bool { return true })
 	for _, row := range rows {
-		proof, err := explain.Why(l.Facts(pattern.Relation), pattern.Relation, row)
+		proof, err := explain.Why(q.Facts(pattern.Relation), pattern.Relation, row)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		e.Proofs = append(e.Proofs, Proof{Nodes: proof.Nodes})
+		q.cite(proof)
 	}
-	gone.annotate(l, e.WhyNot)
-	err := h.annotate(ctx, e, origins, Through(h.Records(ctx, s, 0), head))
-	e.mask(ctx, l, pattern, rows)
-	return e, err
+	return q.finish(ctx, pattern, rows)
+}
+
+// finish notes what the log knows of missing rows, and masks the answer.
+func (q *inquiry) finish(ctx context.Context, pattern explain.Pattern, rows []value.Row) error {
+	if !q.gone.annotate(q.Lineage, q.answer.WhyNot) {
+		return errUntraced
+	}
+	q.answer.mask(ctx, q.Lineage, pattern, rows)
+	return nil
 }

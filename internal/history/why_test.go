@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tarski/tarski/internal/journal/sqlite"
 	"github.com/tarski/tarski/internal/lineage"
 	"github.com/tarski/tarski/internal/node"
 )
@@ -93,4 +94,40 @@ func TestLookingWritesNothing(t *testing.T) {
 	if after := s.contents(); after != before {
 		t.Errorf("%s\nbecame\n%s", before, after)
 	}
+}
+
+func TestTheLoadedLineageExplainsAsItsLogDoesAndReadsOnlyWhatItCites(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	s.ask("main", "lost", 5)
+	s.ask("main", "kept", 6)
+	s.work()
+	s.lengthen(0)
+	must(s.Resolve(s.ctx, "", s.effects(node.Selection{})[0].AttemptID, lineage.Resolution{Operator: ada, Outcome: lineage.Succeeded}))
+	_, err := s.Append(s.ctx, "main", "till", []lineage.Observation{asked("kept", 7), {Kind: "asked", Payload: []byte(`{}`)}})
+	s.refused(err, "mapper.field.missing")
+	for range 20 {
+		must(s.Append(s.ctx, "main", "till", []lineage.Observation{{Kind: "noise", Payload: []byte(`{}`)}}))
+	}
+	facts := []string{`asked("kept", _)`, `asked("order-7", _)`, `asked("order-7", 1)`, `paid("lost")`, `intent.refund("kept", _)`, `effect.terminal`}
+	var want []string
+	for _, fact := range facts {
+		want = append(want, s.why(fact, s.tip().Tip.Head))
+	}
+	agree := func() {
+		for i, fact := range facts {
+			if got := s.why(fact, 0); got != want[i] {
+				t.Errorf("%s:\n%s\nand from the log:\n%s", fact, got, want[i])
+			}
+		}
+	}
+	agree()
+	s.shows(want[3], ada.Reason)
+	s.check(s.Close())
+	store := &counted{Store: must(sqlite.Open(s.ctx, s.path, sqlite.Options{}))}
+	s.store, s.Node = store, must(node.Open(s.ctx, node.Config{App: s.App(), Store: store}))
+	if s.why(facts[0], 0); store.frames != 1 {
+		t.Errorf("%d frames were read for one cited record", store.frames)
+	}
+	agree()
 }

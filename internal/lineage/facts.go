@@ -2,6 +2,7 @@ package lineage
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/tarski/tarski/internal/app"
 	"github.com/tarski/tarski/internal/record"
@@ -20,7 +21,7 @@ func (f fact) equal(g fact) bool { return f.relation == g.relation && slices.Equ
 
 func (l *Lineage) insert(r *record.Record, f fact) {
 	if l.db.Insert(f.relation, f.row) && l.undo.on {
-		l.undo.flip(f)
+		l.undo.flip(f, 0)
 	}
 	if l.Trace != nil {
 		l.Trace(r, f.relation, f.row, true)
@@ -28,9 +29,12 @@ func (l *Lineage) insert(r *record.Record, f fact) {
 }
 
 func (l *Lineage) remove(r *record.Record, f fact) {
-	if l.db.Delete(f.relation, f.row) && l.undo.on {
-		l.undo.flip(f)
+	if l.undo.on {
+		if origin := l.db.Origin(f.relation, f.row); origin != 0 {
+			l.undo.flip(f, origin)
+		}
 	}
+	l.db.Delete(f.relation, f.row)
 	if l.Trace != nil {
 		l.Trace(r, f.relation, f.row, false)
 	}
@@ -40,7 +44,9 @@ func (l *Lineage) remove(r *record.Record, f fact) {
 func (l *Lineage) store(r *record.Record, mapped app.Mapped) {
 	for _, key := range mapped.Replaces {
 		for _, old := range l.keyed[key] {
-			l.remove(r, old)
+			if l.remove(r, old); !l.replaced[old.relation.Name] {
+				set(l, &l.replaced, old.relation.Name, true)
+			}
 		}
 		unset(l, &l.keyed, key)
 	}
@@ -51,6 +57,15 @@ func (l *Lineage) store(r *record.Record, mapped app.Mapped) {
 			set(l, &l.keyed, m.Key, append(l.keyed[m.Key], f))
 		}
 	}
+}
+
+// HasReplaced reports whether a record has ever taken the place of some of a relation's rows.
+func (l *Lineage) HasReplaced(relation *check.Relation) bool { return l.replaced[relation.Name] }
+
+// OnDemand reports whether a relation is filled only when it is asked for, as those of the effect.*
+// family are that no rule reads. Its rows have their heads as origins only in a lineage with a Trace.
+func OnDemand(relation *check.Relation) bool {
+	return !relation.Read && relation.Builtin && strings.HasPrefix(relation.Name, "effect.")
 }
 
 // keeps reports whether rows of an effect.* relation are worth their upkeep.
@@ -111,10 +126,10 @@ func (l *Lineage) exchange(r *record.Record, before, after []fact) {
 	}
 }
 
-// Facts returns the facts at the head, to be read before the next command. An effect.* relation
-// that no rule reads is filled only once it has been named here.
+// Facts returns the facts at the head, to be read before the next command. An input row's origin is
+// the head that gave it. A relation that is OnDemand is filled only once it has been named here.
 func (l *Lineage) Facts(relation *check.Relation) *engine.DB {
-	if relation.Builtin && !l.keeps(relation) {
+	if OnDemand(relation) && !l.keeps(relation) {
 		l.revealed = append(l.revealed, relation)
 		for _, e := range l.effects {
 			for _, f := range l.effectFacts(e) {

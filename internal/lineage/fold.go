@@ -83,6 +83,7 @@ func (l *Lineage) apply(r *record.Record, mapped app.Mapped) {
 	l.stamp(r)
 	l.head, l.time, l.latest = r.Head, r.Time, max(l.latest, r.Time)
 	l.db.SetTime(l.latest)
+	l.db.SetOrigin(r.Head)
 	l.store(r, mapped)
 	if r.Mark != "" {
 		l.mark(r)

@@ -45,6 +45,7 @@ func (l *Lineage) waive(n *record.Note) {
 	for rest := n.Matches; len(rest) >= matchDigestSize; rest = rest[matchDigestSize:] {
 		covered[matchDigest(rest)] = true
 	}
+	l.everWaived = true
 	put(&l.waived, n.Hold, true)
 	put(&l.covered, n.Hold, covered)
 	l.release(n.Hold)

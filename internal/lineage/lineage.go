@@ -36,6 +36,7 @@ type Lineage struct {
 	position
 	db         *engine.DB
 	keyed      map[string][]fact
+	replaced   map[string]bool // by relation
 	seen       register
 	marked     register
 	effects    []*Effect
@@ -91,6 +92,7 @@ type position struct {
 	open, active, troubled int
 	restoration            restoration
 	parked                 int
+	everWaived             bool
 }
 
 // New returns a lineage with no records.

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"reflect"
 	"slices"
-	"strings"
 
 	"github.com/tarski/tarski/internal/classify"
 	"github.com/tarski/tarski/internal/record"
@@ -18,7 +17,7 @@ import (
 
 // SnapshotFormat must change whenever the state that a snapshot holds does, or the way that
 // records are mapped and folded into it.
-const SnapshotFormat = 2
+const SnapshotFormat = 3
 
 // Snapshot returns the state between two commands.
 func (l *Lineage) Snapshot() []byte {
@@ -65,6 +64,7 @@ func (l *Lineage) carry(c *codec) {
 	table(c, &l.restoration.foreseen, func(lost *int64) { number(c, lost) })
 	number(c, &l.outside)
 	c.text(&l.runaway)
+	c.flag(&l.everWaived)
 	for _, r := range []*register{&l.seen, &l.marked} {
 		number(c, &r.count)
 		if entries := c.window(r.entries); c.reading {
@@ -72,6 +72,7 @@ func (l *Lineage) carry(c *codec) {
 		}
 	}
 	table(c, &l.keyed, func(facts *[]fact) { list(c, facts, func(f *fact) { l.carryFact(c, f) }) })
+	table(c, &l.replaced, c.flag)
 	table(c, &l.waived, c.flag)
 	table(c, &l.covered, c.matches)
 	table(c, &l.backfill, c.flag)
@@ -214,10 +215,10 @@ func (l *Lineage) carryRun(c *codec, run *Run) {
 	})
 }
 
-// carryRows comes last, and takes all that is left. The effect.* family is made again from the effects.
+// carryRows comes last, and takes all that is left.
 func (l *Lineage) carryRows(c *codec) {
 	inputs := slices.DeleteFunc(slices.Clone(l.program.Program.Relations), func(r *check.Relation) bool {
-		return r.Derived || r.Builtin && strings.HasPrefix(r.Name, "effect.")
+		return r.Derived || OnDemand(r)
 	})
 	switch {
 	case c.sorted:
@@ -225,6 +226,7 @@ func (l *Lineage) carryRows(c *codec) {
 			c.count(l.db.Len(relation))
 			for row := range l.db.Sorted(relation, nil) {
 				c.row(&row)
+				number(c, new(l.db.Origin(relation, row)))
 			}
 		}
 	case !c.reading:
@@ -233,8 +235,5 @@ func (l *Lineage) carryRows(c *codec) {
 		c.fail()
 	default:
 		l.db.SetTime(l.latest)
-		for _, e := range l.effects {
-			l.exchange(nil, nil, l.effectFacts(e))
-		}
 	}
 }

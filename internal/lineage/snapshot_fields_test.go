@@ -17,10 +17,10 @@ var snapshotFields = []struct {
 }{
 	{
 		reflect.TypeFor[Lineage](),
-		"name tenant detached position db keyed seen marked effects identities waived covered backfill unmappable run inflow holds",
+		"name tenant detached position db keyed replaced seen marked effects identities waived covered backfill unmappable run inflow holds",
 		"Trace program stored restore sequels taint backfillRows suspects proposed pending steered timers revealed watched now undo written touched logs changes appeared",
 	},
-	{reflect.TypeFor[position](), "head time latest order activated stamped outside runaway restoration", "class activating cause open active troubled parked"},
+	{reflect.TypeFor[position](), "head time latest order activated stamped outside runaway restoration everWaived", "class activating cause open active troubled parked"},
 	{reflect.TypeFor[restoration](), "id from until pending heard foreseen", "unchecked"},
 	{reflect.TypeFor[register](), "entries count", "slots indexed"},
 	{reflect.TypeFor[fact](), "relation row", ""},
@@ -37,7 +37,7 @@ var snapshotFields = []struct {
 }
 
 // heldInFormat has a digest of the held fields for each format.
-var heldInFormat = map[int]string{1: "807d3d6d", 2: "ce8e2cc5"}
+var heldInFormat = map[int]string{1: "807d3d6d", 2: "ce8e2cc5", 3: "6763e8dd"}
 
 func TestEveryFieldIsKnownToBeInASnapshotOrNot(t *testing.T) {
 	digest := sha256.New()

@@ -1,5 +1,10 @@
 package lineage
 
+import (
+	"cmp"
+	"slices"
+)
+
 // trail says where in the log the records about an effect are, from its admission on.
 type trail struct {
 	last uint64
@@ -38,4 +43,29 @@ func (l *Lineage) Spans(effect string) []Span {
 		spans = append(spans, Span{edges[0], edges[1]})
 	}
 	return spans
+}
+
+// Lives returns, in order, stretches of the log that have every record about some effects, and every
+// waiver that may have covered them with the programs of its time.
+func (l *Lineage) Lives(effects []string) (spans []Span) {
+	if l.everWaived {
+		return []Span{{1, l.head}}
+	}
+	for _, id := range effects {
+		spans = append(spans, l.Spans(id)...)
+	}
+	return Join(spans)
+}
+
+// Join sorts spans, and makes one of those that are quicker to read through than to find apart.
+func Join(spans []Span) (joined []Span) {
+	slices.SortFunc(spans, func(a, b Span) int { return cmp.Compare(a.First, b.First) })
+	for _, span := range spans {
+		if n := len(joined) - 1; n >= 0 && span.First <= joined[n].Last+longGap {
+			joined[n].Last = max(joined[n].Last, span.Last)
+		} else {
+			joined = append(joined, span)
+		}
+	}
+	return joined
 }

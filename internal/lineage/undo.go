@@ -13,7 +13,7 @@ type undo struct {
 	on    bool
 	steps []func()
 	// rows has each input row that came or went. A batch may have millions, so they are flat bytes:
-	// a row's key, then four each for the length of that and for its relation.
+	// the origin of one that went or else 0, its key, then four each for the length of those and for its relation.
 	rows                   []byte
 	seen, marked           int
 	from                   position
@@ -22,9 +22,9 @@ type undo struct {
 
 func (u *undo) add(step func()) { u.steps = append(u.steps, step) }
 
-func (u *undo) flip(f fact) {
+func (u *undo) flip(f fact, origin uint64) {
 	start := len(u.rows)
-	b := f.row.AppendKey(roomFor(u.rows, 192))
+	b := f.row.AppendKey(binary.AppendUvarint(roomFor(u.rows, 192), origin))
 	u.rows = binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(b, uint32(len(b)-start)), uint32(f.relation.ID))
 }
 
@@ -34,8 +34,12 @@ func (l *Lineage) flipBack(rows []byte) {
 		end := len(rows) - 8
 		start, relation := end-int(binary.BigEndian.Uint32(rows[end:])), l.program.Program.Relations[binary.BigEndian.Uint32(rows[end+4:])]
 		var row value.Row
-		_ = row.UnmarshalBinary(rows[start:end]) // flip wrote it
-		if rows = rows[:start]; !l.db.Delete(relation, row) {
+		origin, size := binary.Uvarint(rows[start:])
+		_ = row.UnmarshalBinary(rows[start+size : end]) // flip wrote it
+		if rows = rows[:start]; origin == 0 {
+			l.db.Delete(relation, row)
+		} else {
+			l.db.SetOrigin(origin)
 			l.db.Insert(relation, row)
 		}
 	}

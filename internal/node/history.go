@@ -12,7 +12,8 @@ import (
 	"github.com/tarski/tarski/internal/lineage"
 )
 
-// These questions read the log again from the store, so they lock no lineage however long they take.
+// These questions lock no lineage while they read its log, however long that takes. One about the latest
+// head locks it for the search of its facts.
 
 // DefaultLineage is the one that a fact is looked for in if none is named.
 const DefaultLineage = "main"
@@ -34,13 +35,18 @@ func consult[T any](ctx context.Context, n *Node, name string, ask func(context.
 	return ask(reading(ctx))
 }
 
+// loaded is a history.Visit.
+func (n *Node) loaded(name string, look func(*lineage.Lineage) error) error {
+	return n.read(name, func(h *handle) error { return look(h.state) })
+}
+
 // Why explains a fact, a hold, or the effect that an effect or attempt id names. For an id, an empty name
 // stands for whichever lineage has it.
 func (n *Node) Why(ctx context.Context, name, subject string, at uint64) (*history.Explanation, error) {
 	return consult(ctx, n, name, func(ctx context.Context) (e *history.Explanation, err error) {
 		if lineage.IsHoldID(subject) && n.program.Program.Relation(subject) == nil {
 			err = n.locate(ctx, name, subject, lineage.NoSuchHold(subject), func(name string) (err error) {
-				e, err = n.history.WhyHold(ctx, name, subject, at)
+				e, err = n.history.WhyHold(ctx, name, subject, at, n.loaded)
 				return err
 			})
 			return e, err
@@ -49,7 +55,7 @@ func (n *Node) Why(ctx context.Context, name, subject string, at uint64) (*histo
 			if err := authorise(ctx, access.Read, cmp.Or(name, DefaultLineage)); err != nil {
 				return nil, err
 			}
-			return n.history.Why(ctx, cmp.Or(name, DefaultLineage), subject, at)
+			return n.history.Why(ctx, cmp.Or(name, DefaultLineage), subject, at, n.loaded)
 		}
 		err = n.locate(ctx, name, subject, lineage.NoSuchEffect(subject), func(name string) (err error) {
 			e, err = n.history.WhyEffect(ctx, name, subject, at)
@@ -63,7 +69,7 @@ func (n *Node) Why(ctx context.Context, name, subject string, at uint64) (*histo
 func (n *Node) WhyNot(ctx context.Context, name, fact string, at uint64) (*history.Explanation, error) {
 	name = cmp.Or(name, DefaultLineage)
 	return consult(ctx, n, name, func(ctx context.Context) (*history.Explanation, error) {
-		return n.history.WhyNot(ctx, name, fact, at)
+		return n.history.WhyNot(ctx, name, fact, at, n.loaded)
 	})
 }
 

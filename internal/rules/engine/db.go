@@ -29,6 +29,7 @@ type DB struct {
 	growth  map[*stratum]*growth
 	// round numbers the rounds of recursion.
 	round             uint64
+	origin            uint64
 	time, settledTime int64
 	settled           bool
 }
@@ -45,7 +46,23 @@ func (db *DB) Insert(rel *check.Relation, values value.Row) bool {
 		cells = append(cells, db.texts.intern(v))
 	}
 	t := db.table(db.plan.relations[rel.ID])
-	return db.setFact(t, t.store(cells, &db.texts), true)
+	id := t.store(cells, &db.texts)
+	added := db.setFact(t, id, true)
+	if added {
+		t.row(id).setRank(db.origin)
+	}
+	return added
+}
+
+// SetOrigin gives the rows that are new from now on a number, below 2^56, to be known by.
+func (db *DB) SetOrigin(origin uint64) { db.origin = origin }
+
+// Origin returns the number that a row of an input relation was given when it was last new, or 0 if it is not there.
+func (db *DB) Origin(rel *check.Relation, values value.Row) uint64 {
+	if t, id := db.find(rel, values); id != none && t.row(id).has(after) {
+		return t.row(id).rank()
+	}
+	return 0
 }
 
 // Delete removes a row from an input relation, and reports whether it was there. Rules see that at

@@ -8,7 +8,7 @@ import (
 	"github.com/tarski/tarski/internal/value"
 )
 
-// A dump is varints: for each relation the number of its rows, and then their cells. A text is
+// A dump is varints: for each relation the number of its rows, and then the origin and cells of each. A text is
 // numbered at its first use. There it is 0, its length and its bytes, and later that number plus one.
 
 // Dump appends the rows of some input relations, in no particular order.
@@ -25,6 +25,7 @@ func (db *DB) Dump(b []byte, inputs []*check.Relation) []byte {
 			if !r.has(after) {
 				continue
 			}
+			b = binary.AppendUvarint(b, r.rank())
 			for i, cell := range r.cells() {
 				if t.types[i] != value.TypeText {
 					b = binary.AppendUvarint(b, cell)
@@ -101,6 +102,7 @@ func (d *undumper) fill(t *table, rows uint32) {
 		id := t.extend()
 		r := t.row(id)
 		r[0], t.changed = uint64(stored|listed|after), append(t.changed, id)
+		r.setRank(d.number())
 		for i, typ := range t.types {
 			if typ == value.TypeText {
 				r[header+i] = d.text()

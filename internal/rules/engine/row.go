@@ -33,7 +33,7 @@ func (r row) mark(f flags) { r[0] |= uint64(f) }
 
 func (r row) unmark(f flags) { r[0] &^= uint64(f) }
 
-// rank is the round in which a row of a recursive relation became a fact.
+// rank is the round in which a row of a recursive relation became a fact. For an input it is its origin.
 func (r row) rank() uint64 { return r[0] >> 8 }
 
 func (r row) setRank(rank uint64) { r[0] = rank<<8 | r[0]&0xFF }
