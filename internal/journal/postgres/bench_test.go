@@ -18,7 +18,7 @@ func BenchmarkFencedCommit(b *testing.B) {
 			writes, leases := make([]journal.Write, size), make([]journal.Lease, size)
 			for ; b.Loop(); commits++ {
 				for i := range writes {
-					at, status := writes[i].Summary(), journal.Status{}
+					at, status := writes[i].Summary(), journal.Status{Time: int64(commits)}
 					if commits%2 == 0 {
 						at, status = journal.Summary{Name: fmt.Sprint("order-", commits*size+i)}, journal.Status{Active: true, Open: 1}
 					}
