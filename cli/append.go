@@ -59,10 +59,7 @@ func (e *env) appendFile(ctx context.Context, name string) ([]lineage.Appended, 
 		return e.api.Call(ctx, http.MethodPost, client.Path("lineages", e.oneLineage(), "observations"), nil, text, &answer)
 	})
 	if err != nil {
-		if problem, ok := errors.AsType[*diag.Error](err); ok && problem.Pos.File == "" && problem.Pos.Line > 0 {
-			problem.Pos.File = name
-		}
-		return nil, err
+		return nil, inFile(name, err)
 	}
 	for _, notice := range answer.Notices {
 		notice.Position.File = name

@@ -117,7 +117,7 @@ func (e *env) backUp(ctx context.Context, name string, force bool) (contents his
 	case errors.Is(err, fs.ErrExist):
 		return contents, backupExists(name)
 	case err != nil:
-		return contents, diag.New("file.unwritable", "%w", err).WithClass(diag.Failed)
+		return contents, unwritable(err)
 	}
 	return contents, nil
 }

@@ -2,15 +2,12 @@ package cli
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
 	"io"
 	"net/http"
 	"os"
-	"path/filepath"
-	"sync/atomic"
 
 	"github.com/spf13/cobra"
 
@@ -33,8 +30,6 @@ func blobsCommand(e *env) *cobra.Command {
 			switch {
 			case err != nil:
 				return err
-			case cmd.Flags().Changed("output") && output == "":
-				return usage(cmd, "--output is empty")
 			case output != "" && output != "-":
 				return e.saveBlob(cmd.Context(), ref, output)
 			case isTerminal(e.Stdout):
@@ -46,32 +41,6 @@ func blobsCommand(e *env) *cobra.Command {
 	}
 	get.Flags().StringVarP(&output, "output", "o", "", "the `file` to write, in place of standard output; it appears whole or not at all")
 	return group("blobs", "Store, fetch and delete large bytes by their hash", put, get, blobDeleteCommand(e))
-}
-
-// watched remembers why one end of a copy failed, which the copy's own error does not say.
-type watched struct {
-	from io.Reader
-	// err may be set by a transport that is still sending after its answer.
-	err atomic.Pointer[error]
-}
-
-func (w *watched) failure() error {
-	if err := w.err.Load(); err != nil {
-		return *err
-	}
-	return nil
-}
-
-func (w *watched) Read(p []byte) (int, error) {
-	n, err := w.from.Read(p)
-	if err != nil && !errors.Is(err, io.EOF) {
-		w.err.Store(new(err))
-	}
-	return n, err
-}
-
-func fileError(code, name string, err error) *diag.Error {
-	return diag.New(code, "%w", cmp.Or(errors.Unwrap(err), err)).At(diag.Pos{File: name})
 }
 
 func (e *env) putBlob(ctx context.Context, name string) error {
@@ -102,11 +71,7 @@ func (e *env) putBlob(ctx context.Context, name string) error {
 		}
 		return err
 	}
-	if e.json {
-		return e.printJSON(stored)
-	}
-	e.printf("%s", stored.Ref)
-	return nil
+	return e.printResult(stored, "%s", stored.Ref)
 }
 
 // getBlob checks what arrives against the ref, so a download that ends early cannot pass for whole.
@@ -122,7 +87,7 @@ func (e *env) getBlob(ctx context.Context, ref blob.Ref, to io.Writer) (int64, e
 	_ = answer.Close() // the hash says whether all of it came
 	switch {
 	case err != nil && content.failure() == nil:
-		return size, diag.New("file.unwritable", "%w", err).WithClass(diag.Failed)
+		return size, unwritable(err)
 	case blob.Ref(sum.Sum(nil)) == ref:
 		return size, nil
 	}
@@ -144,32 +109,4 @@ func (e *env) saveBlob(ctx context.Context, ref blob.Ref, name string) error {
 		return err
 	}
 	return e.printJSON(api.Blob{Ref: ref.String(), Size: size})
-}
-
-// writeWhole replaces a file only once write has succeeded. A device or a pipe is written as it is.
-func writeWhole(name string, write func(io.Writer) error) error {
-	target, _ := filepath.EvalSymlinks(name) // a new file has no target
-	target = cmp.Or(target, name)
-	info, err := os.Stat(name)
-	inPlace := err == nil && !info.Mode().IsRegular()
-	var f *os.File
-	if inPlace {
-		f, err = os.OpenFile(name, os.O_WRONLY, 0)
-	} else if f, err = os.CreateTemp(filepath.Dir(target), ".tarski-*"); err == nil {
-		defer os.Remove(f.Name())
-	}
-	if err != nil {
-		return fileError("file.unwritable", name, err)
-	}
-	defer f.Close()
-	if err := write(f); err != nil || inPlace {
-		return err
-	}
-	if err = cmp.Or(f.Sync(), f.Close()); err == nil {
-		err = os.Rename(f.Name(), target)
-	}
-	if err != nil {
-		return fileError("file.unwritable", name, err).WithClass(diag.Failed)
-	}
-	return nil
 }

@@ -70,12 +70,6 @@ func (f *filter) selection(e *env, ids []string) (api.Selection, error) {
 	return f.Selection, err
 }
 
-func addReason(cmd *cobra.Command) *api.Why {
-	why := new(api.Why)
-	cmd.Flags().StringVar((*string)(&why.Reason), "reason", "", "why, as `text` for the record")
-	return why
-}
-
 // changeEach posts a change to each id, and goes on past those that refuse it.
 func (e *env) changeEach(ctx context.Context, collection string, ids []string, verb string, body any) error {
 	var changes node.Changes

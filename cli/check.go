@@ -1,12 +1,14 @@
 package cli
 
 import (
+	"context"
 	"errors"
 
 	"github.com/spf13/cobra"
 
 	"github.com/tarski/tarski/internal/app"
 	"github.com/tarski/tarski/internal/diag"
+	"github.com/tarski/tarski/internal/node"
 	"github.com/tarski/tarski/internal/surface/api"
 )
 
@@ -24,7 +26,7 @@ func checkCommand(e *env) *cobra.Command {
 		Use: "check", Short: "Load the app and report every problem", Args: takes(0, 0),
 		Long: "Load the app and report every problem. No store is opened.\nThe exit status is 2 if there are errors, and 0 if there are only warnings.",
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			loaded, err := e.linkedApp(cmd.Context())
+			loaded, err := e.linked(cmd.Context(), nil)
 			if err != nil {
 				return e.reportBroken(err)
 			}
@@ -71,4 +73,15 @@ func notices(problems diag.List) []api.Notice {
 		all[i] = api.NoticeOf(problem)
 	}
 	return all
+}
+
+// linked returns an app, or with nil the folder's, as a node of this binary would have it. It opens no store.
+func (e *env) linked(ctx context.Context, a *app.App) (*app.App, error) {
+	config := e.nodeConfig()
+	config.App = a
+	n, _, err := node.Location{App: e.app, Store: node.InMemory}.Open(ctx, config, 0)
+	if err != nil {
+		return nil, err
+	}
+	return n.App(), n.Close()
 }

@@ -10,50 +10,13 @@ import (
 	"io"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/tarski/tarski"
-	"github.com/tarski/tarski/internal/diag"
+	"github.com/tarski/tarski/internal/node"
 	"github.com/tarski/tarski/internal/surface/client"
 )
-
-// commands is the whole command line.
-func commands(e *env) []*cobra.Command {
-	return []*cobra.Command{
-		initCommand(e),
-		demoCommand(e),
-		checkCommand(e),
-		appendCommand(e),
-		e.logs(runCommand(e)),
-		e.logs(serveCommand(e)),
-		mcpCommand(e),
-		factsCommand(e),
-		logCommand(e),
-		effectsCommand(e),
-		reconcileCommand(e),
-		queueCommand(e),
-		holdsCommand(e),
-		whyCommand(e),
-		whyNotCommand(e),
-		verifyCommand(e),
-		replayCommand(e),
-		planCommand(e),
-		lineageCommand(e),
-		blobsCommand(e),
-		backupCommand(e),
-		restoreCommand(e),
-		storeCommand(e),
-		snapshotsCommand(e),
-		clusterCommand(e),
-		toolsCommand(e),
-		workflowsCommand(e),
-		schemaCommand(e),
-		completionCommand(e),
-		versionCommand(e),
-	}
-}
 
 // Process is what a command may use of the process around it.
 type Process struct {
@@ -116,7 +79,9 @@ func (e *env) execute(ctx context.Context) int {
 }
 
 func (e *env) root() *cobra.Command {
-	root := group("tarski", "A durable effect runtime: observations in, rules decide, effects go out once", commands(e)...)
+	root := group("tarski", "A durable effect runtime: observations in, rules decide, effects go out once")
+	root.Long = root.Short + ".\n\nTo see it work, run `tarski demo`. To make an app, run `tarski init DIR`."
+	e.addCommands(root)
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.SetOut(e.out)
 	root.SetErr(e.Stderr)
@@ -138,48 +103,5 @@ func (e *env) root() *cobra.Command {
 	return root
 }
 
-// refuseEmpty keeps an unset shell variable from selecting a default store, or every effect.
-func refuseEmpty(cmd *cobra.Command, args []string) error {
-	for _, name := range []string{"app", "store", "server", "lineage", "state", "code", "intent", "session", "listen", "cursor"} {
-		if f := cmd.Flags().Lookup(name); f != nil && f.Changed && f.Value.String() == "" {
-			return usage(cmd, "--%s is empty", name)
-		}
-	}
-	if slices.Contains(args, "") {
-		return usage(cmd, "an argument is empty")
-	}
-	return nil
-}
-
 // oneLineage is the lineage for commands that work on exactly one.
-func (e *env) oneLineage() string { return cmp.Or(e.lineage, "main") }
-
-// group makes a command that only has others under it.
-func group(name, short string, members ...*cobra.Command) *cobra.Command {
-	cmd := &cobra.Command{Use: name, Short: short, Args: cobra.ArbitraryArgs, RunE: func(cmd *cobra.Command, args []string) error {
-		if len(args) == 0 {
-			return cmd.Help()
-		}
-		var names []string
-		for _, member := range cmd.Commands() {
-			names = append(names, member.Name())
-		}
-		return usage(cmd, "there is no command %.40q", args[0]).Suggest(args[0], names)
-	}}
-	cmd.AddCommand(members...)
-	return cmd
-}
-
-// takes checks the number of arguments.
-func takes(least, most int) cobra.PositionalArgs {
-	return func(cmd *cobra.Command, args []string) error {
-		if len(args) < least || len(args) > most {
-			return usage(cmd, "write it as: %s", strings.TrimSuffix(cmd.UseLine(), " [flags]"))
-		}
-		return nil
-	}
-}
-
-func usage(cmd *cobra.Command, format string, args ...any) *diag.Error {
-	return diag.New("usage", format, args...).WithHint("see `%s --help`", cmd.CommandPath())
-}
+func (e *env) oneLineage() string { return cmp.Or(e.lineage, node.DefaultLineage) }

@@ -30,11 +30,7 @@ func exportCommand(e *env) *cobra.Command {
 			if err := e.exportFile(cmd.Context(), name, args[1]); err != nil {
 				return err
 			}
-			if e.json {
-				return e.printJSON(map[string]string{"lineage": name, "file": args[1]})
-			}
-			e.printf("exported %s to %s", name, args[1])
-			return nil
+			return e.printResult(map[string]string{"lineage": name, "file": args[1]}, "exported %s to %s", name, args[1])
 		},
 	}
 }
@@ -46,20 +42,16 @@ func (e *env) exportFile(ctx context.Context, name, path string) error {
 		return diag.New("file.exists", "there is already a file %s", path).WithHint("remove it, or choose another name")
 	}
 	if err != nil {
-		return unwritableExport(err)
+		return unwritable(err)
 	}
 	err = e.export(ctx, name, f, false)
 	if closing := errors.Join(f.Sync(), f.Close()); err == nil && closing != nil {
-		err = unwritableExport(closing)
+		err = unwritable(closing)
 	}
 	if err != nil {
 		_ = os.Remove(path) // import refuses it anyway
 	}
 	return err
-}
-
-func unwritableExport(err error) error {
-	return diag.New("file.unwritable", "%w", err).WithClass(diag.Failed)
 }
 
 func (e *env) export(ctx context.Context, name string, to io.Writer, onScreen bool) error {
@@ -82,7 +74,7 @@ func (e *env) export(ctx context.Context, name string, to io.Writer, onScreen bo
 		}
 		line = next
 		if _, err := to.Write(line); err != nil {
-			return unwritableExport(err)
+			return unwritable(err)
 		}
 	}
 	if string(bytes.TrimSpace(line)) == history.ExportEnd {
@@ -109,8 +101,8 @@ func importCommand(e *env) *cobra.Command {
 			ctx, shown := e.begin(cmd.Context(), job{doing: "importing", bytes: true, total: sizeOf(file)})
 			err = e.api.Upload(ctx, client.Path("imports"), client.Query{"name": append(args, e.lineage)[1]}, io.TeeReader(file, shown), &imported)
 			shown.stop()
-			if problem, ok := errors.AsType[*diag.Error](err); ok && problem.Pos.File == "" && problem.Pos.Line > 0 && args[0] != "-" {
-				problem.Pos.File = args[0]
+			if err != nil && args[0] != "-" {
+				return inFile(args[0], err)
 			}
 			if err != nil {
 				return err

@@ -15,12 +15,9 @@ import (
 
 func factsCommand(e *env) *cobra.Command {
 	cmd := &cobra.Command{Use: "facts RELATION", Short: "Print a relation's rows, sorted", Args: takes(1, 1)}
-	at := cmd.Flags().Uint64("at", 0, "read as of this `head`, under the rules of that time")
+	at := addHead(cmd, "read as of this `head`, under the rules of that time")
 	follow := cmd.Flags().BoolP("follow", "f", false, "go on to print rows as they are added and removed")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if cmd.Flags().Changed("at") && *at == 0 {
-			return usage(cmd, "heads count from 1")
-		}
 		if *follow && *at != 0 {
 			return usage(cmd, "--follow starts at the latest head, so it does not go with --at")
 		} else if *follow {

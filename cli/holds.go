@@ -1,17 +1,11 @@
 package cli
 
 import (
-	"bufio"
 	"errors"
-	"fmt"
-	"os"
 	"strconv"
-	"strings"
 
-	"github.com/mattn/go-isatty"
 	"github.com/spf13/cobra"
 
-	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/lineage"
 	"github.com/tarski/tarski/internal/node"
 	"github.com/tarski/tarski/internal/surface/api"
@@ -35,8 +29,7 @@ func holdsCommand(e *env) *cobra.Command {
 
 func waiveCommand(e *env) *cobra.Command {
 	cmd := &cobra.Command{Use: "waive HOLD-ID", Short: "Show what a hold keeps back and, once you confirm, let it go", Args: takes(1, 1)}
-	yes := cmd.Flags().BoolP("yes", "y", false, "do not ask")
-	why := addReason(cmd)
+	confirm, why := e.addConfirm(cmd), addReason(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		var hold lineage.HoldView
 		if err := e.api.Get(cmd.Context(), client.Path("holds", args[0]), client.Query{"lineage": e.lineage}, &hold); err != nil {
@@ -45,10 +38,8 @@ func waiveCommand(e *env) *cobra.Command {
 		if err := e.printHold(hold); err != nil {
 			return err
 		}
-		if !*yes {
-			if err := e.confirm("Waive it?"); err != nil {
-				return err
-			}
+		if err := confirm("Waive it?"); err != nil {
+			return err
 		}
 		waiver := api.Waiver{Token: hold.Token, Why: *why}
 		if err := e.api.Post(cmd.Context(), client.Path("holds", hold.ID, "waive"), client.Query{"lineage": hold.Lineage}, waiver, &hold); err != nil {
@@ -71,21 +62,4 @@ func (e *env) printHold(hold lineage.HoldView) error {
 	return newListing(e, "INTENT VALUES EFFECT", func(h lineage.Held) []string {
 		return []string{h.Intent, string(h.Values), h.Effect}
 	}).all(hold.Releases, "")
-}
-
-// confirm fails unless a person at a terminal says yes.
-func (e *env) confirm(question string) error {
-	if f, ok := e.Stdin.(*os.File); !ok || !isatty.IsTerminal(f.Fd()) && !isatty.IsCygwinTerminal(f.Fd()) {
-		return diag.New("confirmation.needed", "nothing was changed, since there is no terminal to ask at").WithHint("add --yes to go ahead")
-	}
-	// Other commands can have the store while the person thinks.
-	if err := errors.Join(e.out.Flush(), e.release()); err != nil {
-		return err
-	}
-	fmt.Fprintf(e.Stderr, "%s [y/N] ", question)
-	answer, _ := bufio.NewReader(e.Stdin).ReadString('\n') // no answer is no
-	if answer = strings.ToLower(strings.TrimSpace(answer)); answer != "y" && answer != "yes" {
-		return diag.New("confirmation.declined", "nothing was changed").WithClass(diag.Failed)
-	}
-	return nil
 }

@@ -47,11 +47,8 @@ func lineageListCommand(e *env) *cobra.Command {
 
 func forkCommand(e *env) *cobra.Command {
 	cmd := &cobra.Command{Use: "fork SOURCE NEW", Short: "Copy a lineage to a new one that never dispatches", Args: takes(2, 2)}
-	at := cmd.Flags().Uint64("at", 0, "copy through this `head` and what it caused (default all)")
+	at := addHead(cmd, "copy through this `head` and what it caused (default all)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if cmd.Flags().Changed("at") && *at == 0 {
-			return usage(cmd, "heads count from 1")
-		}
 		var fork history.Listed
 		if err := e.api.Post(cmd.Context(), client.Path("lineages", args[0], "fork"), nil, api.Fork{Name: args[1], At: *at}, &fork); err != nil {
 			return err
@@ -65,9 +62,5 @@ func forkCommand(e *env) *cobra.Command {
 }
 
 func (e *env) printCopy(how string, l history.Listed) error {
-	if e.json {
-		return e.printJSON(l)
-	}
-	e.printf("%s %s, which ends at head %d and never dispatches", how, l.Name, l.Head)
-	return nil
+	return e.printResult(l, "%s %s, which ends at head %d and never dispatches", how, l.Name, l.Head)
 }

@@ -23,9 +23,6 @@ func mcpCommand(e *env) *cobra.Command {
 	principal := cmd.Flags().String("principal", "", "have only the authority of the principal with this `name`")
 	wait := cmd.Flags().String("wait", mcp.DefaultWait.String(), "answer a call as pending after this `duration`")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		if *principal == "" && cmd.Flags().Changed("principal") {
-			return usage(cmd, "--principal is empty")
-		}
 		return e.serveMCP(cmd.Context(), client.Query{"principal": *principal, "wait": *wait, "lineage": e.lineage})
 	}
 	return cmd

@@ -5,8 +5,10 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 	"unicode/utf8"
 
+	"github.com/tarski/tarski/internal/journal/postgres"
 	"github.com/tarski/tarski/internal/surface/api"
 )
 
@@ -28,6 +30,15 @@ func (e *env) printRaw(line []byte) error {
 // printf prints one line for a person. It is safe for users' text.
 func (e *env) printf(format string, args ...any) {
 	fmt.Fprintln(e.out, printable(fmt.Sprintf(format, args...)))
+}
+
+// printResult prints v under --json, and otherwise a line that says the same to a person.
+func (e *env) printResult(v any, format string, args ...any) error {
+	if e.json {
+		return e.printJSON(v)
+	}
+	e.printf(format, args...)
+	return nil
 }
 
 // printable spells out whatever a terminal would act on or hide, line breaks included.
@@ -92,4 +103,28 @@ func count(n int, noun string) string {
 		return "1 " + noun
 	}
 	return strconv.Itoa(n) + " " + noun + "s"
+}
+
+// commandLine spells a command for the user to type, on the same store as this one.
+func (e *env) commandLine(command string) string {
+	words, store := []string{"tarski", command}, e.store
+	if postgres.IsURL(store) {
+		store = "URL" // it may hold a password
+	}
+	for _, flag := range []struct{ name, value, usual string }{{"--app", e.app, "."}, {"--store", store, ""}, {"--server", e.server, ""}} {
+		if flag.value != flag.usual {
+			words = append(words, flag.name, shellWord(flag.value))
+		}
+	}
+	return strings.Join(words, " ")
+}
+
+func shellWord(text string) string {
+	special := func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("/.:_-+=@", r)
+	}
+	if !strings.ContainsFunc(text, special) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }

@@ -108,25 +108,19 @@ func (m *meter) show(ctx context.Context, j job, screen *lockedWriter) {
 }
 
 func (j job) describe(ctx context.Context, done int64) string {
+	var status string
 	switch {
 	case j.status != nil:
-		return j.doing + j.status(ctx)
-	case done == 0:
+		status = j.status(ctx)
+	case done > 0 && j.bytes:
+		status = humanize.IBytes(uint64(done))
+	case done > 0:
+		status = count(int(done), "record") + " read"
+	}
+	if status == "" {
 		return j.doing
-	case j.bytes:
-		return j.doing + ": " + humanize.IBytes(uint64(done))
 	}
-	return j.doing + ": " + count(int(done), "record") + " read"
-}
-
-// sizeOf is the length of a regular file, and 0 for anything else.
-func sizeOf(r io.Reader) int64 {
-	if f, ok := r.(*os.File); ok {
-		if info, err := f.Stat(); err == nil && info.Mode().IsRegular() {
-			return info.Size()
-		}
-	}
-	return 0
+	return j.doing + ": " + status
 }
 
 // lockedWriter lets the node's goroutines log while the command writes, and while a meter is shown.

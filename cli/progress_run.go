@@ -20,7 +20,7 @@ func (e *env) showQueues(ctx context.Context) *meter {
 		for _, q := range answer.Queues {
 			queued, inFlight = queued+q.Queued, inFlight+q.InFlight
 		}
-		return fmt.Sprintf(": %d in flight, %d queued", inFlight, queued)
+		return fmt.Sprintf("%d in flight, %d queued", inFlight, queued)
 	}
 	if e.showsProgress() {
 		left(ctx, e.api) // finds the store

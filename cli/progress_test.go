@@ -77,6 +77,13 @@ func TestRunShowsWhatIsLeft(t *testing.T) {
 	onTerminal(t, "running: 3 in flight, 12 queued", answering(`{"queues":[{"queued":5,"in_flight":1},{"queued":7,"in_flight":2}]}`), "run")
 }
 
+func TestPruneShowsWhatItHasTaken(t *testing.T) {
+	t.Parallel()
+	if shown := onTerminal(t, "lineages", answering(`{}`), "store", "prune"); !strings.Contains(shown, "pruning: 0 lineages") {
+		t.Errorf("the screen has %q", shown)
+	}
+}
+
 func TestProgressStaysOutOfJSONAndOutOfPipes(t *testing.T) {
 	t.Parallel()
 	// Two commands that must stay quiet wait for as long as a third takes to show its progress.

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/tarski/tarski/internal/app"
-	"github.com/tarski/tarski/internal/node"
 	"github.com/tarski/tarski/internal/surface/host"
 )
 
@@ -16,7 +15,7 @@ func (e *env) watch(ctx context.Context) {
 	for files, err := range host.Edits(ctx, e.app, e.held.node.App().Files) {
 		var edited *app.App
 		if err == nil {
-			edited, err = e.link(ctx, files)
+			edited, err = e.runnable(ctx, files)
 		}
 		if err == nil && edited.Digest != serving {
 			session, err = server.Reload(ctx, edited)
@@ -35,16 +34,14 @@ func (e *env) watch(ctx context.Context) {
 	}
 }
 
-// link loads files as a session of this binary would, and opens no store.
-func (e *env) link(ctx context.Context, files app.Files) (_ *app.App, err error) {
-	c := e.nodeConfig()
-	if c.App, err = app.Load(files); err != nil {
-		return nil, err
+// runnable loads files, and fails unless a session of this binary could run them.
+func (e *env) runnable(ctx context.Context, files app.Files) (*app.App, error) {
+	a, err := app.Load(files)
+	if err == nil {
+		a, err = e.linked(ctx, a)
 	}
-	n, _, err := node.Location{App: e.app, Store: node.InMemory}.Open(ctx, c, 0)
 	if err != nil {
 		return nil, err
 	}
-	_ = n.Close() // it has nothing to lose
-	return n.App(), slices.Clone(n.App().Unlinked).Err()
+	return a, slices.Clone(a.Unlinked).Err()
 }

@@ -16,11 +16,7 @@ func snapshotsCommand(e *env) *cobra.Command {
 			if err := e.api.Post(cmd.Context(), client.Path("snapshots", "drop"), nil, api.SnapshotSelection{Lineage: e.lineage}, &answer); err != nil {
 				return err
 			}
-			if e.json {
-				return e.printJSON(answer)
-			}
-			e.printf("dropped %s", count(answer.Dropped, "snapshot"))
-			return nil
+			return e.printResult(answer, "dropped %s", count(answer.Dropped, "snapshot"))
 		},
 	}
 	return group("snapshots", "Manage the snapshots that long lineages reopen from", drop)

@@ -13,7 +13,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tarski/tarski/internal/app"
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/journal/sqlite"
 	"github.com/tarski/tarski/internal/node"
@@ -119,15 +118,6 @@ func (e *env) hold(ctx context.Context, at node.Location) error {
 
 func (e *env) nodeConfig() node.Config {
 	return node.Config{Logger: e.logger(), Register: e.Register, Key: seal.Source{Text: e.Getenv(seal.Variable)}}
-}
-
-// linkedApp loads the app as a node of this binary would, and opens no store.
-func (e *env) linkedApp(ctx context.Context) (*app.App, error) {
-	n, _, err := node.Location{App: e.app, Store: node.InMemory}.Open(ctx, e.nodeConfig(), 0)
-	if err != nil {
-		return nil, err
-	}
-	return n.App(), n.Close()
 }
 
 func locked(holder sqlite.HolderInfo) *diag.Error {

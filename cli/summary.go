@@ -7,10 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 
 	"github.com/tarski/tarski/internal/diag"
-	"github.com/tarski/tarski/internal/journal/postgres"
 	"github.com/tarski/tarski/internal/node"
 	"github.com/tarski/tarski/internal/record"
 	"github.com/tarski/tarski/internal/surface/api"
@@ -110,28 +108,4 @@ func (e *env) printCauses(ctx context.Context, query client.Query) {
 			e.printf("  %s", causeOf(v))
 		}
 	}
-}
-
-// commandLine spells a command for the user to type, on the same store as this one.
-func (e *env) commandLine(command string) string {
-	words, store := []string{"tarski", command}, e.store
-	if postgres.IsURL(store) {
-		store = "URL" // it may hold a password
-	}
-	for _, flag := range []struct{ name, value, usual string }{{"--app", e.app, "."}, {"--store", store, ""}, {"--server", e.server, ""}} {
-		if flag.value != flag.usual {
-			words = append(words, flag.name, shellWord(flag.value))
-		}
-	}
-	return strings.Join(words, " ")
-}
-
-func shellWord(text string) string {
-	special := func(r rune) bool {
-		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("/.:_-+=@", r)
-	}
-	if !strings.ContainsFunc(text, special) {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }

@@ -3,9 +3,7 @@ package cli
 import (
 	"cmp"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
-	"io"
 	"strconv"
 	"strings"
 
@@ -55,14 +53,10 @@ func callCommand(e *env) *cobra.Command {
 		e.api.Key = cmp.Or(*key, rand.Text())
 		var answer api.ToolOutput
 		err = e.api.Post(cmd.Context(), client.Path("tools", args[0], route), nil, api.ToolCall{Lineage: e.lineage, Input: input}, &answer)
-		switch {
-		case err != nil:
+		if err != nil {
 			return e.unanswered(err)
-		case e.json:
-			return e.printJSON(answer)
 		}
-		e.printf("%s", answer.Output)
-		return nil
+		return e.printResult(answer, "%s", answer.Output)
 	}
 	return cmd
 }
@@ -90,24 +84,4 @@ func (e *env) unanswered(err error) error {
 		return problem.Err().WithClass(diag.Failed).WithHint("%s; %s", problem.Hint, again)
 	}
 	return err
-}
-
-// jsonArgument reads an optional argument that is JSON, or - for standard input.
-func (e *env) jsonArgument(cmd *cobra.Command, args []string) (raw json.RawMessage, err error) {
-	if len(args) == 0 {
-		return nil, nil
-	}
-	text := []byte(args[0])
-	if args[0] == "-" {
-		if text, err = io.ReadAll(io.LimitReader(diag.Text(e.Stdin), effect.MaxInput+1)); err != nil {
-			return nil, err
-		}
-	}
-	if len(text) > effect.MaxInput {
-		return nil, api.TooLarge(effect.MaxInput)
-	}
-	if err := json.Unmarshal(text, &raw); err != nil {
-		return nil, usage(cmd, "the input is not JSON: %w", err)
-	}
-	return raw, nil
 }

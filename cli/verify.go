@@ -23,7 +23,7 @@ func verifyCommand(e *env) *cobra.Command {
 	}
 	update := cmd.Flags().Bool("update", false, "write each expectation that is missing or differs")
 	cmd.RunE = func(cmd *cobra.Command, names []string) error {
-		a, err := e.linkedApp(cmd.Context())
+		a, err := e.linked(cmd.Context(), nil)
 		if err != nil {
 			return err
 		}

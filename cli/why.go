@@ -27,12 +27,9 @@ func whyNotCommand(e *env) *cobra.Command {
 
 // explainCommand has cmd give its argument, as that parameter, to the route of its own name.
 func explainCommand(e *env, parameter string, cmd *cobra.Command) *cobra.Command {
-	at := cmd.Flags().Uint64("at", 0, "answer as of this `head`, under the rules of that time")
+	at := addHead(cmd, "answer as of this `head`, under the rules of that time")
 	cmd.Args = takes(1, 1)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if cmd.Flags().Changed("at") && *at == 0 {
-			return usage(cmd, "heads count from 1")
-		}
 		var answer json.RawMessage
 		query := client.Query{parameter: args[0], "lineage": e.lineage, "at": strconv.FormatUint(*at, 10)}
 		if err := e.api.Get(cmd.Context(), client.Path(cmd.Name()), query, &answer); err != nil {

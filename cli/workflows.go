@@ -64,7 +64,7 @@ func startRunCommand(e *env) *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		start := api.Start{Lineage: e.lineage, Wait: *wait}
 		if start.Lineage == "" {
-			start.Lineage = "main:" + strings.ToLower(rand.Text()[:16])
+			start.Lineage = node.DefaultLineage + ":" + strings.ToLower(rand.Text()[:16])
 		}
 		if start.Input, err = e.jsonArgument(cmd, args[1:]); err != nil {
 			return err

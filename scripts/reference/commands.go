@@ -18,11 +18,16 @@ var indented = regexp.MustCompile(`(?m)(^  .*\n?)+`)
 func commandsPage() string {
 	root := cli.Command()
 	p := newPage("Commands", "`tarski COMMAND --help` prints the same. [The command line](../cli.md) covers output, exit status and how a command finds its store.")
-	var overview [][]string
-	for _, cmd := range root.Commands() {
-		overview = append(overview, []string{"[" + quoted(cmd.Name()) + "](#tarski-" + cmd.Name() + ")", cmd.Short})
+	for _, group := range root.Groups() {
+		var overview [][]string
+		for _, cmd := range root.Commands() {
+			if cmd.GroupID == group.ID {
+				overview = append(overview, []string{"[" + quoted(cmd.Name()) + "](#tarski-" + cmd.Name() + ")", cmd.Short})
+			}
+		}
+		p.paragraph("%s", group.Title)
+		p.table([]string{"command", "does"}, overview)
 	}
-	p.table([]string{"command", "does"}, overview)
 	p.paragraph("## Flags for every command")
 	p.flags(root.PersistentFlags())
 	for _, cmd := range root.Commands() {
