@@ -1,9 +1,7 @@
 package cli_test
 
 import (
-	"bufio"
 	"bytes"
-	"context"
 	"crypto/sha256"
 	"database/sql"
 	"fmt"
@@ -11,7 +9,6 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 	"testing/iotest"
 
@@ -29,36 +26,25 @@ func newBlobApp(t *testing.T) blobApp {
 	return blobApp(dir)
 }
 
-func (a blobApp) run(ctx context.Context, in io.Reader, out, problems io.Writer, args ...string) int {
-	return cli.Run(ctx, cli.Process{
-		Args: append(args, "--app", string(a)), Stdin: in, Stdout: out, Stderr: problems, Getenv: func(string) string { return "" },
-	})
+func (a blobApp) process(args ...string) cli.Process {
+	return cli.Process{Args: append(args, "--app", string(a)), Getenv: noEnvironment}
 }
 
 // blobs runs a command that must end with the status, and say what is wanted on standard error.
 func (a blobApp) blobs(t *testing.T, in io.Reader, status int, want string, args ...string) []byte {
 	t.Helper()
-	var out, problems bytes.Buffer
-	if got := a.run(t.Context(), in, &out, &problems, append([]string{"blobs"}, args...)...); got != status || !strings.Contains(problems.String(), want) {
-		t.Fatalf("%q: got status %d and %q, want %d and %q", args, got, &problems, status, want)
-	}
-	return out.Bytes()
+	p := a.process(append([]string{"blobs"}, args...)...)
+	p.Stdin = in
+	stdout, stderr := runTo(t, status, p)
+	wantText(t, stderr, want)
+	return []byte(stdout)
 }
 
 func (a blobApp) withAndWithoutAServer(t *testing.T, test func(t *testing.T)) {
 	t.Run("in process", test)
-	said, out := io.Pipe()
-	ctx, stop := context.WithCancel(t.Context())
-	go func() {
-		a.run(ctx, nil, out, io.Discard, "serve", "--listen", "127.0.0.1:0")
-		out.Close()
-	}()
-	if _, err := bufio.NewReader(said).ReadString('\n'); err != nil {
-		t.Error("the server did not start")
-	}
+	stop := serving(t, a.process())
+	defer stop()
 	t.Run("served", test)
-	stop()
-	_, _ = io.Copy(io.Discard, said)
 }
 
 func blobOf(size int) (content []byte, ref string) {

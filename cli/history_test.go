@@ -1,11 +1,8 @@
 package cli_test
 
 import (
-	"bufio"
 	"bytes"
-	"context"
 	"encoding/json"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -56,11 +53,8 @@ func (a *archive) edit(name, old, replacement string) {
 	a.write(name, strings.ReplaceAll(string(text), old, replacement))
 }
 
-func (a *archive) process(stdout, stderr io.Writer, args ...string) cli.Process {
-	return cli.Process{
-		Args: append(args, "--app", a.dir), Stdin: strings.NewReader(a.stdin), Stdout: stdout, Stderr: stderr,
-		Getenv: func(string) string { return "" },
-	}
+func (a *archive) process(args ...string) cli.Process {
+	return cli.Process{Args: append(args, "--app", a.dir), Stdin: strings.NewReader(a.stdin), Getenv: noEnvironment}
 }
 
 // run returns what a command printed, having checked its exit status and that it has each part.
@@ -73,37 +67,9 @@ func (a *archive) run(status int, command string, parts ...string) string {
 			args[i] = a.path(name)
 		}
 	}
-	var stdout, stderr bytes.Buffer
-	got := cli.Run(a.Context(), a.process(&stdout, &stderr, args...))
-	text := stdout.String() + stderr.String()
-	if got != status {
-		a.Fatalf("%s: exit status %d:\n%s", command, got, text)
-	}
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			a.Fatalf("%s: no %q in:\n%s", command, part, text)
-		}
-	}
-	return text
-}
-
-// serve runs a server until stop is called or the test ends.
-func (a *archive) serve() (stop func()) {
-	ctx, cancel := context.WithCancel(a.Context())
-	lines, stdout := io.Pipe()
-	done := make(chan struct{})
-	process := a.process(stdout, io.Discard, "serve", "--listen", "127.0.0.1:0")
-	go func() {
-		defer close(done)
-		defer stdout.Close()
-		cli.Run(ctx, process)
-	}()
-	stop = func() { cancel(); lines.Close(); <-done }
-	a.Cleanup(stop)
-	if _, err := bufio.NewReader(lines).ReadString('\n'); err != nil {
-		a.Fatal("the server did not start")
-	}
-	return stop
+	stdout, stderr := runTo(a.T, status, a.process(args...))
+	wantText(a.T, stdout+stderr, parts...)
+	return stdout + stderr
 }
 
 func withAndWithoutAServer(t *testing.T, test func(a *archive, stop func())) {
@@ -111,7 +77,7 @@ func withAndWithoutAServer(t *testing.T, test func(a *archive, stop func())) {
 		t.Run(way, func(t *testing.T) {
 			a, stop := newArchive(t), func() {}
 			if way == "served" {
-				stop = a.serve()
+				stop = serving(a.T, a.process())
 			}
 			a.run(0, "append @fixtures/week.jsonl")
 			test(a, stop)

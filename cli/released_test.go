@@ -1,7 +1,6 @@
 package cli_test
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"flag"
@@ -76,15 +75,11 @@ var (
 // inReleased runs a command on the app in dir, and returns what it printed.
 func inReleased(t *testing.T, dir string, status int, stdin string, args ...string) string {
 	t.Helper()
-	var out, errs bytes.Buffer
-	got := cli.Run(t.Context(), cli.Process{
-		Args: append(args, "--app", dir), Stdin: strings.NewReader(stdin), Stdout: &out, Stderr: &errs,
+	stdout, _ := runTo(t, status, cli.Process{
+		Args: append(args, "--app", dir), Stdin: strings.NewReader(stdin),
 		Getenv: os.Getenv, Register: []tarski.Definition{releasedTool, releasedFlow},
 	})
-	if got != status {
-		t.Fatalf("%v exited with %d: %s", args, got, &errs)
-	}
-	return out.String()
+	return stdout
 }
 
 // TestReleasedStoresOpenWhole holds this version to every store that an earlier one has left.

@@ -1,9 +1,7 @@
 package cli_test
 
 import (
-	"bufio"
 	"bytes"
-	"context"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -70,30 +68,12 @@ func (s *shop) process(args ...string) cli.Process {
 // want runs a command, requires its exit status, and returns all that it printed.
 func (s *shop) want(t *testing.T, status int, stdin string, args ...string) string {
 	t.Helper()
-	var stdout, stderr strings.Builder
 	p := s.process(args...)
-	p.Stdin, p.Stdout, p.Stderr = strings.NewReader(stdin), &stdout, &stderr
-	if got := cli.Run(t.Context(), p); got != status {
-		t.Errorf("%v exited %d, not %d: %s%s", args, got, status, &stdout, &stderr)
-	}
-	return stdout.String() + stderr.String()
+	p.Stdin = strings.NewReader(stdin)
+	stdout, stderr := runTo(t, status, p)
+	return stdout + stderr
 }
 
-// serve returns once the server is ready. stop returns its exit status.
 func (s *shop) serve(args ...string) (url string, stop func() int) {
-	ctx, cancel := context.WithCancel(context.Background())
-	lines, stdout := io.Pipe()
-	p := s.process(append([]string{"serve", "--listen", "127.0.0.1:0"}, args...)...)
-	p.Stdout, p.Stderr = stdout, io.Discard
-	status := make(chan int, 1)
-	go func() {
-		defer stdout.Close()
-		status <- cli.Run(ctx, p)
-	}()
-	ready, _ := bufio.NewReader(lines).ReadString('\n')
-	_, url, _ = strings.Cut(strings.TrimSpace(ready), " at ")
-	return url, sync.OnceValue(func() int {
-		cancel()
-		return <-status
-	})
+	return startServer(s.process(args...))
 }

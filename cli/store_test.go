@@ -21,15 +21,6 @@ func placed(order, cents int) string {
 	return fmt.Sprintf(`{"kind":"order.placed","payload":{"order":"o%d","cents":%d}}`+"\n", order, cents)
 }
 
-func wantText(t *testing.T, output string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(output, part) {
-			t.Errorf("no %q in: %s", part, output)
-		}
-	}
-}
-
 func TestASecondServerIsRefusedAndNamesTheFirst(t *testing.T) {
 	s := newShop(t)
 	url, stop := s.serve()

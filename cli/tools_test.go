@@ -1,10 +1,7 @@
 package cli_test
 
 import (
-	"bufio"
 	"context"
-	"fmt"
-	"io"
 	"os"
 	"strings"
 	"testing"
@@ -62,24 +59,17 @@ tools.heard = { query = "heard", mode = "ambient" }`)},
 	return w
 }
 
-func (w workshop) process(binary []tarski.Definition, line string, stdout, stderr io.Writer) cli.Process {
+func (w workshop) process(binary []tarski.Definition, line string) cli.Process {
 	return cli.Process{
-		Args: append(strings.Fields(line), "--app", w.dir), Register: binary, Getenv: func(string) string { return "" },
-		Stdin: strings.NewReader("\ufeff" + `{"word": "piped"}` + "\r\n"), Stdout: stdout, Stderr: stderr,
+		Args: append(strings.Fields(line), "--app", w.dir), Register: binary, Getenv: noEnvironment,
+		Stdin: strings.NewReader("\ufeff" + `{"word": "piped"}` + "\r\n"),
 	}
 }
 
 func (w workshop) want(binary []tarski.Definition, status int, line string, texts ...string) {
 	w.t.Helper()
-	var stdout, stderr strings.Builder
-	if got := cli.Run(w.t.Context(), w.process(binary, line, &stdout, &stderr)); got != status {
-		w.t.Errorf("%s exited %d, not %d: %s%s", line, got, status, &stdout, &stderr)
-	}
-	for _, text := range texts {
-		if !strings.Contains(stdout.String()+stderr.String(), text) {
-			w.t.Errorf("%s did not say %s: %s%s", line, text, &stdout, &stderr)
-		}
-	}
+	stdout, stderr := runTo(w.t, status, w.process(binary, line))
+	wantText(w.t, stdout+stderr, texts...)
 }
 
 func TestToolsAndWorkflowsWithNoServer(t *testing.T) {
@@ -102,18 +92,7 @@ func TestToolsAndWorkflowsWithNoServer(t *testing.T) {
 
 func TestTheStockBinaryWorksOnAnotherBinarysServer(t *testing.T) {
 	w := newWorkshop(t)
-	ctx, stop := context.WithCancel(t.Context())
-	lines, stdout := io.Pipe()
-	go func() {
-		stdout.CloseWithError(fmt.Errorf("serve exited %d", cli.Run(ctx, w.process(own, "serve --listen 127.0.0.1:0", stdout, io.Discard))))
-	}()
-	defer func() {
-		stop()
-		_, _ = io.ReadAll(lines)
-	}()
-	if _, err := bufio.NewReader(lines).ReadString('\n'); err != nil {
-		t.Fatal(err)
-	}
+	serving(t, w.process(own, ""))
 	w.want(stock, 0, "tools list", "Say it louder.", "state.save")
 	w.want(stock, 0, "tools call shout -", `"PIPED"`)
 	w.want(stock, 2, `tools call shout {"wrd":1}`, "tool.input.invalid")
