@@ -159,7 +159,7 @@ func FuzzMCPServerAnswer(f *testing.F) {
 	f.Add(tools, `"error":{"code":-32602,"message":"no"}`)
 	f.Add(`"result":{"tools":[null],"nextCursor":""}`, `"result":{"isError":true,"content":[null]}`)
 	f.Fuzz(func(t *testing.T, listing, result string) {
-		callRemote(t, "issues.search", `{}`, func(r *http.Request, request string) string {
+		callRemote(t, "issues.search", `{}`, func(_ *http.Request, request string) string {
 			switch gjson.Get(request, "method").Str {
 			case "initialize":
 				return rpcReply(request, `"result":{"protocolVersion":"2025-06-18","capabilities":{"tools":{}},"serverInfo":{"name":"s","version":"1"}}`)

@@ -45,9 +45,10 @@ func meter(file *syntax.File) {
 				wrap(meterOperand, &n.Y)
 			}
 		case *syntax.AssignStmt:
-			if n.Op == syntax.STAR_EQ {
+			switch n.Op {
+			case syntax.STAR_EQ:
 				wrap(meterOperand, &n.RHS)
-			} else if n.Op == syntax.PLUS_EQ { // a list is extended in place, so it must meet the value itself
+			case syntax.PLUS_EQ: // a list is extended in place, so it must meet the value itself
 				wrap(meterAddend, &n.RHS)
 			}
 		case *syntax.CallExpr:
