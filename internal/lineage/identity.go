@@ -29,6 +29,8 @@ func (l *Lineage) identity(id string, b *binding) *identity {
 	if known == nil {
 		known = &identity{id: id, binding: b}
 		put(&l.identities, id, known)
+	} else if known.binding == nil { // an altered import can admit this id under an intent that the program lacks
+		known.binding = b
 	}
 	return known
 }
