@@ -72,7 +72,50 @@ func (r *reading) halve(ctx context.Context, low, high mark) bool {
 		}
 		low = middle
 	}
+	if r.started && low.head == r.after && uint64(high.id-low.id) < 2*(high.head-low.head) && !r.sweep(ctx, low.id, high.id) {
+		return false
+	}
 	return r.follow(ctx, high.id)
+}
+
+// sweep yields the frames between two ids by reading every row there, which is quicker than following
+// links if few are others'. It yields none unless the first of them links to the first id.
+func (r *reading) sweep(ctx context.Context, after, through int64) bool {
+	for start, full := after, true; full; {
+		var frames []journal.Frame
+		var id, prev int64
+		var row frameRow
+		size := 0
+		err := r.use(ctx, func() error {
+			return each(r.readers.framesBetween, []any{after, through, r.of.Name}, func(rows *sql.Rows) (bool, error) {
+				err := rows.Scan(&id, &prev, &row.version, &row.first, &row.last, &row.hash, &row.data)
+				if err == nil && prev != after && after == start {
+					return false, nil
+				} else if err != nil || prev != after {
+					return false, journal.Corrupt("lineage %q: the row of the log after row %d is malformed, or does not link to it", r.of.Name, after)
+				}
+				frames, after, size = append(frames, row.frame()), id, size+len(row.data)
+				return size < 1<<20, nil
+			})
+		})
+		if slices.Reverse(frames); !r.emit(frames, err) {
+			return false
+		}
+		full = size >= 1<<20
+	}
+	return true
+}
+
+// frameRow is where a frame's columns are scanned.
+type frameRow struct {
+	version, first, last int64
+	hash, data           sql.RawBytes
+}
+
+func (row *frameRow) frame() journal.Frame {
+	f := journal.Frame{Version: uint8(row.version), First: uint64(row.first), Last: uint64(row.last), Data: slices.Clone(row.data)}
+	copy(f.Hash[:], row.hash)
+	return f
 }
 
 // follow yields the frames through one. It walks back from it to cut them into stretches, then reads those oldest first.
@@ -136,16 +179,12 @@ func (s *Store) cut(ctx context.Context, name string, last int64, after uint64) 
 
 // readStretch returns the stretch that ends with frame id, newest first, and the id of the frame before it.
 func (s *Store) readStretch(name string, id int64, after uint64) (frames []journal.Frame, earlier int64, err error) {
-	var (
-		version, first, last int64
-		hash, data           sql.RawBytes
-	)
+	var row frameRow
 	err = each(s.readers.stretch, []any{id, int64(after)}, func(rows *sql.Rows) (bool, error) {
-		if err := rows.Scan(&earlier, &version, &first, &last, &hash, &data); err != nil {
+		if err := rows.Scan(&earlier, &row.version, &row.first, &row.last, &row.hash, &row.data); err != nil {
 			return false, journal.Corrupt("lineage %q: row %d of the log is malformed: %w", name, id, err)
 		}
-		f := journal.Frame{Version: uint8(version), First: uint64(first), Last: uint64(last), Data: slices.Clone(data)}
-		copy(f.Hash[:], hash)
+		f := row.frame()
 		if frames, id = append(frames, f), earlier; after > 0 && f.Last <= after {
 			earlier = 0
 		}

@@ -1,49 +1,45 @@
 package sqlite_test
 
 import (
+	"bytes"
 	"fmt"
-	"path/filepath"
 	"testing"
 
+	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/journal"
-	"github.com/tarski/tarski/internal/journal/sqlite"
+	"github.com/tarski/tarski/internal/journal/storetest"
 )
 
-func TestALongLineageIsReadFromAnyHeadHoweverItLiesAmongOthers(t *testing.T) {
-	t.Parallel()
-	store, err := sqlite.Open(t.Context(), filepath.Join(t.TempDir(), "store.db"), sqlite.Options{})
-	if err != nil {
-		t.Fatal(err)
+func TestALongLineageIsReadFromAmongOthersAndItsLinksAreChecked(t *testing.T) {
+	const frames, heads, others = 40, 300, 199
+	path := newPath(t)
+	s, long := open(t, path), journal.Summary{Name: "long"}
+	for i := range frames {
+		frame := journal.Seal(long.Name, long.Tip, long.Tip.Head+heads, bytes.Repeat([]byte{byte(i)}, 1+i%3*200_000))
+		writes := []journal.Write{{Lineage: long.Name, Prev: long.Tip, Frame: frame}}
+		for other := range others {
+			writes = append(writes, storetest.Next(journal.Summary{Name: fmt.Sprint(i, "-", other)}, nil, journal.Status{}))
+		}
+		must(t, s.Append(t.Context(), writes))
+		long = writes[0].Summary()
 	}
-	defer store.Close()
-	const commits, heads = 120, 100
-	tips := map[string]journal.Tip{}
-	for commit := range commits {
-		// There are bursts of others between some of its frames, and none between the rest.
-		names := []string{"long"}
-		for other := range []int{0, 40, 40, 700, 0, 40}[commit/4%6] {
-			names = append(names, fmt.Sprint("other", other))
-		}
-		var writes []journal.Write
-		for _, name := range names {
-			frame := journal.Seal(name, tips[name], tips[name].Head+heads, []byte("data"))
-			writes, tips[name] = append(writes, journal.Write{Lineage: name, Prev: tips[name], Frame: frame}), frame.Tip()
-		}
-		if err := store.Append(t.Context(), writes); err != nil {
-			t.Fatal(err)
-		}
-	}
-	s := journal.Summary{Name: "long", Tip: tips["long"]}
-	for after := uint64(0); after < s.Tip.Head; after += 3 * heads / 2 {
-		at := after / heads * heads
-		for f, err := range journal.ReadAfter(t.Context(), store, s, after) {
-			if err != nil || f.First != at+1 {
-				t.Fatalf("after head %d, head %d came after %d: %v", after, f.First, at, err)
+	read := func(s journal.Store, after uint64) (count int, _ error) {
+		for _, err := range journal.ReadAfter(t.Context(), s, long, after) {
+			if err != nil {
+				return count, err
 			}
-			at = f.Last
+			count++
 		}
-		if at != s.Tip.Head {
-			t.Fatalf("after head %d, reading ended at %d", after, at)
+		return count, nil
+	}
+	for _, skipped := range []int{0, 1, 17, 39} {
+		if count, err := read(s, uint64(skipped*heads)); err != nil || count != frames-skipped {
+			t.Errorf("%d frames after the first %d: %v", count, skipped, err)
 		}
+	}
+	must(t, s.Close())
+	damaged := open(t, edit(t, path, fmt.Sprintf("UPDATE frames SET prev = 0 WHERE last_head = %d", 25*heads)))
+	if _, err := read(damaged, 0); diag.Code(err) != "store.corrupt" {
+		t.Errorf("with a broken link: %v", err)
 	}
 }

@@ -19,7 +19,7 @@ type readers struct {
 	lineagesNamed                *sql.Stmt
 	lineages                     [journal.Waking + 1]*sql.Stmt
 	stretch, stretchStart        *sql.Stmt
-	frameNear                    *sql.Stmt
+	frameNear, framesBetween     *sql.Stmt
 	value, keys, keysAround      *sql.Stmt
 	chunk, chunks, chunkIDs      *sql.Stmt
 	tombstones, tombstonesAround *sql.Stmt
@@ -51,9 +51,10 @@ func openReaders(ctx context.Context, file string) (*readers, error) {
 		&r.lineages[journal.Attention]: flagged("lineages_attention", journal.FlagAttention),
 		&r.lineages[journal.Waking]:    summaries("INDEXED BY lineages_waking", "wake != 0 AND name >= ? ORDER BY wake, name"),
 
-		&r.stretch:      stretch + "SELECT prev, version, first_head, last_head, hash, iif(head > ?2, data, NULL) FROM back CROSS JOIN frames USING (id)",
-		&r.stretchStart: stretch + "SELECT min(iif(head > ?2, earlier, 0)) FROM back",
-		&r.frameNear:    "SELECT id, last_head FROM frames WHERE id BETWEEN ? AND ? AND lineage = ? ORDER BY id LIMIT 1",
+		&r.stretch:       stretch + "SELECT prev, version, first_head, last_head, hash, iif(head > ?2, data, NULL) FROM back CROSS JOIN frames USING (id)",
+		&r.stretchStart:  stretch + "SELECT min(iif(head > ?2, earlier, 0)) FROM back",
+		&r.frameNear:     "SELECT id, last_head FROM frames WHERE id BETWEEN ? AND ? AND lineage = ? ORDER BY id LIMIT 1",
+		&r.framesBetween: "SELECT id, prev, version, first_head, last_head, hash, data FROM frames WHERE id > ? AND id <= ? AND lineage = ? ORDER BY id",
 
 		&r.value:      "SELECT value_sum, value FROM entries WHERE key = ?",
 		&r.keys:       "SELECT key, key_sum FROM entries WHERE key >= ? ORDER BY key",
