@@ -50,6 +50,9 @@ func parseObservations(text []byte) (*batch, error) {
 	if first == len(text) {
 		return nil, diag.New(codeObservation, "there is no observation in the request")
 	}
+	// Each has a kind. A large slice that is left to grow leaves four times its size in garbage.
+	expected := min(bytes.Count(text, []byte(`"kind"`)), maxObservations)
+	b.observations, b.starts = make([]lineage.Observation, 0, expected), make([]int, 0, expected)
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	if b.array = text[first] == '['; b.array {
 		_, _ = decoder.Token() // the bracket just seen
@@ -98,6 +101,9 @@ func (b *batch) add(raw []byte, start int) error {
 				Suggest(clip(name), observationMembers)
 		case seen&(1<<i) != 0:
 			err = diag.New(codeObservation, "the member %q is given twice", name)
+		case name == "payload":
+			seen |= 1 << i
+			o.Payload = slices.Clip(b.text[start+member.Index:][:len(member.Raw)])
 		default:
 			seen |= 1 << i
 			err = setMember(&o, name, member)
@@ -116,9 +122,6 @@ func (b *batch) add(raw []byte, start int) error {
 func setMember(o *lineage.Observation, name string, member gjson.Result) *diag.Error {
 	var text string
 	switch {
-	case name == "payload":
-		o.Payload = []byte(member.Raw)
-		return nil
 	case member.Type == gjson.String:
 		text = value.Unquote(member.Raw)
 	case name == "id" && member.Type == gjson.Number && !strings.ContainsAny(member.Raw, ".eE"):
