@@ -23,13 +23,12 @@ const regions = 8
 type shape struct {
 	// batch is the number of observations in a commit.
 	batch int
-	// effects has a tenth of them cause an effect, whose receipt comes in the next commit.
-	effects bool
 }
 
 // observation returns the nth. A hundredth are customers and a twentieth cancel the order before
-// them. It adds to revenue what the rules should.
-func (s shape) observation(n, total int, revenue *[regions]int) lineage.Observation {
+// them. A tenth cause an effect, whose receipt comes in the next commit.
+// It adds to revenue what the rules should.
+func observation(n, total int, revenue *[regions]int) lineage.Observation {
 	customers := max(regions, total/100)
 	o := lineage.Observation{ID: fmt.Sprintf("evt_%012d", n)}
 	switch customer, cents := n*7919%customers, 1+n%9973; {
@@ -38,7 +37,7 @@ func (s shape) observation(n, total int, revenue *[regions]int) lineage.Observat
 	case n%20 == 19:
 		o.Kind, o.Payload = "order.cancelled", fmt.Appendf(nil, `{"order":"ord_%08d"}`, n-1)
 	default:
-		if s.effects && n%10 == 0 {
+		if n%10 == 0 {
 			cents += 100000
 		}
 		if n%20 != 18 || n == total-1 {
@@ -71,7 +70,7 @@ func (s shape) write(ctx context.Context, folder, path string, total int) (reven
 	for n := 0; n < total && err == nil; {
 		var batch []lineage.Observation
 		for ; n < total && len(batch) < s.batch; n++ {
-			batch = append(batch, s.observation(n, total, &revenue))
+			batch = append(batch, observation(n, total, &revenue))
 		}
 		err = w.append(ctx, batch)
 	}

@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"runtime/debug"
 	"strings"
 	"syscall"
 	"time"
@@ -50,15 +51,10 @@ func main() {
 }
 
 func (o *options) run(ctx context.Context, out io.Writer) error {
-	var cases []suite.Case
-	add := func(name string, s shape) {
-		cases = append(cases, suite.Case{Name: name, Once: true, Run: func(ctx context.Context, r *report.Report) error { return o.measure(ctx, name, s, r) }})
+	in := func(name string, s shape) suite.Case {
+		return suite.Case{Name: name, Once: true, Run: func(ctx context.Context, r *report.Report) error { return o.measure(ctx, name, s, r) }}
 	}
-	add("batches", shape{batch: 10_000})
-	add("singles", shape{batch: 1})
-	add("batches-effects", shape{batch: 10_000, effects: true})
-	add("singles-effects", shape{batch: 1, effects: true})
-	return o.Run(ctx, cases, out)
+	return o.Run(ctx, []suite.Case{in("batches", shape{batch: 10_000}), in("singles", shape{batch: 1})}, out)
 }
 
 func (o *options) measure(ctx context.Context, name string, s shape, r *report.Report) (err error) {
@@ -72,6 +68,12 @@ func (o *options) measure(ctx context.Context, name string, s shape, r *report.R
 	t := trial{name: name, folder: folder, store: filepath.Join(folder, "made", "store.db"), report: r}
 	if err := errors.Join(command.Build(ctx, filepath.Join(folder, "tarski")), t.make(ctx, o, s)); err != nil {
 		return err
+	}
+	// Linux counts this process's peak towards that of each one that it starts, so it is forgotten.
+	if debug.FreeOSMemory(); runtime.GOOS == "linux" {
+		if err := os.WriteFile("/proc/self/clear_refs", []byte("5"), 0); err != nil {
+			return err
+		}
 	}
 	for range o.Rounds {
 		if err := t.round(ctx); err != nil {

@@ -7,6 +7,6 @@ import (
 )
 
 func TestTheFactsAreRightFromTheLogAndFromTheSnapshot(t *testing.T) {
-	o := &options{Options: suitetest.Options("batches-effects"), observations: 20_000, scratch: t.TempDir()}
-	suitetest.Run(t, o.run, "MiB in the snapshot", "batches-effects append from the snapshot")
+	o := &options{Options: suitetest.Options("batches"), observations: 20_000, scratch: t.TempDir()}
+	suitetest.Run(t, o.run, "MiB in the snapshot", "batches append from the snapshot")
 }
