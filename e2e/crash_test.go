@@ -120,13 +120,7 @@ func TestShutdownFinishesWritesInFlightAndLeavesTheRestQueued(t *testing.T) {
 			t.Run(args[0]+" "+signal.String(), func(t *testing.T) {
 				t.Parallel()
 				release := make(chan struct{})
-				p := newProvider(t, func(w http.ResponseWriter, r request) {
-					select {
-					case <-release:
-						accept(w, r)
-					case <-r.Context().Done():
-					}
-				})
+				p := newProvider(t, acceptAfter(release))
 				a := newApp(t, "calls", p)
 				a.editManifest("concurrency = 64", "concurrency = 3")
 				calls, paths := writes(200)

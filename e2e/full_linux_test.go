@@ -15,13 +15,7 @@ func TestAServerThatCannotWriteLosesNothingRepeatsNothingAndResumes(t *testing.T
 	t.Parallel()
 	const route = "/v1/lineages/main/observations"
 	release := make(chan struct{})
-	p := newProvider(t, func(w http.ResponseWriter, r request) {
-		select {
-		case <-release:
-			accept(w, r)
-		case <-r.Context().Done():
-		}
-	})
+	p := newProvider(t, acceptAfter(release))
 	a := newApp(t, "calls", p)
 	a.editManifest("concurrency = 64", "concurrency = 2")
 	s := a.serve()

@@ -101,6 +101,17 @@ func hang(_ http.ResponseWriter, r request) { <-r.Context().Done() }
 // drop closes the connection, or in HTTP/2 resets the stream.
 func drop(http.ResponseWriter, request) { panic(http.ErrAbortHandler) }
 
+// acceptAfter holds each request until release is closed.
+func acceptAfter(release <-chan struct{}) answerFunc {
+	return func(w http.ResponseWriter, r request) {
+		select {
+		case <-release:
+			accept(w, r)
+		case <-r.Context().Done():
+		}
+	}
+}
+
 func respond(status int, body string) answerFunc {
 	return func(w http.ResponseWriter, _ request) {
 		if status/100 == 3 {

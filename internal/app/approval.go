@@ -60,7 +60,6 @@ func (t *Tool) Observed(input []byte) (payload []byte, a *Approval, err error) {
 		return nil, nil, diag.New(effect.CodeInput, "head is %s, and none is negative", members[1].Raw)
 	}
 	a = &Approval{Relation: t.Approves.Name, Head: members[1].Uint()}
-	var names []string
 	for i, c := range t.Approves.Columns {
 		raw := cells[i].Raw
 		if c.Type == value.TypeInt && cells[i].Type == gjson.String && json.Valid([]byte(cells[i].Str)) {
@@ -70,9 +69,9 @@ func (t *Tool) Observed(input []byte) (payload []byte, a *Approval, err error) {
 		if !ok {
 			return nil, nil, diag.New(effect.CodeInput, "row.%s is %.60s, which no %s column holds", c.Name, cells[i].Raw, c.Type)
 		}
-		names, a.Row = append(names, c.Name), append(a.Row, v)
+		a.Row = append(a.Row, v)
 	}
-	payload = fmt.Appendf(value.AppendObject([]byte(`{"row":`), names, a.Row), `,"head":%d`, a.Head)
+	payload = fmt.Appendf(value.AppendObject([]byte(`{"row":`), value.ColumnNames(t.Approves.Columns), a.Row), `,"head":%d`, a.Head)
 	if members[2].Type == gjson.String {
 		payload = append(append(payload, `,"reason":`...), members[2].Raw...)
 	}

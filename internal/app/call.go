@@ -89,9 +89,7 @@ func (l *loader) unlinked(key *manifest.Key, e *diag.Error, known []string) {
 // bindCallable gives an intent the callable's policies, where its binding sets none.
 func (l *loader) bindCallable(entry *manifest.Key, intent *Intent, name string, c effect.Callable, freeze func(effect.Input) (effect.Request, error)) {
 	b := &caller{columns: intent.Columns, check: c.CheckInput, freeze: freeze}
-	if key := entry.Get("idempotent"); key.Set() {
-		b.idempotent = new(key.Bool(false))
-	}
+	b.idempotent = entry.Get("idempotent").OptionalBool()
 	intent.Binder, intent.Calls = b, name
 	if retry := entry.Get("retry"); retry.Set() {
 		readRetry(retry, intent.Retry)

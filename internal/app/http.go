@@ -61,16 +61,13 @@ func (l *loader) bindHTTP(entry *manifest.Key, intent *Intent) {
 	}
 	config := httpfetch.BindingConfig{Request: readRequest(entry.Get("request")), Outcomes: readTexts(entry.Get("outcomes"))}
 	config.Response = entry.Get("response").Choice("inline", "blob")
-	if key := entry.Get("idempotent"); key.Set() {
-		config.Idempotent = new(key.Bool(false))
-	}
+	config.Idempotent = entry.Get("idempotent").OptionalBool()
 	if resource := l.HTTP[name]; resource != nil && intent.Relation != nil {
 		binder, problems := resource.Bind(config, intent.Relation.Columns)
 		intent.Binder = binder
 		reportAll(entry, problems)
 	}
-	readRetry(entry.Get("retry"), intent.Retry)
-	l.joinQueue(entry.Get("work_queue"), name, intent)
+	l.readPolicies(entry, name, intent)
 }
 
 func readTexts(table *manifest.Key) map[string]string {

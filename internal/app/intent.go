@@ -114,7 +114,7 @@ func (l *loader) declareIntents() {
 	l.intents = map[string]*Intent{}
 	for _, r := range l.Program.Relations {
 		if isIntent(r.Name) {
-			l.intents[r.Name] = &Intent{Name: r.Name, Relation: r, Of: l.Program.Relation(ofName(r.Name)), Columns: manifest.ColumnNames(r.Columns), Log: l.logs(r.Name)}
+			l.intents[r.Name] = &Intent{Name: r.Name, Relation: r, Of: l.Program.Relation(ofName(r.Name)), Columns: value.ColumnNames(r.Columns), Log: l.logs(r.Name)}
 		}
 	}
 	l.Intents = slices.SortedFunc(maps.Values(l.intents), func(a, b *Intent) int { return strings.Compare(a.Name, b.Name) })

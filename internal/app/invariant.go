@@ -2,7 +2,6 @@ package app
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/tarski/tarski/internal/rules/check"
 	"github.com/tarski/tarski/internal/value"
@@ -45,16 +44,8 @@ func (l *loader) coverInvariants() {
 			named = named || !slices.ContainsFunc(variables, func(v value.Column) bool { return !slices.Contains(intent.Columns, v.Name) })
 		}
 		if len(invariant.Covers) == 0 && (sound || !named && len(l.broken) == 0) {
-			l.fail(declared.Errorf("rules.invariant.uncovered", "no intent has the columns (%s), so %s would hold nothing", spellColumns(variables), declared.Name).
+			l.fail(declared.Errorf("rules.invariant.uncovered", "no intent has the columns (%s), so %s would hold nothing", value.SpellColumns(variables), declared.Name).
 				WithHint("name its variables after an intent's columns, or give it none to hold the whole lineage"))
 		}
 	}
-}
-
-func spellColumns(columns []value.Column) string {
-	parts := make([]string, len(columns))
-	for i, c := range columns {
-		parts[i] = c.Name + ": " + c.Type.String()
-	}
-	return strings.Join(parts, ", ")
 }

@@ -30,3 +30,7 @@ func checkLineage(key *manifest.Key, name string) {
 		key.Errorf(problem.Code, "%q cannot name a lineage", key.Text()).WithHint("%s", problem.Hint)
 	}
 }
+
+func checkLineageGlob(key *manifest.Key, glob string) {
+	checkLineage(key, strings.ReplaceAll(glob, "*", "x"))
+}

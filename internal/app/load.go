@@ -130,7 +130,7 @@ func (l *loader) readSchedules(root *manifest.Key) {
 			l.expectMapper(kind, "schedule.kind.unmapped")
 		}
 		if name := entry.Get("lineage"); !name.Failed() {
-			checkLineage(name, strings.ReplaceAll(s.Lineage, "*", "x"))
+			checkLineageGlob(name, s.Lineage)
 		}
 		l.Schedules = append(l.Schedules, s)
 	}

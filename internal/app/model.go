@@ -83,9 +83,7 @@ func (l *loader) bindModel(entry *manifest.Key, intent *Intent) {
 		},
 	}
 	config.Files = l.referable(config.Schema)
-	if key := entry.Get("idempotent"); key.Set() {
-		config.Idempotent = new(key.Bool(false))
-	}
+	config.Idempotent = entry.Get("idempotent").OptionalBool()
 	for _, item := range entry.Get("stop").Items() {
 		config.Stop = append(config.Stop, item.Text())
 	}
@@ -110,8 +108,7 @@ func (l *loader) bindModel(entry *manifest.Key, intent *Intent) {
 			}
 		}
 	}
-	readRetry(entry.Get("retry"), intent.Retry)
-	l.joinQueue(entry.Get("work_queue"), name, intent)
+	l.readPolicies(entry, name, intent)
 }
 
 // readFile returns the file that key names, which belongs in a folder, or one with no name.

@@ -13,6 +13,12 @@ import (
 
 const codeConflict = "manifest.key.conflict"
 
+// readPolicies reads an entry's retry and work_queue. The default queue is its resource's.
+func (l *loader) readPolicies(entry *manifest.Key, resource string, intent *Intent) {
+	readRetry(entry.Get("retry"), intent.Retry)
+	l.joinQueue(entry.Get("work_queue"), resource, intent)
+}
+
 // readRetry changes p, which has the defaults. A default gives way to what the table sets.
 func readRetry(table *manifest.Key, p *effect.RetryPolicy) {
 	p.Fixed = table.Get("backoff").Choice("exponential", "fixed") == "fixed"

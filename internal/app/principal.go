@@ -1,8 +1,6 @@
 package app
 
 import (
-	"strings"
-
 	"github.com/tarski/tarski/internal/app/access"
 	"github.com/tarski/tarski/internal/app/manifest"
 )
@@ -22,7 +20,7 @@ func (l *loader) readPrincipals(root *manifest.Key) {
 		}
 		for _, glob := range entry.Get("lineages").Items() {
 			if !glob.Failed() {
-				checkLineage(glob, strings.ReplaceAll(glob.Text(), "*", "x"))
+				checkLineageGlob(glob, glob.Text())
 			}
 		}
 		l.Principals = append(l.Principals, p)

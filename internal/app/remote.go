@@ -64,10 +64,9 @@ func (l *loader) readRemoteTerms(entry *manifest.Key) (effect.RetryPolicy, *effe
 	if !remoteName.MatchString(entry.Name) {
 		entry.Invalid("this name is up to 64 letters, digits, _ and -")
 	}
-	retry, calls := effect.DefaultRetry(), &Intent{Queue: new(effect.DefaultQueue(entry.Name))}
-	readRetry(entry.Get("retry"), &retry)
-	l.joinQueue(entry.Get("work_queue"), entry.Name, calls)
-	return retry, calls.Queue
+	calls := &Intent{Retry: new(effect.DefaultRetry()), Queue: new(effect.DefaultQueue(entry.Name))}
+	l.readPolicies(entry, entry.Name, calls)
+	return *calls.Retry, calls.Queue
 }
 
 func readMode(entry *manifest.Key) effect.Mode {

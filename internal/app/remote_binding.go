@@ -16,8 +16,7 @@ import (
 func (l *loader) bindMCP(entry *manifest.Key, intent *Intent) {
 	key, toolKey, table := entry.Need("resource"), entry.Need("tool"), entry.Get("arguments")
 	name, tool, template := key.Word(""), toolKey.Word(""), table.Any()
-	readRetry(entry.Get("retry"), intent.Retry)
-	l.joinQueue(entry.Get("work_queue"), name, intent)
+	l.readPolicies(entry, name, intent)
 	r := l.MCP[name]
 	if r == nil && !key.Failed() {
 		key.Errorf("binding.resource.unknown", "no MCP server %q", name).

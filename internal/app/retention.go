@@ -2,7 +2,6 @@ package app
 
 import (
 	"regexp"
-	"strings"
 	"time"
 
 	"github.com/tarski/tarski/internal/app/manifest"
@@ -32,15 +31,14 @@ func (l *loader) readRetention(root *manifest.Key) {
 		return
 	}
 	r := &Retention{Finished: table.Need("finished").Duration(0), fixed: map[string]bool{}}
-	var patterns []string
 	for _, item := range table.Get("lineages").Items() {
 		if glob := item.Word(""); glob != "" {
-			checkLineage(item, strings.ReplaceAll(glob, "*", "x"))
-			r.Lineages, patterns = append(r.Lineages, glob), append(patterns, strings.ReplaceAll(regexp.QuoteMeta(glob), `\*`, `.*`))
+			checkLineageGlob(item, glob)
+			r.Lineages = append(r.Lineages, glob)
 		}
 	}
 	var err error
-	if r.named, err = regexp.Compile(`^(` + strings.Join(patterns, "|") + `)$`); err != nil {
+	if r.named, err = manifest.Glob(r.Lineages...); err != nil {
 		table.Get("lineages").Invalid("these globs cannot be used: %w", err)
 	}
 	for _, s := range l.Schedules {

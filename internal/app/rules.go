@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tarski/tarski/internal/app/manifest"
 	"github.com/tarski/tarski/internal/rules/check"
 	"github.com/tarski/tarski/internal/rules/syntax"
 	"github.com/tarski/tarski/internal/value"
@@ -108,7 +107,7 @@ func ofName(intent string) string { return "effect.of." + strings.TrimPrefix(int
 // admittedAs returns the effect.of relation of an intent.
 func admittedAs(intent *syntax.Decl) check.Builtin {
 	id := "effect"
-	for slices.Contains(manifest.ColumnNames(intent.Columns), id) {
+	for slices.Contains(value.ColumnNames(intent.Columns), id) {
 		id += "_id"
 	}
 	return check.Builtin{Name: ofName(intent.Name), Columns: append([]value.Column{{Name: id, Type: value.TypeText}}, intent.Columns...)}

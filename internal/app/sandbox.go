@@ -10,8 +10,7 @@ const scriptsFolder = "scripts"
 
 func (l *loader) bindSandbox(entry *manifest.Key, intent *Intent) {
 	intent.Binder = sandbox.Binding{Job: l.readJob(entry), Columns: intent.Columns}
-	readRetry(entry.Get("retry"), intent.Retry)
-	l.joinQueue(entry.Get("work_queue"), sandbox.Queue, intent)
+	l.readPolicies(entry, sandbox.Queue, intent)
 }
 
 // evaluate has a tool give its script the caller's input as it is. With no input table, that is any JSON.

@@ -6,8 +6,12 @@ import (
 	"github.com/agnivade/levenshtein"
 )
 
+// maxCompared bounds the work on a name, which may be as long as the input that it came in.
+const maxCompared = 256
+
 // Nearest returns the known name that is most like name, and whether it is close enough to be a slip.
 func Nearest(name string, known []string) (nearest string, slip bool) {
+	name = name[:min(len(name), maxCompared)]
 	best := -1
 	for _, k := range known {
 		d := levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(k))

@@ -62,7 +62,7 @@ func (s Shape) Members(input []byte) ([]gjson.Result, error) {
 	for key, member := range object.ForEach {
 		switch i := slices.IndexFunc(s, func(f Field) bool { return f.Name == key.Str }); {
 		case i < 0:
-			return nil, s.invalid("there is no member %.60q", key.Str).Suggest(key.Str[:min(len(key.Str), 100)], s.names())
+			return nil, s.invalid("there is no member %.60q", key.Str).Suggest(key.Str, s.names())
 		case members[i].Exists():
 			return nil, s.invalid("%q is given twice", key.Str)
 		case member.Type != gjson.Null && !hasType(member, s[i].Type):

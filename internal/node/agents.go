@@ -20,7 +20,7 @@ func (n *Node) Narrow(ctx context.Context, name string) (*access.Principal, erro
 		}
 		names = append(names, p.Name)
 	}
-	return nil, diag.New("auth.principal.unknown", "the app has no principal %.100q", name).Suggest(name[:min(len(name), 100)], names)
+	return nil, diag.New("auth.principal.unknown", "the app has no principal %.100q", name).Suggest(name, names)
 }
 
 // Relations returns the signature of each relation that can be read.

@@ -2,14 +2,10 @@ package node
 
 import (
 	"context"
-	"encoding/base64"
 	"iter"
-	"slices"
 	"sync"
 
 	"github.com/tarski/tarski/internal/app/access"
-	"github.com/tarski/tarski/internal/classify"
-	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/lineage"
 	"github.com/tarski/tarski/internal/record"
 	"github.com/tarski/tarski/internal/value"
@@ -36,23 +32,44 @@ type FactsPage struct {
 	Cursor string
 }
 
-func (n *Node) factsHere(ctx context.Context, q FactsQuery, each func(columns []value.Column, row value.Row)) (page FactsPage, err error) {
+func (n *Node) factsHere(ctx context.Context, q FactsQuery, each func(columns []value.Column, row value.Row)) (FactsPage, error) {
+	from := readBookmark(q.Cursor)
+	page, err := n.factsFrom(ctx, q, from, each)
+	if err == nil && !from.holdsAt(page.Head) {
+		q.At = from.head
+		page, err = n.factsFrom(ctx, q, from, each)
+	}
+	if len(page.Cursor) > maxCursor {
+		page.Cursor = bookmark{cursor: from.cursor, skip: from.skip + q.Limit, head: page.Head}.String()
+	}
+	return page, err
+}
+
+// factsFrom starts at a bookmark, in place of q's cursor. At a head where that does not hold, it gives only the head.
+func (n *Node) factsFrom(ctx context.Context, q FactsQuery, from bookmark, each func(columns []value.Column, row value.Row)) (page FactsPage, err error) {
 	err = n.look(ctx, q.Lineage, q.At, func(l *lineage.Lineage) error {
+		if page.Head = l.Head(); !from.holdsAt(page.Head) {
+			return nil
+		}
 		relation, err := l.Program().Relation(q.Relation)
 		if err != nil {
 			return err
 		}
 		masked := maskedColumns(ctx, l, relation)
-		after, err := n.rowCursor(q.Cursor, relation.Columns, masked)
+		after, err := n.rowCursor(from.cursor, relation.Columns, masked)
 		if err != nil {
 			return err
 		}
-		page = FactsPage{Columns: relation.Columns, Head: l.Head()}
+		page.Columns = relation.Columns
 		var last string
-		given := 0
+		skip, given := from.skip, 0
 		for row := range l.Facts(relation).Sorted(relation, after) {
 			shown := masked.Mask(row) // so no filter can tell what a masked column holds
 			if q.Where != nil && !q.Where(shown) {
+				continue
+			}
+			if skip > 0 {
+				skip--
 				continue
 			}
 			if last != "" {
@@ -67,25 +84,6 @@ func (n *Node) factsHere(ctx context.Context, q FactsQuery, each func(columns []
 		return nil
 	})
 	return page, err
-}
-
-func (n *Node) rowCursor(cursor string, columns []value.Column, masked classify.Columns) (row value.Row, err error) {
-	if cursor == "" {
-		return nil, nil
-	}
-	key, err := base64.RawURLEncoding.DecodeString(cursor)
-	sound := err == nil
-	if masked != nil {
-		key, sound = n.cursors.Open(key, "")
-	}
-	if !sound || row.UnmarshalBinary(key) != nil || !slices.EqualFunc(row, columns, func(v value.Value, c value.Column) bool { return v.Type() == c.Type }) {
-		return nil, badCursor()
-	}
-	return row, nil
-}
-
-func badCursor() error {
-	return diag.New("cursor.invalid", "the cursor is not one that this listing gave")
 }
 
 // past keeps the lineage last loaded at an earlier head, since its next page is likely to follow.

@@ -46,8 +46,9 @@ func (n *Node) querier(q *query.Query) effect.Handler {
 }
 
 func (n *Node) readPage(ctx context.Context, p query.Page, each func(value.Row)) (string, uint64, error) {
-	q := FactsQuery{Lineage: p.Lineage, Relation: p.Relation, Cursor: p.Cursor, Limit: p.Limit, Where: p.Where}
-	page, err := n.factsHere(ctx, q, func(_ []value.Column, row value.Row) { each(row) })
+	q := FactsQuery{Lineage: p.Lineage, Relation: p.Relation, Limit: p.Limit, Where: p.Where}
+	// Only a plain cursor will do: one that names a head would show a tool's caller the past.
+	page, err := n.factsFrom(ctx, q, bookmark{cursor: p.Cursor}, func(_ []value.Column, row value.Row) { each(row) })
 	return page.Cursor, page.Head, err
 }
 

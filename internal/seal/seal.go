@@ -42,6 +42,12 @@ func Open(ctx context.Context, store journal.Store, source Source) (*Key, error)
 	return k, err
 }
 
+// Needed reports whether a store has been given a key, without which no copy of it opens.
+func Needed(ctx context.Context, store journal.Store) (bool, error) {
+	check, err := store.Get(ctx, checkKey)
+	return check != nil, err
+}
+
 // Seal encrypts plain. What opens it must give the same place, so it cannot be moved to another.
 func (k *Key) Seal(ctx context.Context, plain []byte, place string) ([]byte, error) {
 	c, err := k.bind(ctx)

@@ -1,6 +1,8 @@
 package value
 
 import (
+	"bytes"
+	"encoding/json"
 	"math"
 	"strconv"
 	"strings"
@@ -129,19 +131,28 @@ func unit(s string) rune {
 
 // Portable makes JSON safe to print: each byte that is not UTF-8 becomes the escape \udcXX,
 // where XX is the byte (the convention of Python's surrogateescape).
-func Portable(json []byte) []byte {
-	if utf8.Valid(json) {
-		return json
+func Portable(text []byte) []byte {
+	if utf8.Valid(text) {
+		return text
 	}
-	out := make([]byte, 0, len(json)+16)
-	for len(json) > 0 {
-		r, size := utf8.DecodeRune(json)
+	out := make([]byte, 0, len(text)+16)
+	for len(text) > 0 {
+		r, size := utf8.DecodeRune(text)
 		if r == utf8.RuneError && size == 1 {
-			out = appendUnit(out, 0xDC00|rune(json[0]))
+			out = appendUnit(out, 0xDC00|rune(text[0]))
 		} else {
-			out = append(out, json[:size]...)
+			out = append(out, text[:size]...)
 		}
-		json = json[size:]
+		text = text[size:]
 	}
 	return out
+}
+
+// Encode is json.Marshal that leaves < > and & as they are, for people to read.
+func Encode(v any) ([]byte, error) {
+	var b bytes.Buffer
+	encoder := json.NewEncoder(&b)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(v)
+	return bytes.TrimSuffix(b.Bytes(), []byte("\n")), err
 }

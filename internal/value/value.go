@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"math"
 	"strconv"
+	"strings"
 )
 
 // Type is a column's type. The numbers are stored, so they never change.
@@ -25,6 +26,24 @@ func (t Type) String() string { return [...]string{"text", "int", "float", "bool
 type Column struct {
 	Name string
 	Type Type
+}
+
+// ColumnNames returns the name of each column.
+func ColumnNames(columns []Column) []string {
+	names := make([]string, len(columns))
+	for i, c := range columns {
+		names[i] = c.Name
+	}
+	return names
+}
+
+// SpellColumns returns columns as a declaration has them: name: type, ...
+func SpellColumns(columns []Column) string {
+	parts := make([]string, len(columns))
+	for i, c := range columns {
+		parts[i] = c.Name + ": " + c.Type.String()
+	}
+	return strings.Join(parts, ", ")
 }
 
 // Value is one scalar, comparable with ==. Text is any bytes, UTF-8 or not. The zero Value is "".

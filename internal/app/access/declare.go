@@ -71,7 +71,7 @@ func (g globs) with(item *manifest.Key, glob string) globs {
 	if strings.Trim(glob, "*") == "" {
 		return everything
 	}
-	compiled, err := regexp.Compile(`(?s)^` + strings.ReplaceAll(regexp.QuoteMeta(glob), `\*`, `.*`) + `$`)
+	compiled, err := manifest.Glob(glob)
 	if err != nil || strings.ContainsAny(glob, "?[]{}, ") {
 		item.Invalid("%.200q is not a name or a glob of names", glob).WithHint("the only wildcard is *, and each glob is an item of its own")
 		return g

@@ -10,7 +10,7 @@ import (
 
 // Column returns the place of a column that this key names, or -1 if the relation has no such column.
 func (k *Key) Column(name, relation string, columns []value.Column) int {
-	names := ColumnNames(columns)
+	names := value.ColumnNames(columns)
 	i := slices.Index(names, name)
 	if i < 0 {
 		k.Report(diag.New("manifest.column.unknown", "%s has no column %q", relation, name).
@@ -35,13 +35,4 @@ func (k *Key) Columns(relation string, columns []value.Column) []int {
 		}
 	}
 	return places
-}
-
-// ColumnNames returns the name of each column.
-func ColumnNames(columns []value.Column) []string {
-	names := make([]string, len(columns))
-	for i, c := range columns {
-		names[i] = c.Name
-	}
-	return names
 }

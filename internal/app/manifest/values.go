@@ -92,6 +92,14 @@ func (k *Key) Bool(fallback bool) bool {
 	return fallback
 }
 
+// OptionalBool returns a boolean, or nil if the key is not set.
+func (k *Key) OptionalBool() *bool {
+	if !k.Set() {
+		return nil
+	}
+	return new(k.Bool(false))
+}
+
 // Count returns a whole number of at least 1, or the fallback.
 func (k *Key) Count(fallback int) int {
 	n, ok := as[int64](k, "a whole number")

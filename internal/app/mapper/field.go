@@ -37,7 +37,7 @@ func (f *Field) Label(payload []byte) string {
 	case why != present:
 	case raw[0] == '"':
 		return strings.Clone(value.Unquote(raw))
-	case raw[0] == '-' || '0' <= raw[0] && raw[0] <= '9':
+	case isNumber(raw):
 		return strings.Clone(raw)
 	}
 	return ""

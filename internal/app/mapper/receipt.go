@@ -56,7 +56,7 @@ func (m *mapper) readReceiptPath(key *manifest.Key, p *path) bool {
 	case steps[0] == "blob" && !slices.Contains(blobMembers, steps[1]):
 		return impossible(steps[1], blobMembers)
 	case steps[0] == "identity" && m.identity != nil:
-		if names := manifest.ColumnNames(m.identity); !slices.Contains(names, steps[1]) {
+		if names := value.ColumnNames(m.identity); !slices.Contains(names, steps[1]) {
 			return impossible(steps[1], names)
 		}
 	case steps[0] != "response":

@@ -198,7 +198,7 @@ func (r *run) emitRow(m *mapper, item *scriptRow) *diag.Error {
 		name, _ := starlark.AsString(cell[0])
 		i := slices.IndexFunc(columns, func(c value.Column) bool { return c.Name == name })
 		if i < 0 {
-			return wrong("mapper.script.result", "%s has no column %.80q", item.relation, name).Suggest(name, manifest.ColumnNames(columns))
+			return wrong("mapper.script.result", "%s has no column %.80q", item.relation, name).Suggest(name, value.ColumnNames(columns))
 		}
 		if given[i] {
 			return wrong("mapper.script.result", "the column %q is given twice", name)

@@ -43,10 +43,9 @@ type Query struct {
 
 // New returns the query of a relation.
 func New(relation string, columns []value.Column) *Query {
-	q := &Query{relation: relation, columns: columns}
+	q := &Query{relation: relation, columns: columns, names: value.ColumnNames(columns)}
 	var row effect.Shape
 	for _, c := range columns {
-		q.names = append(q.names, c.Name)
 		row = append(row, effect.Field{Name: c.Name, Type: effect.SchemaTypes[c.Type]})
 		q.where = append(q.where, effect.Field{Name: c.Name, Type: effect.SchemaTypes[c.Type], Optional: true})
 	}

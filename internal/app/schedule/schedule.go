@@ -57,7 +57,7 @@ func Read(entry *manifest.Key) *Schedule {
 	s.calendar.zone = manifest.Parsed(entry.Get("timezone"), time.UTC, "Europe/Paris", parseZone)
 	s.Calendar = entry.Get("cron").Text() + " " + s.calendar.zone.String()
 	var err error
-	s.glob, err = regexp.Compile(`(?s)^` + strings.ReplaceAll(regexp.QuoteMeta(s.Lineage), `\*`, `.*`) + `$`)
+	s.glob, err = manifest.Glob(s.Lineage)
 	if err != nil || strings.ContainsAny(s.Lineage, "?[]{}") {
 		entry.Get("lineage").Invalid("%q is not a lineage or a glob of them", s.Lineage).WithHint("the only wildcard is *")
 	}

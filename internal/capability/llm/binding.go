@@ -1,8 +1,6 @@
 package llm
 
 import (
-	"bytes"
-	"encoding/json"
 	"maps"
 	"slices"
 	"strings"
@@ -90,14 +88,14 @@ func (r *Resource) Bind(c BindingConfig, columns []value.Column) (effect.Binder,
 			report("options."+name, badBinding("%s comes from the binding's own keys, and cannot be an option", name))
 		} else if slices.Contains(unread, name) {
 			report("options."+name, badBinding("%s cannot be set: a call has one answer, which is text and comes whole", name))
-		} else if _, err := marshal(c.Options[name]); err != nil {
+		} else if _, err := value.Encode(c.Options[name]); err != nil {
 			report("options."+name, badBinding("this cannot be sent as JSON: %w", err))
 		}
 	}
 	if len(problems) > 0 {
 		return nil, problems
 	}
-	b.terms, _ = marshal(t) // the schema has been read as JSON
+	b.terms, _ = value.Encode(t) // the schema has been read as JSON
 	return b, nil
 }
 
@@ -146,20 +144,11 @@ func (b *binding) Freeze(args effect.Args) (effect.Request, error) {
 	q.system += b.guide
 	members := given(b.resource.encode(q))
 	maps.Copy(members, b.options)
-	body, err := marshal(members)
+	body, err := value.Encode(members)
 	if err != nil {
 		return effect.Request{}, badRequest("%w", err)
 	}
 	return b.endpoint.Freeze(Name, string(body), termsMember, b.terms)
-}
-
-// marshal leaves < > and & as they are, so that an operator can read the prompt.
-func marshal(v any) ([]byte, error) {
-	var b bytes.Buffer
-	e := json.NewEncoder(&b)
-	e.SetEscapeHTML(false)
-	err := e.Encode(v)
-	return bytes.TrimSuffix(b.Bytes(), []byte("\n")), err
 }
 
 // given drops the members that are nil.

@@ -4,8 +4,6 @@
 package check
 
 import (
-	"strings"
-
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/rules/syntax"
 	"github.com/tarski/tarski/internal/value"
@@ -74,11 +72,7 @@ type Relation struct {
 
 // Signature spells the relation as a declaration does: name(column: type, ...).
 func (r *Relation) Signature() string {
-	columns := make([]string, len(r.Columns))
-	for i, c := range r.Columns {
-		columns[i] = c.Name + ": " + c.Type.String()
-	}
-	return r.Name + "(" + strings.Join(columns, ", ") + ")"
+	return r.Name + "(" + value.SpellColumns(r.Columns) + ")"
 }
 
 // Stratum is a set of relations that depend on each other, or one relation that is in no cycle.

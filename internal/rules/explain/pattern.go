@@ -57,7 +57,7 @@ func ParseFact(program *check.Program, text string) (Pattern, error) {
 		p.Relation = program.Relation(check.InvariantPrefix + name)
 	}
 	if p.Relation == nil {
-		return p, diag.New("rules.relation.unknown", "no relation %.100q", name).WithClass(diag.NotFound).Suggest(name[:min(len(name), 100)], program.Names())
+		return p, diag.New("rules.relation.unknown", "no relation %.100q", name).WithClass(diag.NotFound).Suggest(name, program.Names())
 	}
 	if !bracketed {
 		return p, nil

@@ -115,13 +115,9 @@ func (p *prover) fact(r *check.Relation, row value.Row) int {
 	if i, ok := p.facts[f]; ok {
 		return i
 	}
-	names := make([]string, len(row))
-	for i, c := range r.Columns {
-		names[i] = c.Name
-	}
 	n := Node{
 		Kind: Stored, Text: Exactly(r, row).String(), Relation: r.Name, Row: slices.Clone(row),
-		Values: value.Portable(value.AppendObject(nil, names, row)),
+		Values: value.Portable(value.AppendObject(nil, value.ColumnNames(r.Columns), row)),
 	}
 	if r.Derived {
 		n.Kind = Derived

@@ -21,8 +21,8 @@ type Appended struct {
 }
 
 func appendRoutes() []route {
-	rt := get("/v1/lineages/{name}/observations", "Append one observation, or an array or JSON Lines of them, all or none", appendObservations)
-	rt.method, rt.in = http.MethodPost, reflect.TypeFor[Observation]()
+	rt := answering(http.MethodPost, "/v1/lineages/{name}/observations", "Append one observation, or an array or JSON Lines of them, all or none", appendObservations)
+	rt.in = reflect.TypeFor[Observation]()
 	return []route{rt}
 }
 

@@ -25,11 +25,9 @@ func WithRestorer(ctx context.Context, restore Restorer) context.Context {
 const RestorePath = "/v1/restore"
 
 func backupRoutes() []route {
-	restore := get(RestorePath, "Replace the store with the backup in the body", restoreBackup)
-	restore.method = http.MethodPost
 	return []route{
 		{method: http.MethodGet, path: "/v1/backup", summary: "Download a backup of the whole store, as a SQLite file", serve: getBackup},
-		restore,
+		answering(http.MethodPost, RestorePath, "Replace the store with the backup in the body", restoreBackup),
 		get(RestorePath, "Say whether a restore is pending, and count what it has parked and blocked", func(c *call) (node.Restoration, error) {
 			return c.node.Restoration(c.ctx())
 		}),

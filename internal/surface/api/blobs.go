@@ -22,10 +22,8 @@ type Blob struct {
 }
 
 func blobRoutes() []route {
-	upload := get("/v1/blobs", "Store the body, whatever its bytes, as a blob", putBlob)
-	upload.method = http.MethodPost
 	return []route{
-		upload,
+		answering(http.MethodPost, "/v1/blobs", "Store the body, whatever its bytes, as a blob", putBlob),
 		{method: http.MethodGet, path: "/v1/blobs/{ref}", summary: "Download a blob's bytes", serve: getBlob},
 		get("/v1/blobs/{ref}/check", "Verify a whole blob without sending it", checkBlob),
 	}

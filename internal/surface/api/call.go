@@ -14,7 +14,6 @@ import (
 
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/node"
-	"github.com/tarski/tarski/internal/value"
 )
 
 const (
@@ -50,7 +49,7 @@ func (c *call) readQuery(known []string) (err error) {
 	}
 	for name, values := range c.query {
 		if !slices.Contains(known, name) {
-			return diag.New(codeRequest, "this route has no parameter %.40q", name).Suggest(clip(name), known)
+			return diag.New(codeRequest, "this route has no parameter %.40q", name).Suggest(name, known)
 		}
 		if len(values) > 1 {
 			return diag.New(codeRequest, "the parameter %q is given twice", name)
@@ -58,9 +57,6 @@ func (c *call) readQuery(known []string) (err error) {
 	}
 	return nil
 }
-
-// clip bounds the work of finding a suggestion.
-func clip(name string) string { return name[:min(len(name), 200)] }
 
 // number returns a query parameter that is a whole number, or 0 if it is absent.
 func (c *call) number(name string) (uint64, error) {
@@ -142,28 +138,4 @@ func (c *call) write(part []byte) bool {
 	_ = http.NewResponseController(c.w).SetWriteDeadline(time.Now().Add(writeTimeout)) // only a socket has one
 	_, err := c.w.Write(part)
 	return err == nil
-}
-
-// Marshal returns v as one line of JSON in valid UTF-8. Raw JSON within it loses nothing.
-func Marshal(v any) ([]byte, error) {
-	var line bytes.Buffer
-	encoder := json.NewEncoder(&line)
-	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(v)
-	return value.Portable(line.Bytes()), err
-}
-
-// Text is a string that keeps the bytes and lone surrogates that encoding/json would replace.
-type Text string
-
-// MarshalJSON implements json.Marshaler.
-func (t Text) MarshalJSON() ([]byte, error) { return value.Text(string(t)).MarshalJSON() }
-
-// UnmarshalJSON implements json.Unmarshaler.
-func (t *Text) UnmarshalJSON(raw []byte) error {
-	if raw[0] != '"' {
-		return json.Unmarshal(raw, (*string)(t))
-	}
-	*t = Text(value.Unquote(string(raw)))
-	return nil
 }

@@ -14,19 +14,17 @@ type Prune struct {
 }
 
 func deletionRoutes() []route {
-	lineage := get("/v1/lineages/{name}", "Delete a lineage that has nothing open; its name is never used again", func(c *call) (node.Deleted, error) {
-		return c.node.DeleteLineage(c.ctx(), c.r.PathValue("name"), c.operator(""))
-	})
-	blobs := get("/v1/blobs/{ref}", "Delete a blob, whatever still has its ref", func(c *call) (node.Reclaimed, error) {
-		ref, err := blob.ParseRef(c.r.PathValue("ref"))
-		if err != nil {
-			return node.Reclaimed{}, err
-		}
-		return c.node.DeleteBlob(c.ctx(), ref)
-	})
-	lineage.method, blobs.method = http.MethodDelete, http.MethodDelete
 	return []route{
-		lineage, blobs,
+		answering(http.MethodDelete, "/v1/lineages/{name}", "Delete a lineage that has nothing open; its name is never used again", func(c *call) (node.Deleted, error) {
+			return c.node.DeleteLineage(c.ctx(), c.r.PathValue("name"), c.operator(""))
+		}),
+		answering(http.MethodDelete, "/v1/blobs/{ref}", "Delete a blob, whatever still has its ref", func(c *call) (node.Reclaimed, error) {
+			ref, err := blob.ParseRef(c.r.PathValue("ref"))
+			if err != nil {
+				return node.Reclaimed{}, err
+			}
+			return c.node.DeleteBlob(c.ctx(), ref)
+		}),
 		post("/v1/prune", "Delete, or only list, a page of the lineages that retention takes", func(c *call, in Prune) (node.Pruned, error) {
 			return c.node.Prune(c.ctx(), in.Cursor, in.DryRun, c.operator(""))
 		}),

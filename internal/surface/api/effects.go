@@ -10,8 +10,7 @@ import (
 
 const (
 	usualEffects = 1000
-	// MaxEffects is the largest page of effects.
-	MaxEffects = 10_000
+	maxEffects   = 10_000
 )
 
 // Inspection is one effect with every record about it.
@@ -91,7 +90,7 @@ func (c *call) effects(state string) (page node.EffectsPage, err error) {
 	if err != nil {
 		return page, err
 	}
-	limit, err := c.limit(usualEffects, MaxEffects)
+	limit, err := c.limit(usualEffects, maxEffects)
 	if err != nil {
 		return page, err
 	}
@@ -112,12 +111,4 @@ func inspectEffect(c *call) (Inspection, error) {
 func listed(changes node.Changes, err error) (node.Changes, error) {
 	changes.Effects = array(changes.Effects)
 	return changes, err
-}
-
-// array keeps an empty list from being written as null.
-func array[T any](items []T) []T {
-	if items == nil {
-		return []T{}
-	}
-	return items
 }

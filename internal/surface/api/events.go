@@ -152,10 +152,7 @@ func (s *eventStream) add(e node.Event) error {
 
 func (s *eventStream) rows(member string, columns []value.Column, rows []value.Row) {
 	s.text(`,"`, member, `":[`)
-	names, comma := make([]string, len(columns)), ""
-	for i, column := range columns {
-		names[i] = column.Name
-	}
+	names, comma := value.ColumnNames(columns), ""
 	for _, row := range rows {
 		s.text(comma)
 		s.pending, comma = value.AppendObject(s.pending, names, row), ","

@@ -2,11 +2,8 @@ package api
 
 import (
 	"encoding/json"
-	"fmt"
 	"net/http"
 	"reflect"
-	"strconv"
-	"strings"
 	"sync"
 
 	"github.com/tarski/tarski/internal/node"
@@ -19,7 +16,6 @@ const (
 	MaxRows = 50_000
 	// maxPageBytes ends a page of wide rows early.
 	maxPageBytes = 16 << 20
-	maxCursor    = 2048
 )
 
 // Facts is one page of a relation.
@@ -55,35 +51,22 @@ func factsRoutes() []route {
 }
 
 func serveFacts(c *call) (err error) {
-	q := node.FactsQuery{Lineage: c.r.PathValue("name"), Relation: c.r.PathValue("relation")}
+	q := node.FactsQuery{Lineage: c.r.PathValue("name"), Relation: c.r.PathValue("relation"), Cursor: c.query.Get("cursor")}
 	if q.At, err = c.number("at"); err != nil {
 		return err
 	}
-	limit, err := c.limit(usualRows, MaxRows)
-	if err != nil {
+	if q.Limit, err = c.limit(usualRows, MaxRows); err != nil {
 		return err
 	}
-	from := readBookmark(c.query.Get("cursor"))
 	rows := rowBuffers.Get().(*rowBuffer)
 	defer rowBuffers.Put(rows)
 	var page node.FactsPage
-	for again := true; again; {
-		q.Cursor, q.Limit = from.cursor, from.skip+limit
-		*rows = rowBuffer{json: rows.json[:0], skip: from.skip}
+	// A page that ends early is read again, for the cursor that follows the rows that fit.
+	for again := true; again; again, q.Limit = rows.full, rows.count {
+		*rows = rowBuffer{json: rows.json[:0]}
 		if page, err = c.node.Facts(c.ctx(), q, rows.add); err != nil {
 			return err
 		}
-		switch {
-		case from.head != 0 && page.Head != from.head:
-			q.At = from.head
-		case rows.full:
-			limit = rows.count
-		default:
-			again = false
-		}
-	}
-	if len(page.Cursor) > maxCursor {
-		page.Cursor = fmt.Sprintf("%d.%d.%s", page.Head, q.Limit, from.cursor)
 	}
 	about := Facts{Head: page.Head, Cursor: page.Cursor, Columns: columnsOf(page.Columns), Rows: []json.RawMessage{}}
 	c.beginList(about)
@@ -91,32 +74,12 @@ func serveFacts(c *call) (err error) {
 	return nil
 }
 
-// bookmark is where a page starts. The node's cursor holds a whole row, which may be too long for a
-// URL. The place is then given as a number of rows past an earlier cursor, which holds at one head only.
-type bookmark struct {
-	cursor string
-	skip   int
-	head   uint64
-}
-
-// readBookmark leaves what it cannot read for the node to refuse.
-func readBookmark(text string) bookmark {
-	if parts := strings.SplitN(text, ".", 3); len(parts) == 3 {
-		head, headErr := strconv.ParseUint(parts[0], 10, 63)
-		skip, skipErr := strconv.ParseUint(parts[1], 10, 30)
-		if headErr == nil && skipErr == nil {
-			return bookmark{cursor: parts[2], skip: int(skip), head: head}
-		}
-	}
-	return bookmark{cursor: text}
-}
-
 var rowBuffers = sync.Pool{New: func() any { return new(rowBuffer) }}
 
 // rowBuffer holds a page as the items of a list.
 type rowBuffer struct {
-	json        []byte
-	skip, count int
+	json  []byte
+	count int
 	// full says that rows were left out for want of room.
 	full bool
 	// keys has what comes before each value, spelt once for the page.
@@ -124,10 +87,6 @@ type rowBuffer struct {
 }
 
 func (b *rowBuffer) add(columns []value.Column, row value.Row) {
-	if b.skip > 0 {
-		b.skip--
-		return
-	}
 	if b.full = len(b.json) > maxPageBytes; b.full {
 		return
 	}

@@ -26,8 +26,8 @@ type Replay struct {
 }
 
 func historyRoutes() []route {
-	plan := get("/v1/plan", "Say what an app would change on stored history; limit bounds the samples of each change", planDraft, "lineage", "limit")
-	plan.method, plan.in = http.MethodPost, reflect.TypeFor[Draft]()
+	plan := answering(http.MethodPost, "/v1/plan", "Say what an app would change on stored history; limit bounds the samples of each change", planDraft, "lineage", "limit")
+	plan.in = reflect.TypeFor[Draft]()
 	return []route{
 		get("/v1/why", "Prove a fact, or the effect that an id names", func(c *call) (*history.Explanation, error) {
 			return c.explain(c.node.Why, "subject")

@@ -15,10 +15,6 @@ type Fork struct {
 }
 
 func lineageRoutes() []route {
-	imports := get("/v1/imports", "Store the export in the body as a lineage that never dispatches", func(c *call) (history.Listed, error) {
-		return c.node.Import(c.ctx(), c.query.Get("name"), c.r.Body)
-	}, "name")
-	imports.method = http.MethodPost
 	return []route{
 		get("/v1/lineages", "List lineages", func(c *call) (history.Listing, error) {
 			limit, err := c.limit(1000, 10_000)
@@ -34,7 +30,9 @@ func lineageRoutes() []route {
 			method: http.MethodGet, path: "/v1/lineages/{name}/export", serve: serveExport,
 			summary: "Stream a lineage and its programs as JSON Lines; if that fails, the last line is a problem",
 		},
-		imports,
+		answering(http.MethodPost, "/v1/imports", "Store the export in the body as a lineage that never dispatches", func(c *call) (history.Listed, error) {
+			return c.node.Import(c.ctx(), c.query.Get("name"), c.r.Body)
+		}, "name"),
 	}
 }
 

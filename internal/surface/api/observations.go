@@ -98,7 +98,7 @@ func (b *batch) add(raw []byte, start int) error {
 		case i < 0:
 			err = diag.New(codeObservation, "an observation has no member %.40q", name).
 				WithHint(`it has "kind", "payload", "id" and "source"; your own fields go in "payload"`).
-				Suggest(clip(name), observationMembers)
+				Suggest(name, observationMembers)
 		case seen&(1<<i) != 0:
 			err = diag.New(codeObservation, "the member %q is given twice", name)
 		case name == "payload":

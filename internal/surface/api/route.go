@@ -23,10 +23,10 @@ type route struct {
 	serve func(*call) error
 }
 
-// get makes a route that answers with JSON.
-func get[Out any](path, summary string, answer func(*call) (Out, error), query ...string) route {
+// answering makes a route that answers with JSON, and reads any body by itself.
+func answering[Out any](method, path, summary string, answer func(*call) (Out, error), query ...string) route {
 	return route{
-		method: http.MethodGet, path: path, summary: summary, query: query, out: reflect.TypeFor[Out](),
+		method: method, path: path, summary: summary, query: query, out: reflect.TypeFor[Out](),
 		serve: func(c *call) error {
 			out, err := answer(c)
 			if err != nil {
@@ -40,6 +40,10 @@ func get[Out any](path, summary string, answer func(*call) (Out, error), query .
 	}
 }
 
+func get[Out any](path, summary string, answer func(*call) (Out, error), query ...string) route {
+	return answering(http.MethodGet, path, summary, answer, query...)
+}
+
 func revealed[Out any](out Out) Out {
 	classify.Reveal(&out)
 	return out
@@ -47,13 +51,13 @@ func revealed[Out any](out Out) Out {
 
 // post makes a route that takes a JSON object and answers with JSON. No body stands for {}.
 func post[In, Out any](path, summary string, answer func(*call, In) (Out, error), query ...string) route {
-	rt := get(path, summary, func(c *call) (out Out, err error) {
+	rt := answering(http.MethodPost, path, summary, func(c *call) (out Out, err error) {
 		var in In
 		if err := c.decode(&in); err != nil {
 			return out, err
 		}
 		return answer(c, in)
 	}, query...)
-	rt.method, rt.in = http.MethodPost, reflect.TypeFor[In]()
+	rt.in = reflect.TypeFor[In]()
 	return rt
 }

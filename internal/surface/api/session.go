@@ -55,7 +55,7 @@ func countEffects(c *call) (map[string]int, error) {
 	s := node.Selection{Lineage: c.query.Get("lineage"), Session: int(session)}
 	counts := map[string]int{}
 	for cursor := ""; ; {
-		page, err := c.node.Effects(c.ctx(), s, cursor, MaxEffects)
+		page, err := c.node.Effects(c.ctx(), s, cursor, maxEffects)
 		for _, view := range page.Effects {
 			counts[view.State]++
 		}

@@ -110,8 +110,8 @@ func (s service) facts(ctx context.Context, name string, in factsQuestion) (out 
 			if full = size > maxPageBytes; full {
 				return
 			}
-			for _, column := range columns[len(names):] {
-				names = append(names, column.Name)
+			if names == nil {
+				names = value.ColumnNames(columns)
 			}
 			rows = append(rows, value.AppendObject(nil, names, row))
 			size += len(rows[len(rows)-1])

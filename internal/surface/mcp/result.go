@@ -1,7 +1,6 @@
 package mcp
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -83,9 +82,6 @@ func (f failure) result() *sdk.CallToolResult {
 
 // marshal is for values that are known to encode.
 func marshal(v any) json.RawMessage {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(v)
-	return value.Portable(bytes.TrimSpace(out.Bytes()))
+	encoded, _ := value.Encode(v)
+	return value.Portable(encoded)
 }
