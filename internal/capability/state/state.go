@@ -60,7 +60,7 @@ func entryKey(tenant, key string) string { return entryPrefix + tenant + ":" + k
 // writerKey holds the version that an effect made, once another has taken its place.
 func writerKey(effect string) string { return "state-writer:" + effect }
 
-// keeper makes writes to one key one at a time, which suffices because one process has the store.
+// keeper makes writes to one key one at a time, which suffices because a tenant has one owner.
 type keeper struct {
 	store  Store
 	sealer Sealer

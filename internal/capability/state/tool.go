@@ -2,7 +2,6 @@ package state
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"hash/maphash"
@@ -123,8 +122,7 @@ func (k *keeper) change(ctx context.Context, call effect.Call) effect.Result {
 	in.class = call.Class
 	version, err := k.write(ctx, call.Tenant, call.Effect, in)
 	if conflict, ok := errors.AsType[*Conflict](err); ok {
-		data, _ := json.Marshal(conflict) // it has only a string and numbers
-		return (&effect.Failure{Code: conflict.ErrorCode(), Message: conflict.Error(), Source: call.Request.Tool, Data: data}).Result()
+		return effect.Declined(call.Request.Tool, conflict)
 	}
 	if err != nil {
 		return effect.Unanswered(err)

@@ -116,11 +116,7 @@ func unknownField(name string, columns []value.Column) *diag.Error {
 	if name == "effect" {
 		return err.WithHint("write ${effect.id} for the effect's id")
 	}
-	var known []string
-	for _, c := range columns {
-		known = append(known, c.Name)
-	}
-	known = append(known, "effect.id", "tenant")
+	known := append(value.ColumnNames(columns), "effect.id", "tenant")
 	return err.WithHint("the placeholders are %s; write $$ for a dollar sign", strings.Join(known, ", ")).Suggest(name, known)
 }
 

@@ -26,7 +26,7 @@ func (p *parser) keyword() string {
 	if t.kind == word && isKeyword(t.means) {
 		return p.next().means
 	}
-	meant, slip := diag.Nearest(t.Text[:min(len(t.Text), 20)], keywords)
+	meant, slip := diag.Nearest(t.Text, keywords)
 	switch {
 	case t.kind == word && after.kind == word && slip:
 		p.errorf(p.next().Span, "no statement starts with %s", t.describe()).WithHint("did you mean %q?", meant)

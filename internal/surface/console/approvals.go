@@ -32,11 +32,7 @@ type approvalGroup struct {
 
 // Object returns a row as the tools take it.
 func (g approvalGroup) Object(row factRow) string {
-	names := make([]string, len(g.Columns))
-	for i, c := range g.Columns {
-		names[i] = c.Name
-	}
-	return string(value.Portable(value.AppendObject(nil, names, row.Values)))
+	return string(value.Portable(value.AppendObject(nil, value.ColumnNames(g.Columns), row.Values)))
 }
 
 // showApprovals goes through a page of lineages, since no index says which have a row that waits.
