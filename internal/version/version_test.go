@@ -33,7 +33,7 @@ func TestEachWayToBuildNamesTarskisOwnVersion(t *testing.T) {
 
 func TestOnlyBuildsOfOneKnownSourceShareAnIdentity(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "tarski")
-	executable := func() (string, error) { return path, nil }
+	executable := func() (string, error) { return filepath.Abs(path) }
 	for name, shared := range map[string]bool{"v1.2.0": true, "v1.2.0+dirty": false, "devel": false} {
 		build := func(code string) string {
 			if err := os.WriteFile(path, []byte(code), 0o600); err != nil {
