@@ -45,13 +45,13 @@ const payments, paced, bulk = "payments", "paced", "bulk"
 
 var routes = map[string]*route{
 	"pay": {"pay", unsafe, payments}, "order": {"order", keyed, paced}, "put": {"put", idempotent, bulk}, "look": {"look", read, bulk},
-	"wire": {"wire", unsafe, bulk}, "ship": {"ship", keyed, paced}, "charge": {"charge", unsafe, ""}, "reserve": {"reserve", idempotent, ""},
+	"chase": {"chase", unsafe, bulk}, "wire": {"wire", unsafe, bulk}, "ship": {"ship", keyed, paced}, "charge": {"charge", unsafe, ""}, "reserve": {"reserve", idempotent, ""},
 }
 
 const manifest = `
 app_id = "sim"
 mappers = [
-  { kind = "job", relation = "job", columns = { name = "name", work = "work", customer = "customer", cents = "cents", at = "at" } },
+  { kind = "job", relation = "job", columns = { name = "name", work = "work", customer = "customer", cents = "cents", at = "$time" } },
   { kind = "mark", relation = "mark", columns = { name = "name", mark = "mark" } },
   { kind = "timer.fired", intent = "intent.remind", relation = "reminded", columns = { name = "identity.name" } },
   { kind = "effect.result", intent = "intent.look", relation = "looked", columns = { name = "identity.name" } },
@@ -88,6 +88,13 @@ capability = "http.fetch"
 resource = "api"
 work_queue = "bulk"
 request = { method = "GET", path = "/look/$name/${effect.id}" }
+%[1]s
+
+[capabilities.intents."intent.chase"]
+capability = "http.fetch"
+resource = "api"
+work_queue = "bulk"
+request = { method = "POST", path = "/chase/$name/${effect.id}" }
 %[1]s
 
 [capabilities.intents."intent.remind"]
@@ -142,6 +149,7 @@ relation intent.pay(name: text, customer: text, cents: int)
 relation intent.order(name: text)
 relation intent.put(name: text)
 relation intent.look(name: text)
+relation intent.chase(name: text)
 relation intent.remind(name: text, after: int)
 
 rule intent.pay(name, customer, cents) :- job(name, "pay", customer, cents, _),
@@ -150,7 +158,7 @@ rule intent.pay(name, customer, cents) :- job(name, "pay", customer, cents, _),
 rule intent.order(name) :- job(name, "order", _, _, _).
 rule intent.order(name) :- reminded(name).
 rule intent.put(name) :- job(name, "put", _, _, _).
-rule intent.put(name) :- job(name, "wait", _, cents, at), passed(at + cents * 100).
+rule intent.chase(name) :- job(name, "wait", _, cents, at), passed(at + cents * 100).
 rule intent.put(name) :- looked(name).
 rule intent.look(name) :- job(name, "look", _, _, _).
 rule intent.remind(name, cents * 100) :- job(name, "remind", _, cents, _).

@@ -28,6 +28,7 @@ var Branches = [...]Branch{
 	{"a new rule's intent is blocked", becomes(record.Blocked, lineage.CodeBackfill)},
 	{"a restore parks a write", becomes(record.Parked, lineage.CodeRestored)},
 	{"a restore blocks an admission", becomes(record.Blocked, lineage.CodeRestored)},
+	{"a restore's end foresees an admission", is(record.KindForeseen)},
 	{"a full queue blocks", becomes(record.Blocked, lineage.CodeSaturated)},
 	{"a late answer settles a parked write", func(l landing) bool {
 		return l.Transition != nil && l.Transition.Outcome == effect.Done && l.before.State == record.Parked && slices.Contains(l.before.Awaited, l.Transition.Attempt)

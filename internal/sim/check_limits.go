@@ -58,19 +58,24 @@ func (l *limiter) order(r *request) {
 		return
 	}
 	for _, other := range l.open {
-		rival := l.disk.effects[other.effect]
-		if other != r && rival != nil && rival.customer == e.customer && lineage.Tenant(rival.log.name) == lineage.Tenant(e.log.name) {
+		if rival := l.disk.effects[other.effect]; other != r && rival != nil && rival.inPartitionOf(e) {
 			l.violate(limited, "%s and %s are open at once, in one FIFO partition", e.id, rival.id)
 		}
 	}
-	for _, earlier := range e.log.effects {
-		if earlier == e {
-			break
-		}
-		if earlier.customer == e.customer && !earlier.settled {
-			l.violate(limited, "%s was sent before %s, which is ahead of it in its FIFO partition", e.id, earlier.id)
+	for _, rival := range l.disk.all {
+		if !rival.settled && rival.inPartitionOf(e) && rival.aheadOf(e) {
+			l.violate(limited, "%s was sent before %s, which is ahead of it in its FIFO partition", e.id, rival.id)
 		}
 	}
+}
+
+func (e *entry) inPartitionOf(other *entry) bool {
+	return e.customer == other.customer && lineage.Tenant(e.log.name) == lineage.Tenant(other.log.name)
+}
+
+// aheadOf holds across lineages only if the clock and the disk agree on which was admitted first.
+func (e *entry) aheadOf(other *entry) bool {
+	return e.order < other.order && (e.log == other.log || e.commit < other.commit)
 }
 
 // heldUp is how long a start may take to reach the provider without a fresh token.

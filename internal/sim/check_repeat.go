@@ -27,7 +27,7 @@ func checkNoRepeat(w *world) {
 			w.violate(once, "the unsafe write %s %s was sent again, while it may have happened", r.name, r.subject)
 		case r.class == keyed && r.again && r.anew:
 			w.Repeated++
-			w.violate(once, "the keyed write %s %s happened again, after its key's window", r.name, r.subject)
+			w.violate(once, "the keyed write %s %s happened again, under another key or after its window", r.name, r.subject)
 		case r.class == unsafe && r.anew:
 			w.Unsafe++
 		}

@@ -41,10 +41,13 @@ func (l *log) committed(customer string) (cents int64) {
 }
 
 func (w *world) compareFacts(name string) {
+	if l := w.disk.log(name); l.head == 0 || l.deleted {
+		return
+	}
 	var fresh *lineage.Lineage
 	for _, relation := range []string{"job", "looked", "intent.pay", "intent.put", "intent.order", "control.cancel"} {
-		shown, head, err := w.facts(w.ask, name, relation)
-		if err != nil || head == 0 || w.disk.log(name).deleted {
+		shown, head, err := w.facts(w.insist, name, relation)
+		if !w.expect(err) || w.disk.log(name).deleted {
 			continue
 		}
 		if fresh == nil || fresh.Head() != head {

@@ -119,7 +119,7 @@ func (w *world) submit(j job) {
 	}
 	o := lineage.Observation{
 		Kind: "job", ID: j.name,
-		Payload: fmt.Appendf(nil, `{"name":%q,"work":%q,"customer":%q,"cents":%d,"at":%d}`, j.name, jobNames[j.work], j.customer, j.cents, w.clock.wall().UnixMilli()),
+		Payload: fmt.Appendf(nil, `{"name":%q,"work":%q,"customer":%q,"cents":%d}`, j.name, jobNames[j.work], j.customer, j.cents),
 	}
 	if w.chance(0.2) {
 		w.client(w.upTo(pick(w, time.Millisecond, time.Second)), func() { w.observe(j.lineage, o) })

@@ -60,7 +60,7 @@ func (p *process) tool(r *route) tarski.Definition {
 		if err := p.connect(); err != nil {
 			return none, tarski.NotTaken(err)
 		}
-		sent, err := p.send(errand{r, in.Name}, tarski.Key(ctx), time.Now().Add(timeout))
+		sent, err := p.send(errand{r, in.Name}, tarski.Key(ctx), "", time.Now().Add(timeout))
 		if err == nil {
 			err = sent.await()
 		}

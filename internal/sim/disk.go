@@ -17,6 +17,7 @@ type disk struct {
 	w         *world
 	roster    roster
 	fullUntil time.Time
+	commits   int
 
 	logs    map[string]*log
 	effects map[string]*entry
@@ -51,6 +52,9 @@ type entry struct {
 	cents    int64
 	// hidden is that of the clock at the admission.
 	hidden time.Duration
+	// order is that of its admission, which came in the disk's commit of that number.
+	order  int64
+	commit int
 	// settled is true if it has ever been terminal.
 	settled bool
 }
@@ -80,6 +84,7 @@ func (d *disk) commit(by *process, writes []journal.Write) error {
 	if err := d.Append(context.Background(), writes); err != nil {
 		return err
 	}
+	d.commits++
 	for _, w := range writes {
 		d.w.note("disk: %s writes %s to head %d, %x", by.name, w.Lineage, w.Frame.Last, w.Frame.Hash[:4])
 		d.w.on.written.tell(writing{by, w.Lineage})
@@ -141,6 +146,7 @@ var subjectOfCall = regexp.MustCompile(`["/](j\d+)["/]`)
 
 func (d *disk) admit(into *log, a *record.Admission) *entry {
 	e := &entry{Status: a.Status, id: a.Effect, log: into, byRules: a.Terms.Asker == record.Rules, hidden: d.w.clock.hidden()}
+	e.order, e.commit = a.Order, d.commits
 	if e.route = routeOf(a.Terms.Intent); e.byRules {
 		e.subject = a.Row[0].String()
 	} else if e.route != nil {

@@ -94,7 +94,7 @@ func (w *world) meddle() {
 		w.change(Cancel, e, lineage.Cancel)
 	case e.log.run != "" && e.log.run != record.KindRunFinished && w.chance(0.2):
 		w.cancelRun(e.log.name)
-	case e.byRules && w.backup == nil: // a restore cannot know of a waiver that it lost
+	case e.byRules:
 		w.waive(e.log.name)
 	}
 }

@@ -1,6 +1,7 @@
 package sim_test
 
 import (
+	"errors"
 	"flag"
 	"path"
 	"slices"
@@ -45,6 +46,10 @@ var bugs = []bug{
 		old: "return l.restore.Pending() && l.restore.ID", new: "return !PLANTED && l.restore.Pending() && l.restore.ID",
 	},
 	{
+		name: "a restore's end foresees nothing", checker: "no-repeat", file: "lineage/restore_foreseen.go",
+		old: "if len(l.restoration.foreseen) == 0 {", new: "if PLANTED || len(l.restoration.foreseen) == 0 {",
+	},
+	{
 		name: "a failed commit is acknowledged", checker: "durability", file: "node/access.go",
 		old: "n.repair(h, err)\n", new: "n.repair(h, err); if PLANTED { return refusal }\n",
 	},
@@ -63,6 +68,10 @@ var bugs = []bug{
 	{
 		name: "a slot is freed as its attempt starts", checker: "queue-limits", file: "node/turn.go",
 		old: "if t.running == nil {", new: "if PLANTED { t.freed = append(t.freed, slot{effect: d.Effect}) }; if t.running == nil {",
+	},
+	{
+		name: "a FIFO successor follows an ending that is not on disk", checker: "queue-limits", file: "node/endings.go",
+		old: "if w.Ordered {", new: "if w.Ordered && !PLANTED {",
 	},
 	{
 		name: "a stalled start takes no fresh token", checker: "queue-limits", file: "node/attempt.go",
@@ -95,7 +104,9 @@ const mostSeeds = 2000
 
 func TestPlantedBugsAreCaught(t *testing.T) {
 	planted := slices.DeleteFunc(slices.Clone(bugs), func(b bug) bool { return b.slow && !*allBugs })
-	binary := build(t, plant(planted)...)
+	product(t)
+	binary, err := build(plant(planted)...)
+	must(t, err)
 	for _, b := range planted {
 		t.Run(b.name, func(t *testing.T) {
 			t.Parallel()
@@ -119,8 +130,9 @@ func TestPlantedBugsAreCaught(t *testing.T) {
 }
 
 func TestAPatchThatNoLongerAppliesIsAnError(t *testing.T) {
-	_, err := overlay.Build(t.Context(), t.TempDir(), plant([]bug{{file: "node/node.go", old: "no such text"}}))
-	if err == nil || !strings.Contains(err.Error(), "no longer applies") {
+	product(t)
+	_, err := build(plant([]bug{{file: "node/node.go", old: "no such text"}})...)
+	if err == nil || errors.Is(err, overlay.ErrRuntime) || !strings.Contains(err.Error(), "no longer applies") {
 		t.Fatalf("got %v", err)
 	}
 }

@@ -25,14 +25,15 @@ type deed struct {
 	// done counts the times that it was carried out.
 	done int
 	// Its idempotency key was first kept at keptAt, and admitted when so much time was hidden.
+	keptKey        string
 	keptAt, hidden time.Duration
 }
 
 // request is one arrival at the provider.
 type request struct {
 	*deed
-	effect string
-	from   *process
+	effect, key string
+	from        *process
 	// status is that of the answer, or 0 for a reset. A sender waits for it until its deadline.
 	status             int
 	answerAt, deadline time.Time
@@ -55,17 +56,17 @@ func (p provider) receive(r *request, key errand) {
 	}
 	r.deed = p.deeds[key]
 	r.again = r.done > 0
-	if p.decide(r) && !p.remembers(r.deed) {
-		r.done, r.keptAt, r.anew = r.done+1, p.clock.elapsed(), true
+	if p.decide(r) && !p.remembers(r) {
+		r.done, r.keptKey, r.keptAt, r.anew = r.done+1, r.key, p.clock.elapsed(), true
 	}
 	p.note("provider: %s %s for %s from %s: done %t, answers %d in %s", r.name, r.subject, r.effect, r.from.name, r.anew, r.status, time.Until(r.answerAt))
 	p.on.received.tell(r)
 }
 
-// remembers reports whether a key still guards a deed. No node can keep to a window by a clock that hides
+// remembers reports whether a request's key still guards its deed. No node can keep to a window by a clock that hides
 // time from it, so the window is that much longer.
-func (p provider) remembers(d *deed) bool {
-	return d.class == keyed && d.done > 0 && p.clock.elapsed()-d.keptAt <= keyWindow+p.clock.hidden()-d.hidden
+func (p provider) remembers(r *request) bool {
+	return r.key != "" && r.key == r.keptKey && p.clock.elapsed()-r.keptAt <= keyWindow+p.clock.hidden()-r.hidden
 }
 
 // decide sets a request's answer, and reports whether it is carried out.

@@ -30,11 +30,11 @@ func (p *process) connect() error {
 
 const longestDial = 5 * time.Millisecond
 
-func (p *process) send(to errand, effect string, deadline time.Time) (*request, error) {
+func (p *process) send(to errand, effect, key string, deadline time.Time) (*request, error) {
 	if !p.step() {
 		return nil, errDead
 	}
-	r := &request{effect: effect, from: p, deadline: deadline}
+	r := &request{effect: effect, key: key, from: p, deadline: deadline}
 	p.provider.receive(r, to)
 	return r, nil
 }
@@ -59,7 +59,7 @@ func (s *socket) Write(wire []byte) (int, error) {
 		return 0, err
 	}
 	path := strings.Split(r.URL.Path, "/")
-	if s.sent, err = s.from.send(errand{routes[path[1]], path[2]}, path[3], s.deadline); err != nil {
+	if s.sent, err = s.from.send(errand{routes[path[1]], path[2]}, path[3], r.Header.Get("Idempotency-Key"), s.deadline); err != nil {
 		return 0, err
 	}
 	var header, body string

@@ -2,6 +2,7 @@ package sim_test
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"flag"
@@ -36,13 +37,8 @@ func TestWorker(t *testing.T) {
 	}
 }
 
-var (
-	scratch string
-	sound   struct {
-		sync.Once
-		binary string
-	}
-)
+// scratch has the binaries, which tests share.
+var scratch string
 
 func TestMain(m *testing.M) {
 	m.Run()
@@ -52,27 +48,30 @@ func TestMain(m *testing.M) {
 }
 
 // build returns this package's tests on a deterministic runtime, with some more patches.
-func build(t *testing.T, patches ...overlay.Patch) string {
-	t.Helper()
-	var err error
+func build(patches ...overlay.Patch) (binary string, err error) {
 	if scratch == "" {
-		scratch, err = os.MkdirTemp("", "tarski-sim") //nolint:usetesting // tests share it
-		must(t, err)
+		if scratch, err = os.MkdirTemp("", "tarski-sim"); err != nil {
+			return "", err
+		}
 	}
-	dir, err := os.MkdirTemp(scratch, "") //nolint:usetesting // as above
-	must(t, err)
-	binary, err := overlay.Build(t.Context(), dir, patches)
-	must(t, err)
-	return binary
+	dir, err := os.MkdirTemp(scratch, "")
+	if err != nil {
+		return "", err
+	}
+	return overlay.Build(context.Background(), dir, patches)
 }
 
-// product returns the binary that has no planted bug.
+var buildProduct = sync.OnceValues(func() (string, error) { return build() })
+
+// product returns the binary that has no planted bug. Outside CI, it skips the test if there can be none.
 func product(t *testing.T) string {
 	t.Helper()
-	if sound.Do(func() { sound.binary = build(t) }); sound.binary == "" {
-		t.Skip("an earlier test could not build the simulator")
+	binary, err := buildProduct()
+	if errors.Is(err, overlay.ErrRuntime) && os.Getenv("CI") != "true" {
+		t.Skip(err)
 	}
-	return sound.binary
+	must(t, err)
+	return binary
 }
 
 // worker plays one plan at a time, in a process that it starts again if a plan ends it.

@@ -5,6 +5,7 @@ package overlay
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -18,18 +19,21 @@ import (
 // the file, which need not exist.
 type Patch struct{ File, Old, New string }
 
+// ErrRuntime says that this Go, or this system, cannot have the deterministic runtime.
+var ErrRuntime = errors.New("Go's runtime cannot be made deterministic here") //nolint:staticcheck // Go is a name
+
 // Build makes the tests of the package in the current folder into a binary in dir, and returns its
 // path. The binary has the patches, and the deterministic runtime.
 func Build(ctx context.Context, dir string, patches []Patch) (string, error) {
+	runtime, err := compileRuntime(ctx, filepath.Join(dir, "go"))
+	if err != nil {
+		return "", fmt.Errorf("%w: %w", ErrRuntime, err)
+	}
 	list, err := lay(dir, patches)
 	if err != nil {
 		return "", err
 	}
-	archives, err := run(exec.CommandContext(ctx, "go", "list", "-export", "-f", archiveLine, "-overlay", list, "-deps", "-test", "."))
-	if err != nil {
-		return "", err
-	}
-	runtime, err := compileRuntime(ctx, filepath.Join(dir, "go"))
+	archives, err := run(exec.CommandContext(ctx, "go", "list", "-export", "-race=false", "-f", archiveLine, "-overlay", list, "-deps", "-test", "."))
 	if err != nil {
 		return "", err
 	}
@@ -40,7 +44,13 @@ func Build(ctx context.Context, dir string, patches []Patch) (string, error) {
 		return "", err
 	}
 	_, err = run(exec.CommandContext(ctx, "go", "tool", "link", "-w", "-X=testing.testBinary=1", "-importcfg", config, "-o", binary, main))
-	return binary, err
+	if err == nil {
+		_, err = run(exec.CommandContext(ctx, binary, "-test.list=^$"))
+	}
+	if err != nil {
+		return "", fmt.Errorf("%w: %w", ErrRuntime, err)
+	}
+	return binary, nil
 }
 
 // archiveLine has go list name a compiled package as the linker reads it.
@@ -54,7 +64,7 @@ func run(command *exec.Cmd) (string, error) {
 	command.Stderr = &said
 	out, err := command.Output()
 	if err != nil {
-		return "", fmt.Errorf("go %s: %w\n%s", command.Args[1], err, &said)
+		return "", fmt.Errorf("%s %s: %w\n%s", filepath.Base(command.Path), command.Args[1], err, &said)
 	}
 	return strings.TrimSpace(string(out)), nil
 }
@@ -91,7 +101,7 @@ func apply(patches []Patch) (map[string]string, error) {
 			if err != nil && !os.IsNotExist(err) {
 				return nil, err
 			}
-			source = string(text)
+			source = strings.ReplaceAll(string(text), "\r\n", "\n")
 		}
 		switch places := strings.Count(source, p.Old); {
 		case p.Old == "":

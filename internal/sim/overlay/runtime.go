@@ -2,13 +2,19 @@ package overlay
 
 import (
 	"context"
+	"fmt"
+	"go/version"
 	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 )
+
+// release is the Go whose runtime has been read for all that it leaves to chance. Patches that apply to another may not be enough.
+const release = "go1.26"
 
 // deterministic returns the patches with which Go's runtime runs a synctest bubble the same way
 // every time, given GOMAXPROCS=1 and no collection meanwhile. They move no line and
@@ -43,6 +49,9 @@ func deterministic(goroot string) []Patch {
 // library would be compiled again. From a GOROOT of links, made at root, the runtime looks the
 // same to other packages, and the linker checks that it does.
 func compileRuntime(ctx context.Context, root string) (string, error) {
+	if version.Lang(runtime.Version()) != release {
+		return "", fmt.Errorf("the patches are for %s, and this is %s", release, runtime.Version())
+	}
 	goroot, err := run(exec.CommandContext(ctx, "go", "env", "GOROOT"))
 	if err != nil {
 		return "", err
@@ -54,7 +63,7 @@ func compileRuntime(ctx context.Context, root string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	list := exec.CommandContext(ctx, filepath.Join(goroot, "bin", "go"), "list", "-export", "-f", archiveLine, "runtime")
+	list := exec.CommandContext(ctx, filepath.Join(goroot, "bin", "go"), "list", "-export", "-race=false", "-f", archiveLine, "runtime")
 	list.Env = append(os.Environ(), "GOROOT="+root, "GOTOOLCHAIN=local")
 	return run(list)
 }
