@@ -17,6 +17,8 @@ type Work struct {
 	queue.Item
 	// Gone is true if the effect has no place in a queue. Only Item.Effect is set then.
 	Gone bool
+	// Ordered is true if it is gone because it has ended, and its queue is FIFO.
+	Ordered bool
 	// Gate is set if the effect is blocked until a tool's gate changes.
 	Gate *GateWait
 }
@@ -52,7 +54,9 @@ func Gone(id string) Work { return Work{Item: queue.Item{Effect: id}, Gone: true
 func (l *Lineage) work(e *Effect) Work {
 	s, policy := &e.status, e.terms.Queue
 	if s.State.Terminal() || s.Pending || e.isTimer() || l.detached {
-		return Gone(e.id)
+		w := Gone(e.id)
+		w.Ordered = s.State.Terminal() && policy != nil && policy.FIFO
+		return w
 	}
 	w := Work{Item: queue.Item{
 		Effect: e.id, Lineage: l.name, Tenant: l.tenant, Policy: policy, Order: e.order, Metered: !e.request.Local,

@@ -60,6 +60,7 @@ func (n *Node) writeTo(h *handle, run command) error {
 		}
 		return err
 	}
+	t.vacate()
 	n.alarm(t.wake)
 	n.considerSnapshot(h)
 	t.logDev()
@@ -141,6 +142,10 @@ func (n *Node) load(h *handle) error {
 
 // withdrawals takes out of the queue what a state that is being dropped may have put there.
 func (h *handle) withdrawals() (work []lineage.Work) {
+	for effect := range h.ending {
+		work = append(work, lineage.Gone(effect))
+	}
+	clear(h.ending)
 	if h.state != nil {
 		for e := range h.state.Effects(lineage.Filter{State: "open"}, func(string) bool { return true }) {
 			work = append(work, lineage.Gone(e.ID))

@@ -122,6 +122,8 @@ func (n *Node) schedule(h *handle, work []lineage.Work, freed []slot) []queue.Di
 		running := h.running[w.Effect]
 		switch {
 		case w.Gone && running:
+		case w.Gone && h.ending[w.Effect] != nil:
+			d.scheduler.Stall(w.Effect, record.InFlight.String(), now)
 		case w.Gone:
 			d.scheduler.Remove(w.Effect)
 		default:

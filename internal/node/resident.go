@@ -47,6 +47,8 @@ type handle struct {
 	// running has the effects whose attempt this process has started and not yet seen ended on
 	// disk. It outlives a reload, which is what tells those attempts from the ones a crash cut short.
 	running map[string]bool
+	// ending has the FIFO effects whose end is not yet on disk, each with the turn that waits for it.
+	ending map[string]*turn
 	// instance is the workflow function's place in state, if it is a run.
 	instance *workflow.Instance
 	waiters  map[string][]*waiter

@@ -26,6 +26,8 @@ type turn struct {
 	// asked has the subjects whose waiters are to be asked even if nothing was written about them.
 	asked []string
 	logs  []lineage.Log
+	// ended has the FIFO effects that keep their places until the turn's commit has landed.
+	ended []string
 
 	draft *journal.Draft
 	wake  int64
@@ -92,6 +94,7 @@ func (t *turn) consultQueue() {
 		if t.work = t.state.Changed(t.work); len(t.work) == 0 && len(t.freed) == 0 {
 			return
 		}
+		t.noteEndings()
 		directives := t.node.schedule(t.handle, t.work, t.freed)
 		t.work, t.freed = t.work[:0], t.freed[:0]
 		others := directives[:0]

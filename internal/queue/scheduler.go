@@ -112,6 +112,15 @@ func (s *Scheduler) Put(item Item, now time.Time) {
 	}
 }
 
+// Stall has an item, if there is one, keep its place in its partition and ask for nothing, not even room.
+func (s *Scheduler) Stall(effect, reason string, now time.Time) {
+	if e := s.entries.get(effect); e != nil {
+		item := e.Item
+		item.Stalled, item.Saturated, item.Tried = reason, false, true
+		s.Put(item, now)
+	}
+}
+
 // Remove forgets an item that is terminal. If it is running, its slot stays taken until Release.
 func (s *Scheduler) Remove(effect string) {
 	e := s.entries.get(effect)

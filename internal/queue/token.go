@@ -45,7 +45,7 @@ func (s *Scheduler) Depart(effect string, now time.Time) time.Duration {
 }
 
 // Behind reports whether a FIFO item that was told to start has an earlier one ahead of it again,
-// as when the record that ended that one was lost.
+// as when that one had failed and is retried.
 func (s *Scheduler) Behind(effect string) bool {
 	e := s.entries.get(effect)
 	return e != nil && e.ahead() != nil

@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"context"
+	"math"
 	"sync"
 
 	"github.com/jackc/pgx/v5"
@@ -69,6 +70,9 @@ type lookup struct {
 	err   error
 }
 
+// outrun is the head -1, with which tarski.look_up says that a name has frames that no summary accounts for.
+const outrun = math.MaxUint64
+
 // Lineage implements journal.Store.
 func (s *Store) Lineage(ctx context.Context, name string) (journal.Summary, error) {
 	if err := ctx.Err(); err != nil {
@@ -84,6 +88,9 @@ func (s *Store) Lineage(ctx context.Context, name string) (journal.Summary, erro
 		return journal.Summary{}, l.err
 	}
 	summary, found := l.found[name]
+	if summary.Tip.Head == outrun {
+		return journal.Summary{}, s.explain(ctx, journal.Corrupt("lineage %q: its summary is missing, or ends before its log does", name))
+	}
 	if found && summary.Tip.Head == 0 { // the form that tarski.look_up gives a tombstone
 		return journal.Summary{Name: name}, &journal.DeletedError{Tombstone: journal.Tombstone{Lineage: name, Time: summary.Status.Time, Actor: summary.Status.Program}}
 	}
@@ -112,7 +119,9 @@ func (s *Store) answer() {
 		found, err := query(context.Background(), s, scanSummary, selectSummaries+"tarski.look_up($1)", l.names)
 		l.found, l.err = make(map[string]journal.Summary, len(found)), err
 		for _, summary := range found {
-			l.found[summary.Name] = summary
+			if l.found[summary.Name].Tip.Head != outrun {
+				l.found[summary.Name] = summary
+			}
 		}
 		close(l.done)
 	}

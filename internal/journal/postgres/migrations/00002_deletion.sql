@@ -100,14 +100,19 @@ END
 $$;
 -- +goose StatementEnd
 
--- look_up is summaries, with a row at head 0 for each tombstone, whose actor is in the place of the program.
+-- look_up is summaries, with a row at head 0 for each tombstone, whose actor is in the place of the program,
+-- and one at head -1 for each name that has a frame beyond its summary, or frames and no summary.
 -- +goose StatementBegin
 CREATE FUNCTION tarski.look_up(names bytea[]) RETURNS SETOF tarski.lineages LANGUAGE plpgsql STABLE
 SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off
 AS $$
 BEGIN
     RETURN QUERY SELECT * FROM tarski.lineages WHERE name = ANY (names) UNION ALL
-        SELECT 0, 0, time, 0, 0::smallint, 0::smallint, name, '', actor, NULL FROM tarski.tombstones WHERE name = ANY (names);
+        SELECT 0, 0, time, 0, 0::smallint, 0::smallint, name, '', actor, NULL FROM tarski.tombstones WHERE name = ANY (names) UNION ALL
+        SELECT -1, 0, 0, 0, 0::smallint, 0::smallint, asked, '', '', NULL FROM unnest(names) AS asked, LATERAL (
+            SELECT FROM tarski.frames
+            WHERE lineage = asked AND first_head > coalesce((SELECT head FROM tarski.lineages WHERE name = asked), 0) LIMIT 1
+        ) AS beyond;
 END
 $$;
 -- +goose StatementEnd
