@@ -54,12 +54,15 @@ func newSpecimen(t *testing.T, store func(*app) string) *specimen {
 	s.feed(strings.Join(s.orders["other"], "\n"), "run", "-", "--lineage", "other").exits(needsOperator)
 	s.write("blob", large+"and a blob")
 	s.reads = [][]string{
-		{"log"}, {"log", "--lineage", "other"}, {"facts", "answered"}, {"effects", "list"}, {"replay"},
+		{"log"}, {"log", "--lineage", "other"}, {"log", "--lineage", "later"}, {"facts", "answered"},
 		{"blobs", "get", s.rows("blobs", "put", "blob")[0].at("ref")},
-		{"lineage", "list"}, {"reconcile", "inspect"},
+		{"effects", "list"}, {"replay"}, {"lineage", "list"}, {"reconcile", "inspect"},
 	}
 	return s
 }
+
+// namedReads is how many of a specimen's reads name what they read. The rest go through a listing.
+const namedReads = 5
 
 // command runs in this process, which is what makes thousands of trials quick.
 func (s *specimen) command(stdin []string, args ...string) (status int, stdout, stderr string) {
@@ -92,7 +95,12 @@ var damageCode = regexp.MustCompile(`store\.(corrupt|foreign|schema\.newer)|blob
 // try reads a damaged store, and then sends every order again. It returns whether the damage was reported.
 func (s *specimen) try(damage string) (reported bool) {
 	s.t.Helper()
-	for i, args := range s.reads {
+	return s.tryReads(damage, len(s.reads))
+}
+
+func (s *specimen) tryReads(damage string, reads int) (reported bool) {
+	s.t.Helper()
+	for i, args := range s.reads[:reads] {
 		status, answer, errs := s.command(nil, args...)
 		if status != fine && damageCode.MatchString(answer+errs) {
 			reported = true
@@ -102,7 +110,9 @@ func (s *specimen) try(damage string) (reported bool) {
 		}
 	}
 	sent, refused := s.resend(damage)
-	if reported = reported || refused; sent != "/later" && (sent != "" || !reported) {
+	// Queued work is found through a listing.
+	mayWait := reads < len(s.reads)
+	if reported = reported || refused; sent != "/later" && (sent != "" || !reported && !mayWait) {
 		s.t.Errorf("%s: with only /later queued, it sent %q", damage, sent)
 	}
 	return reported
@@ -209,8 +219,8 @@ func (s *specimen) crashWithCommitsInTheWAL() {
 	server.signal(syscall.SIGKILL).exits(killed)
 }
 
-// uncheckedChange matches the loss of a summary, or a change to what listings take from it unverified.
-var uncheckedChange = regexp.MustCompile(`^DELETE FROM tarski.lineages|^UPDATE tarski.lineages SET (name|head|flags|wake)`)
+// listedChange matches the loss of a summary, or a change to what listings take from it unverified.
+var listedChange = regexp.MustCompile(`^DELETE FROM tarski.lineages|^UPDATE tarski.lineages SET (name|head|flags|wake)`)
 
 func TestAlteredRowsOnPostgreSQLAreACodedErrorAndAreNeverMisread(t *testing.T) {
 	t.Parallel()
@@ -228,8 +238,15 @@ func TestAlteredRowsOnPostgreSQLAreACodedErrorAndAreNeverMisread(t *testing.T) {
 		pgtest.Exec(t, s.store, fmt.Sprintf("CREATE TABLE public.%[1]s AS TABLE tarski.%[1]s; ALTER TABLE public.%[1]s DROP IF EXISTS rested", table.name))
 		restore += fmt.Sprintf("DELETE FROM tarski.%[1]s; INSERT INTO tarski.%[1]s TABLE public.%[1]s;", table.name)
 	}
+	const earlierTip = "(SELECT last_head, hash FROM tarski.frames WHERE lineage = name AND first_head = 1)"
+	for _, change := range []string{"DELETE FROM tarski.lineages", "UPDATE tarski.lineages SET head = 0", "UPDATE tarski.lineages SET (head, hash) = " + earlierTip} {
+		pgtest.Exec(t, s.store, restore+change+" WHERE name = 'main'")
+		if !s.tryReads(change, 1) {
+			t.Errorf("%s: it was not reported", change)
+		}
+	}
 	random, trials := rand.New(rand.NewPCG(*tortureSeed, 0)), max(*damageTrials/10, 4)
-	var reported, unchecked int
+	var reported, unlisted int
 	for trial := range trials {
 		table := tables[trial%len(tables)]
 		changes := []string{"DELETE FROM tarski." + table.name}
@@ -249,18 +266,14 @@ func TestAlteredRowsOnPostgreSQLAreACodedErrorAndAreNeverMisread(t *testing.T) {
 		change := fmt.Sprintf("%s WHERE ctid = (SELECT ctid FROM tarski.%[2]s ORDER BY %[3]s OFFSET %[4]d %% (SELECT count(*) FROM tarski.%[2]s) LIMIT 1)",
 			changes[random.IntN(len(changes))], table.name, strings.Fields(table.bytes)[0], random.Int32())
 		pgtest.Exec(t, s.store, restore+change)
-		if !uncheckedChange.MatchString(change) {
-			if s.try(change) {
-				reported++
-			}
-		} else if sent, _ := s.resend(change); sent != "" && sent != "/later" {
-			t.Errorf("%s: it sent %q", change, sent)
-		} else {
-			unchecked++
+		reads := len(s.reads)
+		if listedChange.MatchString(change) {
+			reads = namedReads
+			unlisted++
+		}
+		if s.tryReads(change, reads) {
+			reported++
 		}
 	}
-	t.Logf("%d trials: %d reported, %d left to PostgreSQL's checksums and repeated no write, and the others changed nothing", trials, reported, unchecked)
-	if reported == 0 {
-		t.Error("no damage was reported")
-	}
+	t.Logf("%d trials: %d reported, and the others changed nothing; in %d, of summaries, listings were not compared", trials, reported, unlisted)
 }

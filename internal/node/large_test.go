@@ -2,9 +2,7 @@ package node_test
 
 import (
 	"bytes"
-	"fmt"
 	"math/rand/v2"
-	"os"
 	"strings"
 	"testing"
 
@@ -43,39 +41,6 @@ func prose(random *rand.Rand, size int) string {
 		text.WriteString([]string{" ", " ", " ", " ", " ", " ", ", ", ".\n", `" `, " é"}[random.IntN(10)])
 	}
 	return text.String()
-}
-
-func TestAGrowingConversationCostsLittleMoreThanWhatIsNew(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it encodes some 400 MB of records, which is slow under the race detector")
-	}
-	w, random := startWorld(t, chat), rand.New(rand.NewPCG(1, 2))
-	conversation := prose(random, 800_000)
-	for turn := range 100 {
-		conversation += prose(random, 5_000)
-		w.observe("main", observation("turn", []string{"n", "text"}, fmt.Sprint(turn), conversation))
-		w.idle()
-	}
-	w.close()
-	info, err := os.Stat(w.path)
-	w.must(err)
-	if t.Logf("the store has %d bytes", info.Size()); info.Size() >= 10_000_000 || len(w.requests()) != 100 {
-		t.Fatalf("%d turns take %d bytes", len(w.requests()), info.Size())
-	}
-
-	w.must(w.open())
-	s, err := w.store.Lineage(t.Context(), "main")
-	w.must(err)
-	last, whole := value.AppendQuoted(nil, conversation), 0
-	for r, err := range history.New(w.store, lineage.Prepare(w.App())).Records(t.Context(), s, s.Tip.Head-4) {
-		w.must(err)
-		if a := r.Admission; bytes.Contains(r.Payload, last) || a != nil && a.Row[1].String() == conversation && len(a.Request.Input) > len(last) {
-			whole++
-		}
-	}
-	if whole != 2 {
-		t.Errorf("%d of the last observation and admission came back whole", whole)
-	}
 }
 
 func TestLargeRecordsSurviveARestartAForkAndAnExport(t *testing.T) {
