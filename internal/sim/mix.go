@@ -58,6 +58,14 @@ func (w *world) drawMix() mix {
 	if w.chance(0.4) {
 		m.upheavals = append(those(m.upheavals, func(f Fault) bool { return f != ClockBack }), Restore)
 	}
+	// Only then do FIFO partitions often span lineages, with one's ending in a commit that fails.
+	if w.chance(0.06) || w.Crowded {
+		m.menu, m.lineages, m.duration = []work{paying}, nil, 10*time.Second
+		for i := range m.tasks / 2 {
+			m.lineages = append(m.lineages, fmt.Sprintf("%s:%d", tenants[0], i))
+		}
+		m.odds[Crash], m.odds[FailedCommit], m.odds[ServerError] = 0, worstOdds[FailedCommit], worstOdds[ServerError]
+	}
 	if w.Short {
 		m.nodes, m.tasks, m.duration, m.odds[Crash], m.upheavals = 1, 5, 3*time.Second, 0, nil
 	}

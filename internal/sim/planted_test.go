@@ -22,6 +22,8 @@ type bug struct {
 	file, old, new string
 	// slow marks a patch so low in the layers that most of the product is compiled again.
 	slow bool
+	// plan is the kind of run that the bug needs, if few seeds make one.
+	plan sim.Plan
 }
 
 var bugs = []bug{
@@ -34,7 +36,7 @@ var bugs = []bug{
 		old: "return e.request.Safety.Repeatable && ", new: "return (PLANTED || e.request.Safety.Repeatable) && ",
 	},
 	{
-		name: "an append is not fenced", checker: "one-writer", file: "cluster/fence.go",
+		name: "an append is not fenced", checker: "one-writer", file: "cluster/fence.go", plan: sim.Plan{Cluster: true},
 		old: "return f.AppendUnder(ctx, writes, leases)", new: "if PLANTED { return f.Shared.Append(ctx, writes) }; return f.AppendUnder(ctx, writes, leases)",
 	},
 	{
@@ -70,7 +72,7 @@ var bugs = []bug{
 		old: "if t.running == nil {", new: "if PLANTED { t.freed = append(t.freed, slot{effect: d.Effect}) }; if t.running == nil {",
 	},
 	{
-		name: "a FIFO successor follows an ending that is not on disk", checker: "queue-limits", file: "node/endings.go",
+		name: "a FIFO successor follows an ending that is not on disk", checker: "queue-limits", file: "node/endings.go", plan: sim.Plan{Crowded: true},
 		old: "if w.Ordered {", new: "if w.Ordered && !PLANTED {",
 	},
 	{
@@ -112,8 +114,8 @@ func TestPlantedBugsAreCaught(t *testing.T) {
 			t.Parallel()
 			w := start(t, binary, "PLANTED="+b.name)
 			for seed := uint64(1); seed <= mostSeeds; seed++ {
-				// Only a cluster has fences, and few seeds make one.
-				r := w.play(sim.Plan{Seed: seed, Cluster: b.checker == "one-writer"})
+				b.plan.Seed = seed
+				r := w.play(b.plan)
 				for _, v := range r.Violations {
 					if v.Checker == b.checker {
 						t.Logf("seed %d breaks %s: %s", seed, v.Checker, v.Detail)

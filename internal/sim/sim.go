@@ -21,8 +21,8 @@ type Plan struct {
 	// Short makes it a small run in which nothing crashes but at the step CrashAt, counted from 1.
 	Short   bool
 	CrashAt int
-	// Cluster gives it several nodes, whatever the seed would.
-	Cluster bool
+	// Cluster gives it several nodes, and Crowded one tenant's payments in many lineages, whatever the seed would.
+	Cluster, Crowded bool
 	// Digest asks for one, and Whole for every event.
 	Digest, Whole bool
 }
