@@ -36,6 +36,7 @@ capability = "llm.complete"
 resource = "partner"
 identity_keys = ["n"]
 prompt = "prompts/ask.md"
+result_kind = "answer"
 
 [resources.model.partner]
 provider = "anthropic"

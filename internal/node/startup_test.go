@@ -18,7 +18,7 @@ import (
 func TestConcurrentStartsOfOneRunDuringStartUpAreOneRun(t *testing.T) {
 	t.Parallel()
 	var steps atomic.Int32
-	step := tarski.NewTool("step", func(context.Context, int) (int32, error) { return steps.Add(1), nil })
+	step := tarski.NewTool("step", func(context.Context, int) (int32, error) { return steps.Add(1), nil }, tarski.Declaration{})
 	flow := tarski.NewWorkflow("flow", func(f *tarski.Flow, in int) (int32, error) { return step.Execute(f, "step", in) })
 	w := &world{t: t}
 	empty, err := app.Load(nil)

@@ -145,7 +145,7 @@ func (d *disk) fold(into *log, r *record.Record) landing {
 var subjectOfCall = regexp.MustCompile(`["/](j\d+)["/]`)
 
 func (d *disk) admit(into *log, a *record.Admission) *entry {
-	e := &entry{Status: a.Status, id: a.Effect, log: into, byRules: a.Terms.Asker == record.Rules, hidden: d.w.clock.hidden()}
+	e := &entry{Status: a.Status, id: a.Effect, log: into, byRules: a.Terms.Asker == record.Rules, hidden: d.w.clock.hidden() - d.w.clock.lately}
 	e.order, e.commit = a.Order, d.commits
 	if e.route = routeOf(a.Terms.Intent); e.byRules {
 		e.subject = a.Row[0].String()

@@ -29,7 +29,7 @@ func (w *world) upheave(f Fault, p *process) {
 		w.clock.ahead, w.clock.jumped = w.clock.ahead+length, time.Now()
 	case ClockBack:
 		w.inject(f)
-		w.clock.back, w.clock.jumped = w.clock.back+length, time.Now()
+		w.clock.goBack(length)
 	case Freeze:
 		p.freeze(length)
 	case CutOff:
