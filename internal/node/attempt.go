@@ -90,6 +90,9 @@ func (n *Node) finish(h *handle, call effect.Call, result effect.Result) error {
 	}
 	if err := n.keep(func() error { return n.writeTo(h, record) }); err != nil {
 		n.dispatcher.with(func(s *queue.Scheduler) {
+			if journal.IsDeleted(err) { // its start lost the race with a deletion, and it must not keep its place
+				s.Remove(call.Effect)
+			}
 			if held != nil {
 				s.Release(call.Effect, n.now())
 			}
