@@ -2,6 +2,7 @@ package cli_test
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"flag"
 	"fmt"
@@ -21,6 +22,7 @@ var release = flag.String("release", "", "write testdata/released/NAME with this
 
 const (
 	releasedKey      = "000102030405060708090a0b0c0d0e0f101112131415161718191a1b1c1d1e1f"
+	releasedBlob     = "a kept blob"
 	releasedManifest = `
 [[mappers]]
 kind = "order"
@@ -75,11 +77,11 @@ var (
 // inReleased runs a command on the app in dir, and returns what it printed.
 func inReleased(t *testing.T, dir string, status int, stdin string, args ...string) string {
 	t.Helper()
-	stdout, _ := runTo(t, status, cli.Process{
+	stdout, stderr := runTo(t, status, cli.Process{
 		Args: append(args, "--app", dir), Stdin: strings.NewReader(stdin),
 		Getenv: os.Getenv, Register: []tarski.Definition{releasedTool, releasedFlow},
 	})
-	return stdout
+	return stdout + stderr
 }
 
 // TestReleasedStoresOpenWhole holds this version to every store that an earlier one has left.
@@ -98,22 +100,49 @@ func TestReleasedStoresOpenWhole(t *testing.T) {
 			t.Fatal(err)
 		}
 		t.Setenv("TARSKI_STORE", filepath.Join(dir, "store.db"))
-		for _, c := range []struct{ command, stdin, want string }{
-			{"replay", "", ""},
-			{"facts order --reveal --json", "", `{"id":"lost","email":"c@example.com"}`},
-			{"facts paid --json", "", `{"id":"good"}`},
-			{"reconcile inspect --json", "", `"code":"http.status.500"`},
-			{"effects list --intent remind --json", "", `"not_before":"9000-01-01T00:00:00Z"`},
-			{"holds list --json", "", `"code":"invariant.violated"`},
-			{"work-queue list --json", "", `"paused":true`},
-			{"append - --json", `{"kind":"order","id":"1","payload":{"id":"good","email":"a@example.com"}}`, `"duplicate":true`},
-			{"workflows signal run go 1", "", ""},
-			{"workflows inspect run --json", "", `"output":300001`},
-			{"replay", "", ""},
-		} {
-			if out := inReleased(t, dir, 0, c.stdin, strings.Fields(c.command)...); !strings.Contains(out, c.want) {
-				t.Errorf("%s: %s printed %s", from, c.command, out)
-			}
+		expectReleased(t, from, dir, []releasedStep{
+			{command: "replay"},
+			{command: "facts order --reveal --json", want: `{"id":"lost","email":"c@example.com"}`},
+			{command: "facts paid --json", want: `{"id":"good"}`},
+			{command: "reconcile inspect --json", want: `"code":"http.status.500"`},
+			{command: "effects list --intent remind --json", want: `"not_before":"9000-01-01T00:00:00Z"`},
+			{command: "holds list --json", want: `"code":"invariant.violated"`},
+			{command: "work-queue list --json", want: `"paused":true`},
+			{command: "append - --json", stdin: `{"kind":"order","id":"1","payload":{"id":"good","email":"a@example.com"}}`, want: `"duplicate":true`},
+			{command: "store prune"},
+			{command: "workflows signal run go 1"},
+			{command: "workflows inspect run --json", want: `"output":300001`},
+			{command: "replay"},
+		})
+		if filepath.Base(from) == "v1" { // it had no deletion and no backup
+			continue
+		}
+		expectReleased(t, from, dir, []releasedStep{
+			{command: "log --lineage gone", status: 2, want: "lineage.deleted"},
+			{command: fmt.Sprintf("blobs get sha256:%x", sha256.Sum256([]byte(releasedBlob))), want: releasedBlob},
+			{command: "restore " + filepath.Join(dir, "backup.db")},
+			{command: "reconcile inspect --json", want: `"code":"store.restored"`},
+			{command: "replay"},
+		})
+		t.Setenv("TARSKI_STORE", filepath.Join(dir, "restored.db"))
+		expectReleased(t, from, dir, []releasedStep{
+			{command: "restore --status --json", want: `"reason":"all is redelivered"`},
+			{command: "effects list --state blocked --json", want: `"code":"store.restored"`},
+			{command: "replay"},
+		})
+	}
+}
+
+type releasedStep struct {
+	command, stdin, want string
+	status               int
+}
+
+func expectReleased(t *testing.T, from, dir string, steps []releasedStep) {
+	t.Helper()
+	for _, s := range steps {
+		if out := inReleased(t, dir, s.status, s.stdin, strings.Fields(s.command)...); !strings.Contains(out, s.want) {
+			t.Errorf("%s: %s printed %s", from, s.command, out)
 		}
 	}
 }
@@ -139,11 +168,25 @@ func writeReleased(t *testing.T, dir string) {
 		{"kind":"order","payload":{"id":"bad","email":"b@example.com"}}
 		{"kind":"order","payload":{"id":"lost","email":"c@example.com"}}`, "run", "-")
 	inReleased(t, dir, 0, "", "work-queue", "pause", "pay")
-	stored, err := os.ReadFile(scratch)
-	if err == nil {
-		err = os.WriteFile(filepath.Join(dir, "store.db"), stored, 0o644)
+	inReleased(t, dir, 0, `{"kind":"note"}`, "append", "-", "--lineage", "gone")
+	inReleased(t, dir, 0, "", "lineage", "delete", "gone")
+	inReleased(t, dir, 0, releasedBlob, "blobs", "put", "-")
+	keep := func(name, from string) {
+		stored, err := os.ReadFile(from)
+		if err == nil {
+			err = os.WriteFile(filepath.Join(dir, name), stored, 0o644)
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
 	}
-	if err != nil {
-		t.Fatal(err)
-	}
+	keep("store.db", scratch)
+
+	backup := scratch + ".backup"
+	inReleased(t, dir, 0, "", "backup", backup)
+	keep("backup.db", backup)
+	inReleased(t, dir, 0, "", "restore", backup)
+	inReleased(t, dir, 0, `{"kind":"order","payload":{"id":"again","email":"d@example.com"}}`, "append", "-")
+	inReleased(t, dir, 0, "", "restore", "--end", "--reason", "all is redelivered")
+	keep("restored.db", scratch)
 }
