@@ -15,12 +15,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"syscall"
 	"time"
 
 	"github.com/tarski/tarski/bench/internal/command"
+	"github.com/tarski/tarski/bench/internal/measure"
 )
 
 // ceilingMiB is the resident memory that no process may reach.
@@ -114,10 +114,7 @@ func (t trial) timed(name string, cmd *exec.Cmd) error {
 
 func (t trial) report(name, rate string, ended *exec.Cmd) error {
 	state := ended.ProcessState
-	peak := float64(state.SysUsage().(*syscall.Rusage).Maxrss) / 1024
-	if runtime.GOOS == "darwin" {
-		peak /= 1024
-	}
+	peak := measure.Peak(state)
 	fmt.Fprintf(t.out, "  %-18s %10s %7.1f s of CPU %6.1f MiB peak RSS, target under %d\n", name, rate, (state.UserTime() + state.SystemTime()).Seconds(), peak, ceilingMiB)
 	if peak >= ceilingMiB {
 		return fmt.Errorf("%s: the peak is not under %d MiB", name, ceilingMiB)

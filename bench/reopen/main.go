@@ -13,10 +13,10 @@ import (
 	"runtime"
 	"runtime/debug"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/tarski/tarski/bench/internal/command"
+	"github.com/tarski/tarski/bench/internal/measure"
 	"github.com/tarski/tarski/bench/internal/report"
 	"github.com/tarski/tarski/bench/internal/suite"
 	"github.com/tarski/tarski/internal/journal/sqlite"
@@ -141,12 +141,8 @@ func (t *trial) timed(ctx context.Context, metric report.Metric, input, want str
 	if name += " from the log"; metric == fromSnapshot {
 		name = t.name + " " + args[0] + " from the snapshot"
 	}
-	mib := float64(state.SysUsage().(*syscall.Rusage).Maxrss) / 1024
-	if runtime.GOOS == "darwin" {
-		mib /= 1024
-	}
 	t.report.Add(cpu, name, (state.UserTime() + state.SystemTime()).Seconds())
-	t.report.Add(peak, name, mib)
+	t.report.Add(peak, name, measure.Peak(state))
 	return nil
 }
 

@@ -10,12 +10,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/tarski/tarski/bench/internal/command"
+	"github.com/tarski/tarski/bench/internal/measure"
 )
 
 // childVariable makes this program act as one engine on one workload: "tarski closure".
@@ -81,9 +80,7 @@ func runProcess(ctx context.Context, contender string, w workload, folder string
 		return usage{}, answer{}, fmt.Errorf("%s on %s: %w", contender, w.name, err)
 	}
 	used := usage{wall: time.Since(began), cpu: cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()}
-	if used.peakMiB = float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) / 1024; runtime.GOOS == "darwin" {
-		used.peakMiB /= 1024
-	}
+	used.peakMiB = measure.Peak(cmd.ProcessState)
 	got, err := readAnswer(out, w.result, contender == stored)
 	return used, got, err
 }

@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 )
 
@@ -63,4 +64,14 @@ func Live() float64 {
 	var stats runtime.MemStats
 	runtime.ReadMemStats(&stats)
 	return float64(stats.HeapAlloc+stats.StackInuse) / (1 << 20)
+}
+
+// Peak returns the most resident MiB that an ended process had. On Linux that is never less than its
+// parent's peak when it was started.
+func Peak(ended *os.ProcessState) float64 {
+	mib := float64(ended.SysUsage().(*syscall.Rusage).Maxrss) / 1024
+	if runtime.GOOS == "darwin" { // it counts bytes
+		mib /= 1024
+	}
+	return mib
 }
