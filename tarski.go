@@ -28,7 +28,7 @@ type Config struct {
 	// One process at a time can have it open. With a postgres:// URL instead, any number can, and
 	// they share the work: see docs/cluster.md.
 	Store string
-	// Register has the tools, workflows and middleware that are written in Go.
+	// Register has the tools, workflows and other definitions that are written in Go.
 	Register []Definition
 	// Listen is an address, such as "127.0.0.1:0", on which to serve the HTTP API. The tarski command
 	// then works on the store while it is open here. The token is TARSKI_TOKEN, or else one made in

@@ -54,7 +54,8 @@ type Declaration struct {
 	Queue string
 }
 
-// Definition is a [Tool], a [Workflow] or a [Middleware], to be registered in a [Config].
+// Definition is what a [Config] registers: a [Tool], a [Workflow], a [Middleware], a [Secret], a
+// [ClaimCheck] or a [Digest]. Only this package implements it.
 type Definition = node.Definition
 
 // Tool is a typed handle on a tool. Its input and output are stored as JSON.

@@ -81,10 +81,7 @@ func maskNode(l *lineage.Lineage, n *explain.Node) {
 	case n.Kind == explain.Stored || n.Kind == explain.Derived:
 		relation := l.Program().Program.Relation(n.Relation)
 		if masked := l.Masked(relation); masked != nil {
-			names := make([]string, len(relation.Columns))
-			for i, c := range relation.Columns {
-				names[i] = c.Name
-			}
+			names := value.ColumnNames(relation.Columns)
 			n.Row = masked.Mask(n.Row)
 			n.Text, n.Values = explain.Exactly(relation, n.Row).String(), value.Portable(value.AppendObject(nil, names, n.Row))
 		}
