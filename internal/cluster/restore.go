@@ -7,8 +7,8 @@ import (
 	"github.com/tarski/tarski/internal/journal"
 )
 
-// Census counts a store's members without joining them, and returns those whose lease has run out.
-func Census(ctx context.Context, store journal.Shared) (alive int, dead []journal.Member, err error) {
+// Roll counts a store's members without joining them, and returns those whose lease has run out.
+func Roll(ctx context.Context, store journal.Shared) (alive int, dead []journal.Member, err error) {
 	roster, err := store.Beat(ctx, 0, 0, nil)
 	for _, m := range roster.Members {
 		n := note{Lease: DefaultLease}

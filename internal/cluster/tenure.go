@@ -72,16 +72,6 @@ func (m *Member) Tenure(name string) *Tenure {
 	return m.none
 }
 
-// Owned returns the shards whose tenures have not ended.
-func (m *Member) Owned() (shards []int) {
-	for _, t := range m.held() {
-		if !t.Ended() {
-			shards = append(shards, t.Shard)
-		}
-	}
-	return shards
-}
-
 // Tenures returns those that have not ended.
 func (m *Member) Tenures() []*Tenure { return slices.DeleteFunc(m.held(), (*Tenure).Ended) }
 

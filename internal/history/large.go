@@ -66,8 +66,13 @@ func (h *History) expand(ctx context.Context, standIn *record.Record) (*record.R
 		return nil, diag.New(problem.Code, "the record at head %d cannot be read: %s", standIn.Head, problem.Message).
 			WithClass(problem.Class).WithHint("%s", problem.Hint)
 	}
-	for r, err := range record.Decode(encoded, standIn.Head) {
+	return decodeOne(encoded, standIn.Head)
+}
+
+// decodeOne returns the record that a stand-in at a head held.
+func decodeOne(encoded []byte, head uint64) (*record.Record, error) {
+	for r, err := range record.Decode(encoded, head) {
 		return r, err
 	}
-	return nil, journal.Corrupt("the record at head %d is empty", standIn.Head)
+	return nil, journal.Corrupt("the record at head %d is empty", head)
 }

@@ -36,12 +36,16 @@ type Listing struct {
 	Cursor string `json:"cursor"`
 }
 
-// List returns up to limit of the lineages whose names have a prefix, or all for 0. It reads no log.
-func (h *History) List(ctx context.Context, prefix, cursor string, limit int) (Listing, error) {
+// List returns up to limit, or all for 0, of the lineages that a query selects and that may be shown.
+// It reads no log, and gives no other name away, not even as a cursor.
+func (h *History) List(ctx context.Context, q journal.Query, limit int, shown func(name string) bool) (Listing, error) {
 	page := Listing{Lineages: []Listed{}}
-	for s, err := range h.Lineages(ctx, journal.Query{Prefix: prefix, After: cursor}) {
+	for s, err := range h.Lineages(ctx, q) {
 		if err != nil {
 			return Listing{}, err
+		}
+		if !shown(s.Name) {
+			continue
 		}
 		if limit > 0 && len(page.Lineages) == limit {
 			page.Cursor = page.Lineages[limit-1].Name

@@ -7,7 +7,6 @@ import (
 	"strconv"
 
 	"github.com/tarski/tarski/internal/classify"
-	"github.com/tarski/tarski/internal/journal"
 	"github.com/tarski/tarski/internal/record"
 )
 
@@ -45,8 +44,5 @@ func (h *History) unseal(standIn *record.Record) (*record.Record, error) {
 	if err != nil {
 		return nil, err
 	}
-	for r, err := range record.Decode(plain, standIn.Head) {
-		return r, err
-	}
-	return nil, journal.Corrupt("the record at head %d is empty", standIn.Head)
+	return decodeOne(plain, standIn.Head)
 }

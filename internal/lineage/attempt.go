@@ -71,6 +71,19 @@ func (l *Lineage) ready(id string, now time.Time) *Effect {
 	return e
 }
 
+// Due returns when a queued effect could first have started, had its queue let it.
+func (l *Lineage) Due(id string) (queue string, at time.Time) {
+	e := l.effect(id)
+	if e == nil || e.isTimer() {
+		return "", at
+	}
+	// The order of admission is a time too, and finer than a record's.
+	if at = record.Moment(max(e.since, e.status.NotBefore)); e.order/int64(time.Millisecond) == at.UnixMilli() {
+		at = time.Unix(0, e.order)
+	}
+	return e.terms.Queue.Name, at
+}
+
 // Finish records how an attempt ended. Doing so twice changes nothing, so a caller that cannot
 // tell whether the record was stored may call it again.
 func (l *Lineage) Finish(id string, attempt int, result effect.Result, now time.Time) {
@@ -121,7 +134,7 @@ type Abandoned struct {
 // each attempt in flight that is not running here, so that its answer counts if it comes.
 func (l *Lineage) TakeOver(running func(effect string) bool, now time.Time) (abandoned []Abandoned) {
 	for _, e := range l.effects {
-		if e.attempting() && !l.detached && !running(e.id) {
+		if l.cutShort(e, running) {
 			abandoned = append(abandoned, Abandoned{e.id, e.status.Session, record.Moment(e.since), e.request, e.terms.Queue})
 			l.Abandon(e.id, now)
 		}
@@ -137,10 +150,15 @@ func (l *Lineage) Resume(running func(effect string) bool, now time.Time) {
 	}
 	l.advance(now)
 	for _, e := range l.effects {
-		if e.attempting() && !l.detached && !running(e.id) {
+		if l.cutShort(e, running) {
 			l.Finish(e.id, e.status.Attempts, interrupted, now)
 		}
 	}
+}
+
+// cutShort reports whether an effect has an attempt in flight that nobody is running.
+func (l *Lineage) cutShort(e *Effect, running func(effect string) bool) bool {
+	return e.attempting() && !l.detached && !running(e.id)
 }
 
 // conclude records a result with the status that decide gives it. Evidence is always recorded:

@@ -60,31 +60,25 @@ func (p *Program) Relation(name string) (*check.Relation, error) {
 // Accepts fails if p would give the identity of an earlier admission another meaning, which
 // would send it again or lose track of it.
 func (p *Program) Accepts(a *record.Admission) error {
-	_, err := p.bindingOf(a)
-	return err
-}
-
-// bindingOf returns nil if the program no longer has the admission's intent.
-func (p *Program) bindingOf(a *record.Admission) (*binding, error) {
 	if a.Terms.App != p.ID {
-		return nil, diag.New("program.app_id.changed", "app_id is %q, but the store has effects that were admitted under %q", p.ID, a.Terms.App).
+		return diag.New("program.app_id.changed", "app_id is %q, but the store has effects that were admitted under %q", p.ID, a.Terms.App).
 			At(diag.Pos{File: "tarski.toml"}).
 			WithHint("effect ids derive from app_id: put it back, or give the renamed app a new --store")
 	}
 	b := p.bindings[p.Program.Relation(a.Terms.Intent)]
 	if b == nil || a.Terms.Asker != record.Rules {
-		return nil, nil
+		return nil
 	}
 	same := slices.Equal(b.Columns, a.Terms.Columns) && slices.Equal(b.Keys, a.Terms.Keys)
 	for i := 0; same && i < len(a.Row); i++ {
 		same = a.Row[i].Type() == b.Relation.Columns[i].Type
 	}
 	if !same {
-		return nil, b.Relation.Errorf("program.intent.changed", "%s has admissions, such as %s, so its columns and identity_keys cannot change",
+		return b.Relation.Errorf("program.intent.changed", "%s has admissions, such as %s, so its columns and identity_keys cannot change",
 			b.Name, a.Effect).
 			WithHint("put it back and give the new shape a new name, such as %s_v2; what that derives from old history is blocked until you unblock it", b.Name)
 	}
-	return b, nil
+	return nil
 }
 
 // SameIdentities reports whether p accepts every admission that could have been made under old.

@@ -96,7 +96,7 @@ func (l *Lineage) Effect(id string, running func(effect string) bool) (EffectVie
 }
 
 func (l *Lineage) recovered(e *Effect, running func(effect string) bool) record.Status {
-	if e.attempting() && !l.detached && !running(e.id) {
+	if l.cutShort(e, running) {
 		return e.afterAttempt(interrupted, record.Moment(l.time))
 	}
 	return e.status

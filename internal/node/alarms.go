@@ -62,7 +62,7 @@ func (n *Node) ringAlarms(always bool) {
 		return
 	}
 	broken := n.resident.failures()
-	soonest, err := n.owned().Lineages(n.stopping, journal.Query{Only: journal.Waking, Limit: maxRinging + len(broken) + 1})
+	soonest, err := n.owned(n.tenures()).Lineages(n.stopping, journal.Query{Only: journal.Waking, Limit: maxRinging + len(broken) + 1})
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	now := n.now()

@@ -10,29 +10,32 @@ import (
 	"github.com/tarski/tarski/internal/queue"
 )
 
-func (n *Node) appendHere(ctx context.Context, name, actor string, observations []lineage.Observation) ([]lineage.Appended, error) {
-	if err := authoriseAppend(ctx, name, observations); err != nil {
+// Append records observations from outside, all or none, and returns once they and all that they
+// cause are on disk. An error about one of them is a *lineage.Refusal.
+func (n *Node) Append(ctx context.Context, name, actor string, observations []lineage.Observation) ([]lineage.Appended, error) {
+	return atOwner(ctx, n, name, appendRequest{name, actor, observations})
+}
+
+type appendRequest struct {
+	Lineage, Actor string
+	Observations   []lineage.Observation
+}
+
+func (appendRequest) kind() kind { return kind{name: "append"} }
+
+func (r appendRequest) run(ctx context.Context, n *Node) ([]lineage.Appended, error) {
+	if err := authoriseAppend(ctx, r.Lineage, r.Observations); err != nil {
 		return nil, err
 	}
-	if err := lineage.CheckName(name); err != nil {
+	if err := lineage.CheckName(r.Lineage); err != nil {
 		return nil, err
 	}
-	if err := n.program.Check(observations); err != nil {
+	if err := n.program.Check(r.Observations); err != nil {
 		return nil, err
-	}
-	if err := n.enter(ctx); err != nil {
-		return nil, err
-	}
-	defer n.leave()
-	if len(n.dispatcher.backpressured) > 0 {
-		if err := n.fill(ctx); err != nil {
-			return nil, err
-		}
 	}
 	var results []lineage.Appended
-	err := n.write(name, func(t *turn) (err error) {
-		t.caller = ctx
-		results, err = t.state.Append(lineage.Batch{Observations: observations, Actor: actorOf(ctx, actor), Full: n.fullQueues()}, n.now())
+	err := n.intake(ctx, r.Lineage, func(t *turn) (err error) {
+		results, err = t.state.Append(lineage.Batch{Observations: r.Observations, Actor: actorOf(ctx, r.Actor), Full: n.fullQueues()}, n.now())
 		for i := range results {
 			results[i].Detached = t.state.Detached()
 		}
@@ -42,6 +45,23 @@ func (n *Node) appendHere(ctx context.Context, name, actor string, observations 
 		return nil, err
 	}
 	return results, nil
+}
+
+// intake is writeFor for observations, which a full queue may refuse: see fullQueues.
+func (n *Node) intake(ctx context.Context, name string, run command) error {
+	if err := n.enter(ctx); err != nil {
+		return err
+	}
+	defer n.leave()
+	if len(n.dispatcher.backpressured) > 0 {
+		if err := n.fill(ctx); err != nil {
+			return err
+		}
+	}
+	return n.write(name, func(t *turn) error {
+		t.caller = ctx
+		return run(t)
+	})
 }
 
 func authoriseAppend(ctx context.Context, name string, observations []lineage.Observation) error {

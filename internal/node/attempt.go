@@ -61,7 +61,7 @@ func (n *Node) pace(effect string) bool {
 func (n *Node) attempt(h *handle, s start, commit *journal.Draft) effect.Result {
 	if err := commit.Wait(); err != nil {
 		// The start may be on disk all the same. Only we know that nothing was sent, so we say so.
-		time.Sleep(pause)
+		time.Sleep(retryWait)
 		return effect.Result{Outcome: effect.NotTaken, Code: "store.unavailable", Detail: "the attempt was not made, because its start could not be recorded"}
 	}
 	if !s.freshUntil.IsZero() && n.now().After(s.freshUntil) && !n.pace(s.Effect) {
@@ -88,7 +88,7 @@ func (n *Node) finish(h *handle, call effect.Call, result effect.Result) error {
 		t.freed, held = held, nil
 		return nil
 	}
-	if err := n.keep(func() error { return n.writeTo(h, record) }); err != nil {
+	if err := n.insistLonger(func() error { return n.writeTo(h, record) }); err != nil {
 		n.dispatcher.with(func(s *queue.Scheduler) {
 			if journal.IsDeleted(err) { // its start lost the race with a deletion, and it must not keep its place
 				s.Remove(call.Effect)
@@ -104,54 +104,6 @@ func (n *Node) finish(h *handle, call effect.Call, result effect.Result) error {
 	delete(h.running, call.Effect)
 	directives := n.schedule(h, []lineage.Work{h.state.Work(call.Effect)}, nil)
 	h.mu.Unlock()
-	n.delegate(directives)
+	n.dispatch(directives)
 	return nil
-}
-
-// lastWait is how long a node that is stopping keeps results for a shared store that it cannot reach.
-const lastWait = time.Minute
-
-// keep is insist for recording a result. A shared store's outages pass, so a stop waits for it longer.
-func (n *Node) keep(try func() error) error {
-	for {
-		err := n.insist(try)
-		if n.member == nil || err == nil || !passing(err) || moved(err) || time.Now().After(n.giveUpAt()) {
-			return err
-		}
-	}
-}
-
-func (n *Node) beginLastWait() time.Time {
-	n.log.Warn("results in hand cannot be recorded yet, and the stop waits for the database", "at_most", lastWait)
-	return time.Now().Add(lastWait)
-}
-
-// lateRequest is the result of an attempt whose node lost the lineage while it ran.
-type lateRequest struct {
-	Lineage, Effect string
-	Attempt         int
-	Result          effect.Result
-	// Restore is the last that the attempt's node knew of. After another, its number may be a different attempt's.
-	Restore string
-}
-
-func (lateRequest) kind() kind { return kind{"late", true} }
-
-func (r lateRequest) run(ctx context.Context, n *Node) (struct{}, error) {
-	return struct{}{}, n.writeFor(ctx, r.Lineage, func(t *turn) error {
-		if r.Restore == t.state.RestoreID() {
-			t.state.Finish(r.Effect, r.Attempt, r.Result, n.now())
-		}
-		return nil
-	})
-}
-
-func (n *Node) sendLate(r lateRequest) error {
-	return n.keep(func() error {
-		_, err := atOwner(context.Background(), n, r.Lineage, r)
-		if moved(err) {
-			return journal.Unavailable("the lineage's new owner cannot be found")
-		}
-		return err
-	})
 }

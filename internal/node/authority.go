@@ -70,8 +70,8 @@ func (n *Node) Authenticate(token, serverToken string) (*access.Principal, error
 		found = append(found, access.Admin)
 	}
 	for _, p := range n.program.Principals {
-		secret, err := n.hookSecrets.Resolve(p.Token, "")
-		if n.tokenTrouble.news(p.Name, err != nil) {
+		secret, err := n.secrets.Resolve(p.Token, "")
+		if n.tokenWarnings.news(p.Name, err != nil) {
 			n.log.Warn("a principal has no token, and admits nobody", "principal", p.Name, "error", err)
 		}
 		if err == nil && is(secret.Header("")) {
@@ -93,20 +93,35 @@ func (n *Node) warnShared(principals []*access.Principal) {
 		names = append(names, p.Name)
 	}
 	slices.Sort(names)
-	if list := strings.Join(names, ", "); n.tokenTrouble.news(list, true) {
+	if list := strings.Join(names, ", "); n.tokenWarnings.news(list, true) {
 		n.log.Error("principals share a token, which admits none of them", "principals", list)
 	}
 }
 
-// troubles keeps a fault that every request meets from being logged for each.
-type troubles struct{ standing sync.Map }
+// warnings keeps a fault that every request meets from being logged for each.
+type warnings struct{ standing sync.Map }
 
 // news notes whether something is in trouble, and reports whether that has just begun.
-func (t *troubles) news(subject string, troubled bool) bool {
+func (w *warnings) news(subject string, troubled bool) bool {
 	if !troubled {
-		t.standing.Delete(subject)
+		w.standing.Delete(subject)
 		return false
 	}
-	_, known := t.standing.LoadOrStore(subject, true)
+	_, known := w.standing.LoadOrStore(subject, true)
 	return !known
+}
+
+// Narrow returns one of the app's principals, for a caller with all authority to act as.
+func (n *Node) Narrow(ctx context.Context, name string) (*access.Principal, error) {
+	if caller := Caller(ctx); caller.Declared() && caller.Name != name {
+		return nil, diag.New(access.CodeDenied, "the principal %q may not act as another", caller.Name).WithClass(diag.Forbidden)
+	}
+	var names []string
+	for _, p := range n.program.Principals {
+		if p.Name == name {
+			return p, nil
+		}
+		names = append(names, p.Name)
+	}
+	return nil, diag.New("auth.principal.unknown", "the app has no principal %.100q", name).Suggest(name, names)
 }

@@ -1,18 +1,14 @@
 package node
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
+	"crypto/rand"
+	"errors"
 
-	"github.com/tarski/tarski/internal/app/access"
-	"github.com/tarski/tarski/internal/capability/blob"
 	"github.com/tarski/tarski/internal/classify"
-	"github.com/tarski/tarski/internal/diag"
+	"github.com/tarski/tarski/internal/cluster"
 	"github.com/tarski/tarski/internal/effect"
-	"github.com/tarski/tarski/internal/lineage"
-	"github.com/tarski/tarski/internal/record"
 )
 
 // Call is a call to a tool from outside any workflow.
@@ -30,189 +26,64 @@ type Call struct {
 	Class classify.Class
 }
 
-// prepare returns the call's tool, and leaves the call with a lineage and compact input.
-func (n *Node) prepare(ctx context.Context, c *Call, seam effect.Mode) (t *lineage.Target, err error) {
-	c.Lineage, c.Actor = cmp.Or(c.Lineage, DefaultLineage), actorOf(ctx, c.Actor)
-	t, err = n.catalog.target(c.Tool, seam)
-	// blob.get would be a way round guardedBlobs.
-	need := access.Need{Verb: access.Tool, Subject: c.Tool, Lineage: c.Lineage, Store: c.Tool == blob.GetName}
-	// A call that no authority would have brought onto the journaled seam leaves no record.
-	var denied error
-	if err == nil && seam == effect.Journaled {
-		denied = n.authoriseJournaled(ctx, need)
-	} else {
-		denied = Caller(ctx).Check(need)
-	}
-	if err = cmp.Or(denied, err); err != nil {
-		return nil, err
-	}
-	if err := lineage.CheckName(c.Lineage); err != nil || c.Trusted {
-		return t, err
-	}
-	if t.Internal {
-		return nil, notCallable(c.Tool)
-	}
-	c.Input, err = vet(c.Input, t.CheckInput)
-	return t, err
+// Route sends a call through the seam that its tool's declaration gives.
+func (n *Node) Route(ctx context.Context, c Call) ([]byte, error) {
+	return n.call(ctx, callRequest{Call: c, Seam: n.seamOf(c.Tool, "")})
 }
 
-// vet returns outside JSON in compact form, if check, which may be nil, takes it. Nothing stands for {}.
-func vet(input []byte, check func([]byte) error) ([]byte, error) {
-	if err := effect.CheckSize(input); err != nil {
-		return nil, err
+func (n *Node) seamOf(tool string, unknown effect.Mode) effect.Mode {
+	if declaration, err := n.tools.Declaration(tool); err == nil {
+		return declaration.Seam()
 	}
-	var compact bytes.Buffer
-	if len(input) == 0 {
-		compact.WriteString("{}")
-	} else if err := json.Compact(&compact, input); err != nil {
-		return nil, diag.New("tool.input.invalid", "the input is not JSON: %w", err)
-	}
-	if check != nil {
-		return compact.Bytes(), check(compact.Bytes())
-	}
-	return compact.Bytes(), nil
+	return unknown
 }
 
-func (n *Node) invokeTransientHere(ctx context.Context, c Call) ([]byte, error) {
-	t, err := n.prepare(ctx, &c, effect.Ambient)
-	if err != nil {
-		return nil, err
-	}
-	tenant := lineage.Tenant(c.Lineage)
-	request, err := t.Freeze(effect.Input{Lineage: c.Lineage, Tenant: tenant, Actor: c.Actor, JSON: c.Input})
-	if err != nil {
-		return nil, err
-	}
-	if err := n.enter(ctx); err != nil {
-		return nil, err
-	}
-	defer n.leave()
-	result, err := n.tools.InvokeTransient(delegated(ctx), effect.Call{Attempt: 1, Lineage: c.Lineage, Tenant: tenant, Actor: c.Actor, Request: request})
-	if err != nil {
-		return nil, err
-	}
-	if result.Outcome == effect.Unknown && !request.Safety.Repeatable {
-		result.Detail += "; the call may have had its effect, and nothing records it"
-	}
-	if result.Outcome != effect.Done || result.Code != "" {
-		return answered(ctx, t.Signature, result.Class, nil, effect.FailureOf(result.Code, result.Detail, result.Receipt))
-	}
-	output, err := t.Output(result.Receipt)
-	return answered(ctx, t.Signature, result.Class, output, err)
+// InvokeTransient makes one attempt, of which nothing is recorded, and returns its output. If it
+// does not succeed the error is an *effect.Failure.
+func (n *Node) InvokeTransient(ctx context.Context, c Call) ([]byte, error) {
+	return n.call(ctx, callRequest{Call: c, Seam: effect.Ambient})
 }
 
-const maxKeyLength = 1024
-
-func (n *Node) executeHere(ctx context.Context, c Call) ([]byte, error) {
-	t, err := n.prepare(ctx, &c, effect.Journaled)
-	if err != nil {
-		return nil, err
-	}
-	if len(c.Key) > maxKeyLength {
-		return nil, diag.New("tool.key.invalid", "an idempotency key has at most %d bytes", maxKeyLength)
-	}
-	var (
-		id     string
-		answer lineage.Answer
-		stuck  *Stuck
-		class  classify.Class
-	)
-	executes := n.Session() != 0
-	// The runtime writes these answers itself: a page as this caller may see it, or only a head.
-	declared := n.program.Tools[c.Tool]
-	own := declared != nil && (declared.Query != nil || declared.Observe != "")
-	t, key := n.keyed(ctx, t, c)
-	err = n.await(ctx, c.Lineage, func(turn *turn) (_ string, err error) {
-		turn.state.Classify(c.Class)
-		id, err = turn.state.Call(t, key, c.Input, c.Actor, n.now())
-		return id, err
-	}, func(h *handle) bool {
-		answer, _ = h.state.Answer(id)
-		class = h.state.Class()
-		if stuck = nil; answer.Stuck || answer.Head == 0 && (!executes || h.state.Detached()) {
-			stuck = stuckAt(h, id)
-		}
-		return answer.Head != 0 || stuck != nil
-	})
-	switch {
-	case err != nil && id != "":
-		return nil, &Interrupted{err}
-	case err != nil:
-		return nil, err
-	case stuck != nil:
-		return nil, stuck.shownTo(ctx)
-	case answer.Failure != nil && own && lineage.QuotesNothing(answer.Failure.Code):
-		return nil, answer.Failure
-	case answer.Failure != nil:
-		return answered(ctx, t.Signature, class, nil, answer.Failure)
-	}
-	output, err := t.Output(answer.Receipt)
-	if own {
-		return output, err
-	}
-	return answered(ctx, t.Signature, class, output, err)
+// Execute admits a call, and returns its output once it has succeeded and that is on disk. If it
+// fails the error is an *effect.Failure, and if it cannot go on by itself a *Stuck. When ctx ends
+// the call goes on.
+func (n *Node) Execute(ctx context.Context, c Call) ([]byte, error) {
+	return n.call(ctx, callRequest{Call: c, Seam: effect.Journaled})
 }
 
-// keyed returns the target of a journaled call, and its name in the lineage. A query reads what
-// its caller may see, so a masked one has names apart, and is never given a revealed one's page.
-func (n *Node) keyed(ctx context.Context, t *lineage.Target, c Call) (*lineage.Target, string) {
-	if own := n.program.Tools[c.Tool]; own != nil && own.Query != nil && !Reveals(ctx) {
-		return masking(t), c.Actor + "(masked) " + c.Key
+func (n *Node) call(ctx context.Context, r callRequest) ([]byte, error) {
+	if r.Seam != effect.Ambient && r.Call.Key == "" {
+		r.Call.Key = rand.Text()
 	}
-	return t, c.Actor + " " + c.Key
+	name := cmp.Or(r.Call.Lineage, DefaultLineage)
+	ctx, span := n.traceCall(ctx, r.Call.Tool, name)
+	output, err := atOwner(ctx, n, name, r)
+	span.End(err)
+	if _, unanswered := errors.AsType[*cluster.Unanswered](err); unanswered && r.Seam != effect.Ambient {
+		err = &Interrupted{err}
+	}
+	return output, err
 }
 
-// Recorded reports whether a journaled call has been admitted, with that key and input.
-func (n *Node) Recorded(ctx context.Context, c Call) (recorded bool, err error) {
-	t, err := n.prepare(ctx, &c, effect.Journaled)
-	if err != nil {
-		return false, err
+type callRequest struct {
+	Call Call
+	// Seam is empty if only the owner may know the tool.
+	Seam effect.Mode
+}
+
+func (r callRequest) kind() kind { return kind{"call", r.Seam == effect.Journaled} }
+
+func (r callRequest) run(ctx context.Context, n *Node) ([]byte, error) {
+	if r.Seam == "" {
+		r.Seam = n.seamOf(r.Call.Tool, effect.Journaled)
 	}
-	if err := n.enter(ctx); err != nil {
-		return false, err
+	if r.Seam == effect.Ambient {
+		return n.invokeTransientHere(ctx, r.Call)
 	}
-	defer n.leave()
-	t, key := n.keyed(ctx, t, c)
-	err = n.read(c.Lineage, func(h *handle) error {
-		e := h.state.Called(t, key)
-		recorded = e != nil && e.HasInput(c.Input)
-		return nil
-	})
-	return recorded, err
+	return n.executeHere(ctx, r.Call)
 }
 
 // Interrupted says that the wait for a call ended early. The call may be on disk, and then goes on.
 type Interrupted struct{ error }
 
 func (e *Interrupted) Unwrap() error { return e.error }
-
-// Stuck says that a call or a step is admitted and has no result yet, nor will have until an
-// operator acts. It has neither failed nor succeeded.
-type Stuck struct {
-	Effect lineage.EffectView
-}
-
-func stuckAt(h *handle, id string) *Stuck {
-	view, _ := h.state.Effect(id, h.isRunning) // the caller has the id from this lineage
-	return &Stuck{Effect: view}
-}
-
-func (s *Stuck) Error() string { return s.Unwrap().Error() }
-
-// Unwrap returns the error with its code, which is "effect." and the effect's state.
-func (s *Stuck) Unwrap() error {
-	e := s.Effect
-	var err *diag.Error
-	switch {
-	case e.State == record.Parked.String():
-		err = diag.New("effect.reconcile_required", "the attempt %s is parked, and may or may not have had its effect (%s: %s)", e.AttemptID, e.Code, e.Detail).
-			WithHint("find out, then: tarski reconcile resolve %s --outcome succeeded|failed|retry", e.AttemptID)
-	case e.State == record.Blocked.String():
-		err = diag.New("effect.blocked", "the effect %s is blocked (%s: %s)", e.ID, e.Code, e.Detail).WithHint("it goes on once that is put right")
-	case e.WaitsFor != "":
-		err = diag.New("effect.held", "the effect %s is held", e.ID).WithHint("tarski holds list says why")
-	default:
-		err = diag.New("effect.queued", "the effect %s is admitted, and nothing is executing effects here", e.ID).WithHint("tarski run or tarski serve will")
-	}
-	return err.WithClass(diag.Conflict)
-}

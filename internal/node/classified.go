@@ -12,7 +12,6 @@ import (
 	"github.com/tarski/tarski/internal/history"
 	"github.com/tarski/tarski/internal/lineage"
 	"github.com/tarski/tarski/internal/queue"
-	"github.com/tarski/tarski/internal/record"
 	"github.com/tarski/tarski/internal/rules/check"
 	"github.com/tarski/tarski/internal/value"
 )
@@ -139,15 +138,6 @@ func withheld(ctx context.Context) context.Context {
 	return context.WithValue(As(ctx, access.Admin), revealKey{}, nil)
 }
 
-// beginRun starts a run, classified as its workflow's types say.
-func (n *Node) beginRun(l *lineage.Lineage, s Start, parent *record.Parent) error {
-	l.Classify(s.Class)
-	if d := n.catalog.workflows[s.Workflow]; d != nil {
-		l.Classify(d.Class)
-	}
-	return l.StartRun(s.Workflow, s.Input, parent, s.Actor, n.now())
-}
-
 // maskPartitions masks the partition of each item of a classified lineage.
 func (n *Node) maskPartitions(ctx context.Context, items []queue.Waiting) error {
 	if Reveals(ctx) {
@@ -184,4 +174,19 @@ func maskRows(masked classify.Columns, rows []value.Row) (shown []value.Row) {
 		shown = append(shown, masked.Mask(row))
 	}
 	return shown
+}
+
+// Classifies reports whether the app or its code classifies anything, so that any output may be masked.
+func (n *Node) Classifies() bool {
+	for _, t := range n.catalog.targets {
+		if t.Signature.Class() != classify.Public {
+			return true
+		}
+	}
+	for _, w := range n.catalog.workflows {
+		if w.Class != classify.Public {
+			return true
+		}
+	}
+	return n.program.Classifies()
 }

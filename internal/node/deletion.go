@@ -153,17 +153,15 @@ type deleteRequest struct {
 func (deleteRequest) kind() kind { return kind{name: "delete"} }
 
 func (r deleteRequest) run(ctx context.Context, n *Node) (done []string, err error) {
-	if n.member != nil {
-		name := r.Earlier
-		if name == "" {
-			name = r.Deletions[0].Lineage
-		}
-		tenure := n.member.Tenure(name)
-		if err := tenure.Enter(); err != nil {
-			return nil, err
-		}
-		defer tenure.Leave()
+	name := r.Earlier
+	if name == "" {
+		name = r.Deletions[0].Lineage
 	}
+	tenure := n.tenureOf(name)
+	if err := tenure.Enter(); err != nil {
+		return nil, err
+	}
+	defer tenure.Leave()
 	// Once it has begun, what follows the deletion must not be left out.
 	ctx = context.WithoutCancel(ctx)
 	if r.Earlier != "" {
@@ -198,20 +196,12 @@ func (n *Node) deleteUnmoved(ctx context.Context, deletions []journal.Deletion) 
 	return nil, nil
 }
 
-// forgetDeleted stops counting a lineage as one that cannot be loaded, and reports whether it is in memory.
-func (r *resident) forgetDeleted(name string) bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	delete(r.broken, name)
-	return r.handles[name] != nil
-}
-
 // bury lets go of all that is in memory of a locked lineage, and has every use of it fail with cause.
 func (n *Node) bury(h *handle, cause error) {
 	if h.state != nil {
 		// A write that lost the race may have admitted some.
 		if work := h.withdrawals(); len(work) > 0 {
-			n.delegate(n.schedule(h, work, nil))
+			n.dispatch(n.schedule(h, work, nil))
 		}
 		h.dropInstance()
 		h.unsettleSubscribers()

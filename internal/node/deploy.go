@@ -5,7 +5,10 @@ import (
 	"iter"
 	"sync/atomic"
 
+	"github.com/tarski/tarski/internal/app"
+	"github.com/tarski/tarski/internal/app/access"
 	"github.com/tarski/tarski/internal/journal"
+	"github.com/tarski/tarski/internal/lineage"
 )
 
 const deployedKey = "deployed"
@@ -68,4 +71,12 @@ func (n *Node) activate(lineages iter.Seq2[journal.Summary, error]) bool {
 		n.log.Error("not every lineage has the new program yet; the rest get it when next used, or at the next start", "error", err)
 	}
 	return err == nil
+}
+
+// Accepts fails if a node with another app could not open this one's store.
+func (n *Node) Accepts(ctx context.Context, a *app.App) error {
+	if err := authoriseStore(ctx, access.Operate); err != nil {
+		return err
+	}
+	return n.history.Accepts(ctx, lineage.Prepare(a))
 }

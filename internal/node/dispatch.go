@@ -108,7 +108,7 @@ type slot struct {
 }
 
 // schedule tells the scheduler of a locked lineage's work and freed slots, and returns what it
-// then asks for, in any lineage. The caller must see each directive followed.
+// then asks for, in any lineage. The caller must see each directive obeyed.
 func (n *Node) schedule(h *handle, work []lineage.Work, freed []slot) []queue.Directive {
 	d := &n.dispatcher
 	d.mu.Lock()
@@ -166,8 +166,8 @@ func (d *dispatcher) directives(now time.Time) (directives []queue.Directive) {
 	return directives
 }
 
-// delegate has directives followed in the background, so that no lineage waits for another's lock.
-func (n *Node) delegate(directives []queue.Directive) {
+// dispatch has directives obeyed in the background, so that no lineage waits for another's lock.
+func (n *Node) dispatch(directives []queue.Directive) {
 	for len(directives) > 0 {
 		run := 1
 		for run < len(directives) && directives[run].Lineage == directives[0].Lineage {
@@ -179,7 +179,7 @@ func (n *Node) delegate(directives []queue.Directive) {
 	}
 }
 
-// obey follows each directive once. If that commit fails, reloading puts the queue right.
+// obey does what each directive says, once. If that commit fails, reloading puts the queue right.
 func (n *Node) obey(name string, directives []queue.Directive) {
 	_ = n.persist(name, func(t *turn) error { // load and repair have logged any error
 		for _, d := range directives {
@@ -188,7 +188,7 @@ func (n *Node) obey(name string, directives []queue.Directive) {
 			if stale {
 				t.freed = append(t.freed, slot{effect: d.Effect, unused: true})
 			} else {
-				t.follow(d)
+				t.obey(d)
 			}
 		}
 		directives = nil

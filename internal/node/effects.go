@@ -79,33 +79,39 @@ func (n *Node) Effects(ctx context.Context, s Selection, cursor string, limit in
 	}
 	defer n.leave()
 	page := EffectsPage{Effects: []lineage.EffectView{}}
-	search := searchOf(only, limit, s.Within)
-	collect := func(name string) (bool, error) {
-		if search.over(name) {
-			page.Cursor = fmt.Sprintf("%d/%s", int64(math.MaxInt64), search.last)
-			return false, nil
-		}
-		err := n.read(name, func(h *handle) error {
-			for e := range h.state.Effects(filter, h.isRunning) {
-				if count := len(page.Effects); count > 0 && count == limit {
-					page.Cursor = fmt.Sprintf("%d/%s", page.Effects[count-1].Head, page.Effects[count-1].Lineage)
-					break
-				}
-				page.Effects = append(page.Effects, e)
+	collect := func(h *handle) (more bool) {
+		for e := range h.state.Effects(filter, h.isRunning) {
+			if count := len(page.Effects); count > 0 && count == limit {
+				page.Cursor = effectsCursor(page.Effects[count-1].Head, page.Effects[count-1].Lineage)
+				return false
 			}
-			return nil
-		})
-		filter.After = 0
-		return page.Cursor == "", err
+			page.Effects = append(page.Effects, e)
+		}
+		return true
 	}
-	if from != "" {
-		if more, err := collect(from); !more || err != nil || s.Lineage != "" {
+	if from != "" && filter.After != pastAll {
+		_, err := n.readEach(ctx, scope{lineage: from}, collect)
+		if s.Lineage == "" && journal.IsDeleted(err) { // since the last page
+			page.Effects, page.Cursor, err = page.Effects[:0], "", nil
+		}
+		if err != nil || page.Cursor != "" || s.Lineage != "" {
 			return page, err
 		}
 	}
-	page.Unreadable, err = n.survey(ctx, s.Lineage, journal.Query{Only: only, After: from}, collect)
+	if s.Lineage == "" {
+		filter.After = 0
+	}
+	rest, err := n.readEach(ctx, scope{s.Lineage, journal.Query{Only: only, After: from}, searched(only, limit, s.Within)}, collect)
+	if page.Unreadable = rest.unreadable; rest.cutAfter != "" {
+		page.Cursor = effectsCursor(pastAll, rest.cutAfter)
+	}
 	return page, err
 }
+
+// pastAll stands in a cursor for a head after all of its lineage's.
+const pastAll = math.MaxInt64
+
+func effectsCursor(head uint64, name string) string { return fmt.Sprintf("%d/%s", head, name) }
 
 // Unheard counts the selected attempts that are in flight on a node that has gone silent. They park
 // or are retried once its lease is over. The selection's state and code do not apply.
@@ -135,23 +141,11 @@ type Inspection struct {
 
 // Effect returns the effect that an effect or attempt id names. The lineage's name may be empty.
 func (n *Node) Effect(ctx context.Context, name, id string) (Inspection, error) {
-	if err := authorise(ctx, access.Read, name); err != nil {
-		return Inspection{}, err
-	}
-	if err := n.enter(ctx); err != nil {
+	if err := n.enterTo(ctx, access.Read, name); err != nil {
 		return Inspection{}, err
 	}
 	defer n.leave()
-	var view lineage.EffectView
-	var spans []lineage.Span
-	err := n.locate(ctx, name, id, lineage.NoSuchEffect(id), func(name string) error {
-		return n.read(name, func(h *handle) (err error) {
-			if view, err = h.state.Effect(id, h.isRunning); err == nil {
-				spans = h.state.Spans(view.ID)
-			}
-			return err
-		})
-	})
+	view, spans, err := n.findEffect(ctx, name, id)
 	if err != nil {
 		return Inspection{}, err
 	}
@@ -175,12 +169,15 @@ func (n *Node) Effect(ctx context.Context, name, id string) (Inspection, error) 
 	return inspection, nil
 }
 
-func (n *Node) findEffect(ctx context.Context, name, id string) (view lineage.EffectView, err error) {
+// findEffect returns an effect, and where in its log the records about it are.
+func (n *Node) findEffect(ctx context.Context, name, id string) (view lineage.EffectView, spans []lineage.Span, err error) {
 	err = n.locate(ctx, name, id, lineage.NoSuchEffect(id), func(name string) error {
 		return n.read(name, func(h *handle) (err error) {
-			view, err = h.state.Effect(id, h.isRunning)
+			if view, err = h.state.Effect(id, h.isRunning); err == nil {
+				spans = h.state.Spans(view.ID)
+			}
 			return err
 		})
 	})
-	return view, err
+	return view, spans, err
 }

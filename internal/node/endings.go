@@ -33,5 +33,5 @@ func (t *turn) vacate() {
 			work = append(work, t.state.Work(effect))
 		}
 	}
-	t.node.delegate(t.node.schedule(t.handle, work, nil))
+	t.node.dispatch(t.node.schedule(t.handle, work, nil))
 }

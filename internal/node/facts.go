@@ -2,12 +2,11 @@ package node
 
 import (
 	"context"
-	"iter"
+	"slices"
 	"sync"
 
 	"github.com/tarski/tarski/internal/app/access"
 	"github.com/tarski/tarski/internal/lineage"
-	"github.com/tarski/tarski/internal/record"
 	"github.com/tarski/tarski/internal/value"
 )
 
@@ -30,6 +29,34 @@ type FactsPage struct {
 	Head uint64
 	// Cursor asks for the next page, and is empty after the last.
 	Cursor string
+}
+
+// Facts gives rows to each, sorted. each runs with the lineage locked and must not keep the row,
+// nor show it to anyone unless Facts returns nil.
+func (n *Node) Facts(ctx context.Context, q FactsQuery, each func(columns []value.Column, row value.Row)) (FactsPage, error) {
+	// Any node can read them from the log, but the owner has them in memory.
+	if n.member == nil || q.Where != nil || !n.member.Attended() {
+		return n.factsHere(ctx, q, each)
+	}
+	found, err := atOwner(ctx, n, q.Lineage, factsRequest(q))
+	for _, row := range found.Rows {
+		each(found.Page.Columns, row)
+	}
+	return found.Page, err
+}
+
+type factsRequest FactsQuery
+
+type foundFacts struct {
+	Page FactsPage
+	Rows []value.Row
+}
+
+func (factsRequest) kind() kind { return kind{"facts", true} }
+
+func (r factsRequest) run(ctx context.Context, n *Node) (found foundFacts, err error) {
+	found.Page, err = n.factsHere(ctx, FactsQuery(r), func(_ []value.Column, row value.Row) { found.Rows = append(found.Rows, slices.Clone(row)) })
+	return found, err
 }
 
 func (n *Node) factsHere(ctx context.Context, q FactsQuery, each func(columns []value.Column, row value.Row)) (FactsPage, error) {
@@ -116,40 +143,14 @@ func (n *Node) look(ctx context.Context, name string, at uint64, see func(*linea
 	return see(p.state)
 }
 
-func (n *Node) enterToRead(ctx context.Context, name string) error {
-	if err := authorise(ctx, access.Read, name); err != nil {
-		return err
+// Relations returns the signature of each relation that can be read.
+func (n *Node) Relations(ctx context.Context) ([]string, error) {
+	if err := authorise(ctx, access.Read, ""); err != nil {
+		return nil, err
 	}
-	if !lineage.IsSystem(name) {
-		if err := lineage.CheckName(name); err != nil {
-			return err
-		}
+	signatures, program := []string{}, n.program.Program
+	for _, name := range program.Names() {
+		signatures = append(signatures, program.Relation(name).Signature())
 	}
-	return n.enter(ctx)
-}
-
-// Log yields the records that a lineage has on disk after a head. It holds no lock.
-func (n *Node) Log(ctx context.Context, name string, after uint64) iter.Seq2[record.Entry, error] {
-	return func(yield func(record.Entry, error) bool) {
-		if err := n.enterToRead(ctx, name); err != nil {
-			yield(record.Entry{}, err)
-			return
-		}
-		s, err := n.store.Lineage(ctx, name)
-		n.leave() // a slow reader must not hold up Close
-		if err != nil {
-			yield(record.Entry{}, err)
-			return
-		}
-		shown := reading(ctx)
-		for r, err := range n.history.Records(ctx, s, after) {
-			if err != nil {
-				yield(record.Entry{}, err)
-				return
-			}
-			if !yield(n.history.Entry(shown, r), nil) {
-				return
-			}
-		}
-	}
+	return signatures, nil
 }

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/tarski/tarski/internal/classify"
-	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/value"
 )
 
@@ -52,8 +51,4 @@ func (n *Node) rowCursor(cursor string, columns []value.Column, masked classify.
 		return nil, badCursor()
 	}
 	return row, nil
-}
-
-func badCursor() error {
-	return diag.New("cursor.invalid", "the cursor is not one that this listing gave")
 }

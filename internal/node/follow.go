@@ -118,10 +118,10 @@ func (f *follower) run(ctx context.Context) error {
 		if errors.Is(err, errReloaded) {
 			continue
 		}
-		if !f.live || !passing(err) || moved(err) || ctx.Err() != nil || n.stopping.Err() != nil {
+		if !f.live || !curable(err) || ctx.Err() != nil || n.stopping.Err() != nil {
 			return err
 		}
-		time.Sleep(pause)
+		time.Sleep(retryWait)
 		if err := f.emit(Event{}); err != nil {
 			return err
 		}

@@ -1,14 +1,11 @@
 package node
 
 import (
-	"cmp"
 	"context"
-	"slices"
 
 	"github.com/tarski/tarski/internal/app/access"
 	"github.com/tarski/tarski/internal/journal"
 	"github.com/tarski/tarski/internal/lineage"
-	"github.com/tarski/tarski/internal/record"
 )
 
 // HoldList is the holds in force.
@@ -19,10 +16,7 @@ type HoldList struct {
 
 // Holds lists the violations, errors and quarantined observations of one lineage, or of all for "".
 func (n *Node) Holds(ctx context.Context, name string) (list HoldList, err error) {
-	if err := authorise(ctx, access.Read, name); err != nil {
-		return list, err
-	}
-	if err := n.enter(ctx); err != nil {
+	if err := n.enterTo(ctx, access.Read, name); err != nil {
 		return list, err
 	}
 	defer n.leave()
@@ -32,12 +26,11 @@ func (n *Node) Holds(ctx context.Context, name string) (list HoldList, err error
 	if !n.deployedEverywhere() {
 		q.Only = journal.All
 	}
-	list.Unreadable, err = n.survey(ctx, name, q, func(name string) (bool, error) {
-		return true, n.read(name, func(h *handle) error {
-			list.Holds = append(list.Holds, h.state.Holds()...)
-			return nil
-		})
+	rest, err := n.readEach(ctx, scope{lineage: name, among: q}, func(h *handle) bool {
+		list.Holds = append(list.Holds, h.state.Holds()...)
+		return true
 	})
+	list.Unreadable = rest.unreadable
 	return list, err
 }
 
@@ -47,10 +40,7 @@ func (n *Node) Hold(ctx context.Context, name, id string) (lineage.HoldView, err
 }
 
 func (n *Node) findHold(ctx context.Context, verb access.Verb, name, id string) (view lineage.HoldView, err error) {
-	if err := authorise(ctx, verb, name); err != nil {
-		return view, err
-	}
-	if err := n.enter(ctx); err != nil {
+	if err := n.enterTo(ctx, verb, name); err != nil {
 		return view, err
 	}
 	defer n.leave()
@@ -87,53 +77,4 @@ func (r waiveRequest) run(ctx context.Context, n *Node) (view lineage.HoldView, 
 		return err
 	})
 	return view, err
-}
-
-// Attention counts what needs an operator, in all lineages.
-type Attention struct {
-	Parked  int `json:"parked"`
-	Blocked int `json:"blocked"`
-	Held    int `json:"held"`
-	// Quarantined observations are worth a look, and keep nothing waiting.
-	Quarantined int          `json:"quarantined"`
-	Unreadable  []Unreadable `json:"unreadable,omitempty"`
-	// Restoring is true until an operator ends a restore from a backup.
-	Restoring bool `json:"restoring,omitempty"`
-}
-
-// Attention returns what needs an operator.
-func (n *Node) Attention(ctx context.Context) (a Attention, err error) {
-	if err := authorise(ctx, access.Read, ""); err != nil {
-		return a, err
-	}
-	if err := n.enter(ctx); err != nil {
-		return a, err
-	}
-	defer n.leave()
-	a.Restoring = n.RestorePending()
-	_, err = n.survey(ctx, "", journal.Query{Only: journal.Attention}, func(name string) (bool, error) {
-		return true, n.read(name, func(h *handle) error {
-			for range h.state.Effects(lineage.Filter{State: record.Parked.String()}, h.isRunning) {
-				a.Parked++
-			}
-			for range h.state.Effects(lineage.Filter{State: record.Blocked.String()}, h.isRunning) {
-				a.Blocked++
-			}
-			for _, hold := range h.state.Holds() {
-				if hold.Code == lineage.CodeQuarantined {
-					a.Quarantined++
-				} else {
-					a.Held++
-				}
-			}
-			return nil
-		})
-	})
-	for name, err := range n.resident.failures() {
-		if Caller(ctx).Reaches(name) {
-			a.Unreadable = append(a.Unreadable, unreadableOf(name, err))
-		}
-	}
-	slices.SortFunc(a.Unreadable, func(a, b Unreadable) int { return cmp.Compare(a.Lineage, b.Lineage) })
-	return a, err
 }

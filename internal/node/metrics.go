@@ -27,10 +27,7 @@ type instruments struct {
 // Metrics returns this node's metrics as they are now. They cover the lineages that it owns, so a
 // cluster's add up. It answers from memory, and so also while the store does not.
 func (n *Node) Metrics(ctx context.Context) (prometheus.Gatherer, error) {
-	if err := authoriseStore(ctx, access.Read); err != nil {
-		return nil, err
-	}
-	if err := n.enter(ctx); err != nil {
+	if err := n.enterStore(ctx, access.Read); err != nil {
 		return nil, err
 	}
 	defer n.leave()
@@ -45,12 +42,6 @@ func (n *Node) Metrics(ctx context.Context) (prometheus.Gatherer, error) {
 		s.Queues, s.Oldest, s.NextWake = scheduler.Queues(n.catalog.queues), scheduler.Oldest(), n.alarms.first()
 	})
 	return n.metrics.Gatherer(s), nil
-}
-
-func (r *resident) count() int {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return len(r.handles)
 }
 
 // measured is the store as the committer sees it.

@@ -1,6 +1,3 @@
-// Package node is the one service behind every surface. It loads lineages, commits what they
-// write, dispatches attempts and wakes timers. It owns the goroutines and the clock, and decides
-// nothing that a lineage or the queue can.
 package node
 
 import (
@@ -8,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"os"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -22,12 +20,10 @@ import (
 	"github.com/tarski/tarski/internal/capability/state"
 	"github.com/tarski/tarski/internal/classify"
 	"github.com/tarski/tarski/internal/cluster"
-	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/effect"
 	"github.com/tarski/tarski/internal/history"
 	"github.com/tarski/tarski/internal/journal"
 	"github.com/tarski/tarski/internal/lineage"
-	"github.com/tarski/tarski/internal/queue"
 	"github.com/tarski/tarski/internal/seal"
 	"github.com/tarski/tarski/internal/workflow"
 )
@@ -74,35 +70,35 @@ type Node struct {
 	history         *history.History
 	committer       *journal.Committer
 	// member is nil if the node has its store to itself. Else writes through fenced land only under its leases.
-	fenced      journal.Store
-	member      *cluster.Member
-	tools       *effect.Registry
-	catalog     *catalog
-	remotes     remotes
-	blobs       blob.Store
-	state       state.Tenants
-	hookSecrets *credential.Source
-	signals     func(name string) classify.Fields
-	cursors     seal.Cipher
-	closers     []func()
-	now         func() time.Time
-	log         *slog.Logger
+	fenced  journal.Store
+	member  *cluster.Member
+	tools   *effect.Registry
+	catalog *catalog
+	remotes remotes
+	blobs   blob.Store
+	state   state.Tenants
+	secrets *credential.Source
+	signals func(name string) classify.Fields
+	cursors seal.Cipher
+	closers []func()
+	now     func() time.Time
+	log     *slog.Logger
 
-	resident     resident
-	dispatcher   dispatcher
-	workers      workers
-	alarms       alarms
-	calendars    []*calendar
-	controls     controls
-	deployment   deployment
-	restoring    restoring
-	past         past
-	announced    announced
-	sweeps       sweeps
-	denials      denials
-	tokenTrouble troubles
-	audience     audience
-	filled       once
+	resident      resident
+	dispatcher    dispatcher
+	workers       workers
+	alarms        alarms
+	calendars     []*calendar
+	controls      controls
+	deployment    deployment
+	restoring     restoring
+	past          past
+	announced     announced
+	sweeps        sweeps
+	denials       denials
+	tokenWarnings warnings
+	audience      audience
+	filled        once
 	instruments
 
 	// executing is true from the beginning of Start, and session is 0 until its end.
@@ -134,7 +130,10 @@ func Open(ctx context.Context, c Config) (*Node, error) {
 	if c.HTTP.Now == nil {
 		c.HTTP.Now = n.now
 	}
-	n.hookSecrets, n.sweeps.opened = hookSecrets(c), n.now()
+	if c.HTTP.Getenv == nil {
+		c.HTTP.Getenv = os.Getenv
+	}
+	n.secrets, n.sweeps.opened = credential.NewSource(nil, c.HTTP.Dir, c.HTTP.Getenv), n.now()
 	n.history, n.cursors = history.New(c.Store, n.program), seal.Ephemeral()
 	n.resident.init()
 	n.dispatcher.init(c.App)
@@ -167,50 +166,6 @@ func Open(ctx context.Context, c Config) (*Node, error) {
 // App returns the app that the node runs.
 func (n *Node) App() *app.App { return n.program.App }
 
-// Close starts nothing more, waits for the attempts in flight and records them, and closes the store.
-func (n *Node) Close() error { return n.close() }
-
-func (n *Node) drain() error {
-	n.dispatcher.with(func(*queue.Scheduler) {
-		n.stop()
-		n.dispatcher.enabled = false
-	})
-	if n.member != nil {
-		n.member.Leave()
-	}
-	n.loop.Wait()
-	n.dispatcher.awaitQuiet()
-	close(n.closed)
-	n.resident.snapshots.finish()
-	n.resident.evict(func(*handle) bool { return true })
-	err := n.endSession()
-	for _, closeTool := range n.closers {
-		closeTool()
-	}
-	n.committer.Close()
-	defer n.tracer.Close()
-	return errors.Join(err, n.store.Close())
-}
-
-// enter counts a call from outside as work that Close waits for. If it succeeds, leave must follow.
-func (n *Node) enter(ctx context.Context) error {
-	n.dispatcher.busy.Add(1)
-	err := ctx.Err()
-	if n.stopping.Err() != nil {
-		err = errClosed()
-	}
-	if err != nil {
-		n.leave()
-	}
-	return err
-}
-
-func (n *Node) leave() { n.dispatcher.done() }
-
-func errClosed() error {
-	return diag.New("runtime.closed", "the runtime has shut down").WithClass(diag.Unavailable)
-}
-
 // once runs a step until it has succeeded.
 type once struct {
 	mu   sync.Mutex
@@ -227,3 +182,6 @@ func (o *once) do(step func() error) error {
 	o.done = err == nil
 	return err
 }
+
+// DefaultLineage is the one that a fact is looked for in if none is named.
+const DefaultLineage = "main"

@@ -97,14 +97,11 @@ func resolution(ctx context.Context, r lineage.Resolution) change {
 }
 
 func (n *Node) changeOne(ctx context.Context, name, id string, c change) (lineage.EffectView, error) {
-	if err := authorise(ctx, access.Operate, name); err != nil {
-		return lineage.EffectView{}, err
-	}
-	if err := n.enter(ctx); err != nil {
+	if err := n.enterTo(ctx, access.Operate, name); err != nil {
 		return lineage.EffectView{}, err
 	}
 	defer n.leave()
-	view, err := n.findEffect(ctx, name, id)
+	view, _, err := n.findEffect(ctx, name, id)
 	if err != nil {
 		return view, err
 	}
@@ -155,14 +152,13 @@ func (n *Node) changeAll(ctx context.Context, s Selection, c change) (Changes, e
 	}
 	defer n.leave()
 	changes := Changes{Effects: []lineage.EffectView{}}
-	changes.Unreadable, err = n.survey(ctx, s.Lineage, journal.Query{Only: only}, func(name string) (bool, error) {
+	rest, err := n.survey(ctx, scope{lineage: s.Lineage, among: journal.Query{Only: only}}, func(name string) (bool, error) {
 		made, err := atOwner(ctx, n, name, changeAllRequest{name, filter, c})
 		changes.Effects, changes.Skipped = append(changes.Effects, made.Effects...), append(changes.Skipped, made.Skipped...)
-		if err != nil && !passing(err) {
-			_ = n.read(name, nil) // if its owner cannot load it, survey must find that out here too
-		}
+		n.checkLoads(name, err)
 		return true, err
 	})
+	changes.Unreadable = rest.unreadable
 	return changes, err
 }
 

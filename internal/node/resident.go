@@ -85,8 +85,8 @@ type resident struct {
 
 	mu      sync.Mutex
 	handles map[string]*handle
-	// sweepAt is the count of handles at which the next sweep is due.
-	sweepAt int
+	// evictAt is the count of handles at which the idle ones are next evicted.
+	evictAt int
 	broken  map[string]error
 }
 
@@ -98,7 +98,7 @@ const (
 )
 
 func (r *resident) init() {
-	r.handles, r.broken, r.sweepAt = map[string]*handle{}, map[string]error{}, roomy
+	r.handles, r.broken, r.evictAt = map[string]*handle{}, map[string]error{}, roomy
 	r.snapshots.hurry = make(chan struct{})
 }
 
@@ -107,8 +107,8 @@ func (r *resident) hold(name string) *handle {
 	defer r.mu.Unlock()
 	h := r.handles[name]
 	if h == nil || h.tenure.Ended() {
-		if len(r.handles) >= r.sweepAt {
-			r.sweepLocked()
+		if len(r.handles) >= r.evictAt {
+			r.evictIdleLocked()
 		}
 		if h = (&handle{name: name}); r.member != nil {
 			h.tenure = r.member.Tenure(name)
@@ -136,13 +136,13 @@ func (r *resident) release(h *handle) {
 	h.released = now
 }
 
-func (r *resident) sweep() {
+func (r *resident) evictIdle() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.sweepLocked()
+	r.evictIdleLocked()
 }
 
-func (r *resident) sweepLocked() {
+func (r *resident) evictIdleLocked() {
 	now, count := time.Now(), len(r.handles)
 	for name, h := range r.handles {
 		worth := min(time.Duration(h.head.Load())*2*time.Millisecond, longest)
@@ -160,8 +160,8 @@ func (r *resident) sweepLocked() {
 			delete(r.handles, name)
 		}
 	}
-	// Waiting for the count to grow by half keeps the cost of sweeping constant per lineage.
-	r.sweepAt = max(roomy, len(r.handles)*3/2)
+	// Waiting for the count to grow by half keeps the cost of eviction constant per lineage.
+	r.evictAt = max(roomy, len(r.handles)*3/2)
 }
 
 func (r *resident) evict(gone func(*handle) bool) {
@@ -194,4 +194,18 @@ func (r *resident) failures() map[string]error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return maps.Clone(r.broken)
+}
+
+func (r *resident) count() int {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return len(r.handles)
+}
+
+// forgetDeleted stops counting a lineage as one that cannot be loaded, and reports whether it is in memory.
+func (r *resident) forgetDeleted(name string) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.broken, name)
+	return r.handles[name] != nil
 }

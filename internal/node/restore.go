@@ -3,7 +3,6 @@ package node
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -57,24 +56,14 @@ func (n *Node) loadRestore(ctx context.Context) error {
 
 // amendRestore stores a change to a pending restore. Of two nodes that try at once, one does.
 func (n *Node) amendRestore(ctx context.Context, change func(*lineage.Restore)) error {
-	for {
-		old, err := n.store.Get(ctx, history.RestoreKey)
-		var r lineage.Restore
-		if err != nil || json.Unmarshal(old, &r) != nil || !r.Pending() {
-			return cmp.Or(err, n.loadRestore(ctx))
+	err := amend(ctx, n, history.RestoreKey, func(r *lineage.Restore) bool {
+		pending := r.ID != "" && r.Pending()
+		if pending {
+			change(r)
 		}
-		change(&r)
-		amended, _ := json.Marshal(r) // it has only text, numbers and a time
-		done := true
-		if n.member == nil {
-			err = n.store.Put(ctx, history.RestoreKey, amended)
-		} else {
-			done, err = n.member.Store.Swap(ctx, history.RestoreKey, old, amended)
-		}
-		if done || err != nil {
-			return cmp.Or(err, n.loadRestore(ctx))
-		}
-	}
+		return pending
+	})
+	return cmp.Or(err, n.loadRestore(ctx))
 }
 
 // sweepRestore has every open lineage record a pending restore, unless that has been done.
@@ -91,9 +80,7 @@ func (n *Node) sweepRestore(ctx context.Context) error {
 func (n *Node) heedAll(ctx context.Context, only journal.Filter, test func(journal.Summary) bool) error {
 	return n.visit(n.history.Lineages(ctx, journal.Query{Only: only}), test, func(name string) error {
 		_, err := atOwner(ctx, n, name, heedRequest{name})
-		if err != nil && !passing(err) {
-			_ = n.read(name, nil) // if its owner cannot load it, visit must find that out here too
-		}
+		n.checkLoads(name, err)
 		return err
 	})
 }
@@ -102,7 +89,7 @@ type heedRequest struct{ Lineage string }
 
 func (heedRequest) kind() kind { return kind{"heed", true} }
 
-func (r heedRequest) run(ctx context.Context, n *Node) (struct{}, error) { //nolint:unparam // every request has an answer
+func (r heedRequest) run(ctx context.Context, n *Node) (struct{}, error) {
 	return struct{}{}, n.writeFor(ctx, r.Lineage, func(t *turn) error {
 		t.state.CatchUp(n.now())
 		return nil
@@ -113,16 +100,13 @@ type rereadRequest struct{}
 
 func (rereadRequest) kind() kind { return kind{"reread-restore", true} }
 
-func (rereadRequest) run(ctx context.Context, n *Node) (struct{}, error) { //nolint:unparam // every request has an answer
+func (rereadRequest) run(ctx context.Context, n *Node) (struct{}, error) {
 	return struct{}{}, n.loadRestore(ctx)
 }
 
 // Restoration describes the latest restore, and counts what it has left for an operator.
 func (n *Node) Restoration(ctx context.Context) (out Restoration, err error) {
-	if err := authorise(ctx, access.Read, ""); err != nil {
-		return out, err
-	}
-	if err := n.enter(ctx); err != nil {
+	if err := n.enterTo(ctx, access.Read, ""); err != nil {
 		return out, err
 	}
 	defer n.leave()
@@ -131,27 +115,22 @@ func (n *Node) Restoration(ctx context.Context) (out Restoration, err error) {
 		return out, nil
 	}
 	out = Restoration{Pending: r.Pending(), Taken: record.Moment(r.From), Ended: r.Ended}
-	_, err = n.survey(ctx, "", journal.Query{Only: journal.Attention}, func(name string) (bool, error) {
-		return true, n.read(name, func(h *handle) error {
-			for e := range h.state.Effects(lineage.Filter{State: "open", Code: lineage.CodeRestored}, h.isRunning) {
-				if e.State == record.Parked.String() {
-					out.Parked++
-				} else {
-					out.Blocked++
-				}
+	_, err = n.readEach(ctx, scope{among: journal.Query{Only: journal.Attention}}, func(h *handle) bool {
+		for e := range h.state.Effects(lineage.Filter{State: "open", Code: lineage.CodeRestored}, h.isRunning) {
+			if e.State == record.Parked.String() {
+				out.Parked++
+			} else {
+				out.Blocked++
 			}
-			return nil
-		})
+		}
+		return true
 	})
 	return out, err
 }
 
 // EndRestore has new admissions go out again, and releases the blocked ones that are safe to repeat.
 func (n *Node) EndRestore(ctx context.Context, by lineage.Operator) (Restoration, error) {
-	if err := authoriseStore(ctx, access.Operate); err != nil {
-		return Restoration{}, err
-	}
-	if err := n.enter(ctx); err != nil {
+	if err := n.enterStore(ctx, access.Operate); err != nil {
 		return Restoration{}, err
 	}
 	defer n.leave()

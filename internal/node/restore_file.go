@@ -2,7 +2,6 @@ package node
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"io"
 	"time"
@@ -98,13 +97,9 @@ func (s *Staged) prepare(ctx context.Context, store *sqlite.Store, p *lineage.Pr
 }
 
 func sameApp(ctx context.Context, store journal.Store, h *history.History, p *lineage.Program) error {
-	stored, err := store.Get(ctx, deployedKey)
-	if stored == nil {
-		return err
-	}
 	var last deployed
-	if err := json.Unmarshal(stored, &last); err != nil {
-		return journal.Corrupt("the setting %q cannot be read: %w", deployedKey, err)
+	if stored, err := readSetting(ctx, store, deployedKey, &last); stored == nil {
+		return err
 	}
 	theirs, err := h.Program(ctx, last.Program)
 	switch {
@@ -132,7 +127,7 @@ func (s *Staged) Install(ctx context.Context, wait time.Duration) (r Restored, e
 		return r, err
 	}
 	defer func() { err = errors.Join(err, database.Close()) }()
-	alive, dead, err := cluster.Census(ctx, database)
+	alive, dead, err := cluster.Roll(ctx, database)
 	if err != nil {
 		return r, err
 	}

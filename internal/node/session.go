@@ -2,9 +2,9 @@ package node
 
 import (
 	"context"
-	"encoding/json"
 	"iter"
 	"slices"
+	"time"
 
 	"github.com/tarski/tarski/internal/app/access"
 	"github.com/tarski/tarski/internal/journal"
@@ -24,10 +24,7 @@ type lastSession struct {
 // Start begins a session, which executes effects until Close, and returns its number. It first
 // recovers what the last session left in flight. Call it at most once.
 func (n *Node) Start(ctx context.Context) (int, error) {
-	if err := authoriseStore(ctx, access.Operate); err != nil {
-		return 0, err
-	}
-	if err := n.enter(ctx); err != nil {
+	if err := n.enterStore(ctx, access.Operate); err != nil {
 		return 0, err
 	}
 	defer n.leave()
@@ -41,6 +38,10 @@ func (n *Node) Start(ctx context.Context) (int, error) {
 	if n.member != nil {
 		return n.startShared(ctx)
 	}
+	return n.startAlone(ctx)
+}
+
+func (n *Node) startAlone(ctx context.Context) (int, error) {
 	last, err := n.resumePacing(ctx)
 	if err != nil {
 		return 0, err
@@ -61,6 +62,41 @@ func (n *Node) Start(ctx context.Context) (int, error) {
 	return last + 1, nil
 }
 
+// startShared leaves recovery to Adopt, as the node gets its shards.
+func (n *Node) startShared(ctx context.Context) (int, error) {
+	var this lastSession
+	if err := amend(ctx, n, sessionKey, func(last *lastSession) bool {
+		this = lastSession{Number: last.Number + 1, Pacing: n.inherited(*last)}
+		*last = this
+		return true
+	}); err != nil {
+		return 0, err
+	}
+	n.dispatcher.with(func(s *queue.Scheduler) {
+		s.Share(func(tenant string) bool { return !n.member.Tenure(tenant).Dispatches() }, n.now())
+		s.Resume(this.Pacing, n.now())
+	})
+	n.begin(this.Number)
+	if err := n.member.Execute(ctx, this.Number); err != nil {
+		return 0, err
+	}
+	n.loop.Go(n.followControls)
+	return this.Number, nil
+}
+
+// inherited returns the pacing that a store had when it became shared. Every session passes that on
+// as it is, since any of them may be the first to have a shard.
+func (n *Node) inherited(last lastSession) *queue.Pacing {
+	switch {
+	case last.Pacing != nil:
+		return last.Pacing
+	case last.Number == 0:
+		return &queue.Pacing{}
+	}
+	// It was moved here after a crash.
+	return &queue.Pacing{At: n.now(), SinceCrash: new(time.Duration)}
+}
+
 // recover loads lineages that have work. Every queued item must be known before any starts, or
 // FIFO order would not hold.
 func (n *Node) recover(active iter.Seq2[journal.Summary, error]) error {
@@ -70,7 +106,7 @@ func (n *Node) recover(active iter.Seq2[journal.Summary, error]) error {
 func (n *Node) begin(session int) {
 	_ = n.filled.do(func() error { return nil })
 	n.dispatcher.with(func(*queue.Scheduler) { n.session, n.dispatcher.enabled = session, n.stopping.Err() == nil })
-	n.poll(true)
+	n.startDue(true)
 	n.loop.Go(n.watch)
 	n.loop.Go(n.sample)
 }
@@ -104,24 +140,4 @@ func (n *Node) endSession() error {
 	var pacing queue.Pacing
 	n.dispatcher.with(func(s *queue.Scheduler) { pacing = s.Pacing(n.now()) })
 	return n.put(context.Background(), sessionKey, lastSession{Number: n.session, Pacing: &pacing})
-}
-
-// get reads a stored setting, and leaves v alone if there is none.
-func (n *Node) get(ctx context.Context, key string, v any) error {
-	stored, err := n.store.Get(ctx, key)
-	if stored == nil || err != nil {
-		return err
-	}
-	if err := json.Unmarshal(stored, v); err != nil {
-		return journal.Corrupt("the setting %q cannot be read: %w", key, err)
-	}
-	return nil
-}
-
-func (n *Node) put(ctx context.Context, key string, v any) error {
-	stored, err := json.Marshal(v)
-	if err != nil {
-		return err
-	}
-	return n.fenced.Put(ctx, key, stored)
 }

@@ -28,8 +28,8 @@ func (n *Node) Traced(r *http.Request) *http.Request {
 	return r.WithContext(n.tracer.Extract(r.Context(), propagation.HeaderCarrier(r.Header)))
 }
 
-// witness is what a turn has to tell once its commit has ended.
-type witness struct {
+// tidings is what a turn has to tell once its commit has ended.
+type tidings struct {
 	// caller has the span that the turn's own go under. A command from outside sets it.
 	caller  context.Context
 	began   time.Time

@@ -3,7 +3,6 @@ package node
 import (
 	"cmp"
 	"context"
-	"slices"
 
 	"github.com/tarski/tarski/internal/app/access"
 	"github.com/tarski/tarski/internal/journal"
@@ -28,30 +27,17 @@ type TroublePage struct {
 
 // Trouble returns a page of what needs an operator.
 func (n *Node) Trouble(ctx context.Context, q TroubleQuery) (page TroublePage, err error) {
-	if err := authorise(ctx, access.Read, q.Lineage); err != nil {
-		return page, err
-	}
-	if err := n.enter(ctx); err != nil {
+	if err := n.enterTo(ctx, access.Read, q.Lineage); err != nil {
 		return page, err
 	}
 	defer n.leave()
-	search := &search{most: q.Within}
-	_, err = n.survey(ctx, q.Lineage, journal.Query{Only: journal.Attention, After: q.Cursor}, func(name string) (bool, error) {
-		if search.over(name) {
-			page.Cursor = search.last
-			return false, nil
-		}
-		return true, n.read(name, func(h *handle) error {
-			h.state.AddTrouble(&page.Trouble, q.Keep, h.isRunning)
-			return nil
-		})
+	rest, err := n.readEach(ctx, scope{q.Lineage, journal.Query{Only: journal.Attention, After: q.Cursor}, q.Within}, func(h *handle) bool {
+		h.state.AddTrouble(&page.Trouble, q.Keep, h.isRunning)
+		return true
 	})
-	for name, err := range n.resident.failures() {
-		if Caller(ctx).Reaches(name) && q.Lineage == "" {
-			page.Unreadable = append(page.Unreadable, unreadableOf(name, err))
-		}
+	if page.Cursor = rest.cutAfter; q.Lineage == "" {
+		page.Unreadable = n.unreadable(ctx)
 	}
-	slices.SortFunc(page.Unreadable, func(a, b Unreadable) int { return cmp.Compare(a.Lineage, b.Lineage) })
 	page.Unreadable = page.Unreadable[:min(len(page.Unreadable), q.Keep)]
 	return page, cmp.Or(err, n.dateHolds(ctx, page.Stalled.First), n.dateHolds(ctx, page.Quarantined.First))
 }
@@ -93,4 +79,28 @@ func (n *Node) dateHolds(ctx context.Context, holds []lineage.TimedHold) error {
 		}
 	}
 	return nil
+}
+
+// Attention counts what needs an operator, in all lineages.
+type Attention struct {
+	Parked  int `json:"parked"`
+	Blocked int `json:"blocked"`
+	Held    int `json:"held"`
+	// Quarantined observations are worth a look, and keep nothing waiting.
+	Quarantined int          `json:"quarantined"`
+	Unreadable  []Unreadable `json:"unreadable,omitempty"`
+	// Restoring is true until an operator ends a restore from a backup.
+	Restoring bool `json:"restoring,omitempty"`
+}
+
+// Attention counts what Trouble would describe.
+func (n *Node) Attention(ctx context.Context) (Attention, error) {
+	t, err := n.Trouble(ctx, TroubleQuery{})
+	if err != nil {
+		return Attention{}, err
+	}
+	return Attention{
+		Parked: t.Parked.Count, Blocked: t.Blocked.Count, Held: t.Held.Count + t.Stalled.Count, Quarantined: t.Quarantined.Count,
+		Unreadable: n.unreadable(ctx), Restoring: n.RestorePending(),
+	}, nil
 }

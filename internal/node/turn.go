@@ -11,6 +11,7 @@ import (
 	"github.com/tarski/tarski/internal/lineage"
 	"github.com/tarski/tarski/internal/queue"
 	"github.com/tarski/tarski/internal/record"
+	"github.com/tarski/tarski/internal/workflow"
 )
 
 // turn is one command's time with a lineage's lock. All that it writes shares one commit: an
@@ -31,7 +32,7 @@ type turn struct {
 
 	draft *journal.Draft
 	wake  int64
-	witness
+	tidings
 
 	// room is enough for the lists of most turns.
 	room struct {
@@ -87,6 +88,26 @@ func (t *turn) take(run command) (refusal error) {
 	return refusal
 }
 
+// drive gives the lineage's workflow function what is new for it. Like rules it runs whether or
+// not the node executes effects, but a node that only looks on, and lacks the code, leaves the run be.
+func (t *turn) drive() {
+	n, run := t.node, t.state.Run()
+	if run == nil || t.state.Detached() || n.catalog.workflows[run.Workflow] == nil && !n.executing.Load() {
+		return
+	}
+	if t.instance == nil {
+		t.instance = workflow.New(n.catalog, t.state)
+	}
+	t.instance.Drive(n.now())
+}
+
+// rest lets a function's goroutine go, unless a step is about to answer.
+func (h *handle) rest() {
+	if h.instance != nil {
+		h.awake.Store(len(h.running) > 0 || h.instance.Rest())
+	}
+}
+
 // consultQueue tells the queue what changed, and does what it says for this lineage.
 func (t *turn) consultQueue() {
 	for {
@@ -100,16 +121,16 @@ func (t *turn) consultQueue() {
 		others := directives[:0]
 		for _, d := range directives {
 			if d.Lineage == t.name {
-				t.follow(d)
+				t.obey(d)
 			} else {
 				others = append(others, d)
 			}
 		}
-		t.node.delegate(others)
+		t.node.dispatch(others)
 	}
 }
 
-func (t *turn) follow(d queue.Directive) {
+func (t *turn) obey(d queue.Directive) {
 	n, now := t.node, t.node.now()
 	switch d.Action {
 	case queue.Start:

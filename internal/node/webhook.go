@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
-	"os"
 	"time"
 	"unicode/utf8"
 
@@ -28,17 +27,9 @@ type Delivery struct {
 	Flaw *diag.Error
 }
 
-func hookSecrets(c Config) *credential.Source {
-	getenv := c.HTTP.Getenv
-	if getenv == nil {
-		getenv = os.Getenv
-	}
-	return credential.NewSource(nil, c.HTTP.Dir, getenv)
-}
-
 // HookSecret returns what one of a webhook's references names now.
 func (n *Node) HookSecret(ref credential.Ref) (*credential.Secret, error) {
-	return n.hookSecrets.Resolve(ref, "")
+	return n.secrets.Resolve(ref, "")
 }
 
 // HookTime returns the time that a delivery's is compared with.
@@ -74,18 +65,8 @@ type receiveRequest struct {
 func (receiveRequest) kind() kind { return kind{name: "receive"} }
 
 func (r receiveRequest) run(ctx context.Context, n *Node) (lineage.Received, error) {
-	if err := n.enter(ctx); err != nil {
-		return lineage.Received{}, err
-	}
-	defer n.leave()
-	if len(n.dispatcher.backpressured) > 0 {
-		if err := n.fill(ctx); err != nil {
-			return lineage.Received{}, err
-		}
-	}
 	var received lineage.Received
-	err := n.write(r.Lineage, func(t *turn) (err error) {
-		t.caller = ctx
+	err := n.intake(ctx, r.Lineage, func(t *turn) (err error) {
 		received, err = t.state.Receive(r.Delivery, n.fullQueues(), n.now())
 		return err
 	})

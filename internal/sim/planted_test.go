@@ -52,11 +52,11 @@ var bugs = []bug{
 		old: "if len(l.restoration.foreseen) == 0 {", new: "if PLANTED || len(l.restoration.foreseen) == 0 {",
 	},
 	{
-		name: "a failed commit is acknowledged", checker: "durability", file: "node/access.go",
+		name: "a failed commit is acknowledged", checker: "durability", file: "node/command.go",
 		old: "n.repair(h, err)\n", new: "n.repair(h, err); if PLANTED { return refusal }\n",
 	},
 	{
-		name: "a read shows what is not on disk", checker: "durability", file: "node/access.go",
+		name: "a read shows what is not on disk", checker: "durability", file: "node/command.go",
 		old: "seen = h.log.Latest()", new: "if !PLANTED { seen = h.log.Latest() }",
 	},
 	{
@@ -80,7 +80,7 @@ var bugs = []bug{
 		old: "if !s.freshUntil.IsZero() && ", new: "if !PLANTED && !s.freshUntil.IsZero() && ",
 	},
 	{
-		name: "a wake is forgotten", checker: "liveness", file: "node/access.go",
+		name: "a wake is forgotten", checker: "liveness", file: "node/command.go",
 		old: "n.alarm(t.wake)", new: "if !PLANTED { n.alarm(t.wake) }",
 	},
 	{

@@ -3,7 +3,10 @@ package node
 import (
 	"context"
 
+	"github.com/tarski/tarski/internal/app/access"
+	"github.com/tarski/tarski/internal/capability/a2ui"
 	"github.com/tarski/tarski/internal/cluster"
+	"github.com/tarski/tarski/internal/lineage"
 )
 
 // Client is a connected A2UI client.
@@ -47,6 +50,16 @@ func (n *Node) ConnectClient(ctx context.Context, name string) (Client, error) {
 		cancel()
 	}
 	return c, err
+}
+
+func (n *Node) connectClientHere(ctx context.Context, name string) (*a2ui.Client, error) {
+	if err := authorise(ctx, access.Resume, name); err != nil {
+		return nil, err
+	}
+	if err := lineage.CheckName(name); err != nil {
+		return nil, err
+	}
+	return n.remotes.clients.Connect(name, Caller(ctx).Name)
 }
 
 type relayedClient struct {
@@ -97,5 +110,15 @@ type answerRequest struct {
 func (answerRequest) kind() kind { return kind{name: "answer"} }
 
 func (r answerRequest) run(ctx context.Context, n *Node) (struct{}, error) {
-	return struct{}{}, n.answerCallHere(ctx, r.Lineage, r.Message)
+	if err := authorise(ctx, access.Resume, r.Lineage); err != nil {
+		return struct{}{}, err
+	}
+	id, err := n.remotes.clients.Answer(r.Lineage, Caller(ctx).Name, r.Message)
+	if err != nil {
+		return struct{}{}, err
+	}
+	return struct{}{}, n.await(ctx, r.Lineage, func(*turn) (string, error) { return id, nil }, func(h *handle) bool {
+		answer, _ := h.state.Answer(id)
+		return answer.Head != 0 || answer.Stuck
+	})
 }

@@ -3,7 +3,6 @@ package node
 import (
 	"context"
 	"maps"
-	"os"
 	"slices"
 
 	"github.com/tarski/tarski/internal/app/access"
@@ -24,9 +23,6 @@ type remotes struct {
 // remoteTools registers the tools of MCP servers, and returns the other offers. It reaches none of them.
 func (n *Node) remoteTools(c Config, fetch *httpfetch.Tool) []effect.Offer {
 	env := mcptool.Env{HTTP: fetch, Dir: c.HTTP.Dir, Getenv: c.HTTP.Getenv, Log: n.log, Tenant: lineage.Tenant(DefaultLineage)}
-	if env.Getenv == nil {
-		env.Getenv = os.Getenv
-	}
 	n.remotes.servers = mcptool.New(c.App.MCP, env)
 	n.closers = slices.Insert(n.closers, 0, n.remotes.servers.Close) // ending a session takes a connection
 	for name, family := range n.remotes.servers.Families() {
@@ -65,36 +61,4 @@ func (n *Node) Learn(ctx context.Context, tool string) error {
 	}
 	defer n.leave()
 	return n.remotes.servers.Learn(ctx, tool)
-}
-
-// UsableTools describes the tools that a principal may call from outside.
-func (n *Node) UsableTools(p *access.Principal) []ToolInfo {
-	return slices.DeleteFunc(n.Tools(), func(t ToolInfo) bool { return t.Internal || !p.MayUse(access.Tool, t.Name) })
-}
-
-func (n *Node) connectClientHere(ctx context.Context, name string) (*a2ui.Client, error) {
-	if err := authorise(ctx, access.Resume, name); err != nil {
-		return nil, err
-	}
-	if err := lineage.CheckName(name); err != nil {
-		return nil, err
-	}
-	return n.remotes.clients.Connect(name, Caller(ctx).Name)
-}
-
-// Stopping is closed once Close has been called.
-func (n *Node) Stopping() <-chan struct{} { return n.stopping.Done() }
-
-func (n *Node) answerCallHere(ctx context.Context, name string, message []byte) error {
-	if err := authorise(ctx, access.Resume, name); err != nil {
-		return err
-	}
-	id, err := n.remotes.clients.Answer(name, Caller(ctx).Name, message)
-	if err != nil {
-		return err
-	}
-	return n.await(ctx, name, func(*turn) (string, error) { return id, nil }, func(h *handle) bool {
-		answer, _ := h.state.Answer(id)
-		return answer.Head != 0 || answer.Stuck
-	})
 }

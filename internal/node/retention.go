@@ -47,7 +47,7 @@ type swept struct {
 
 // sweepIfDue asks nothing of the store until a lineage may have come of age.
 func (n *Node) sweepIfDue() {
-	if n.program.Retention == nil || n.RestorePending() || n.member != nil && !n.member.Tenure(lineage.System).Dispatches() {
+	if n.program.Retention == nil || n.RestorePending() || !n.tenureOf(lineage.System).Dispatches() {
 		return
 	}
 	s := &n.sweeps

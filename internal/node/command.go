@@ -2,13 +2,7 @@ package node
 
 import (
 	"context"
-	"errors"
-	"iter"
-	"time"
 
-	"golang.org/x/sync/errgroup"
-
-	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/journal"
 	"github.com/tarski/tarski/internal/lineage"
 )
@@ -27,16 +21,14 @@ func (n *Node) write(name string, run command) error {
 	return n.writeTo(h, run)
 }
 
-// writeFor is write for a caller that Close does not yet wait for.
+// writeFor is write for a caller that Close does not yet wait for. The command may not be nil.
 func (n *Node) writeFor(ctx context.Context, name string, run command) error {
 	if err := n.enter(ctx); err != nil {
 		return err
 	}
 	defer n.leave()
 	return n.write(name, func(t *turn) error {
-		if t.caller = ctx; run == nil {
-			return nil
-		}
+		t.caller = ctx
 		return run(t)
 	})
 }
@@ -135,7 +127,7 @@ func (n *Node) load(h *handle) error {
 	h.active.Store(s.Status.Active)
 	h.status = s.Status
 	if work = state.Changed(work); len(work) > 0 {
-		n.delegate(n.schedule(h, work, nil))
+		n.dispatch(n.schedule(h, work, nil))
 	}
 	return nil
 }
@@ -166,80 +158,4 @@ func (n *Node) unloadable(name string, err error) error {
 		n.log.Error("a lineage cannot be loaded; the others go on", "lineage", name, "error", err)
 	}
 	return err
-}
-
-// passing reports whether trying again later may help.
-func passing(err error) bool {
-	_, conflict := errors.AsType[*journal.ConflictError](err)
-	return conflict || diag.From(err).Class == diag.Unavailable
-}
-
-// pause is the wait before a failed store is tried again.
-const pause = 200 * time.Millisecond
-
-// persist is write, tried again for as long as the store fails, and only a few times once the node stops.
-func (n *Node) persist(name string, run command) error {
-	return n.insist(func() error { return n.write(name, run) })
-}
-
-func (n *Node) insist(try func() error) error {
-	for lastTries := 5; ; time.Sleep(pause) {
-		err := try()
-		if n.stopping.Err() != nil {
-			lastTries--
-		}
-		if err == nil || !passing(err) || moved(err) || lastTries == 0 {
-			return err
-		}
-	}
-}
-
-// repair reloads a lineage after a failed commit, so that its work resumes with nobody asking.
-func (n *Node) repair(h *handle, cause error) {
-	if diag.Code(cause) == "store.corrupt" {
-		select {
-		case n.dispatcher.damage <- cause:
-		default:
-		}
-	}
-	if n.stopping.Err() != nil || h.tenure.Ended() || !h.repairing.CompareAndSwap(false, true) {
-		return
-	}
-	n.log.Error("a commit failed; the lineage will be read again", "lineage", h.name, "error", cause)
-	n.resident.retain(h)
-	n.spawn(func() {
-		defer n.resident.release(h)
-		for again := true; again; {
-			time.Sleep(pause)
-			h.repairing.Store(false)
-			err := n.writeTo(h, func(t *turn) error { return t.askAll() })
-			again = err != nil && passing(err) && !moved(err) && n.stopping.Err() == nil && h.repairing.CompareAndSwap(false, true)
-		}
-		n.alarm(1) // the commit may have landed with a wake that nobody noted
-	})
-}
-
-// visit calls each, several at a time, for the listed lineages that a test selects. One that
-// cannot be loaded is logged and passed over, as is one that has gone to another node or been deleted.
-func (n *Node) visit(listed iter.Seq2[journal.Summary, error], test func(journal.Summary) bool, each func(name string) error) error {
-	group, failed := errgroup.WithContext(context.Background())
-	group.SetLimit(128)
-	for s, err := range listed {
-		if failed.Err() != nil {
-			break
-		}
-		if err != nil {
-			group.Go(func() error { return err })
-			break
-		}
-		if test == nil || test(s) {
-			group.Go(func() error {
-				if err := each(s.Name); err != nil && !moved(err) && !journal.IsDeleted(err) && n.resident.failures()[s.Name] == nil {
-					return err
-				}
-				return nil
-			})
-		}
-	}
-	return group.Wait()
 }

@@ -10,9 +10,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tarski/tarski/internal/app/access"
-	"github.com/tarski/tarski/internal/capability/blob"
-	"github.com/tarski/tarski/internal/chunk"
-	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/history"
 	"github.com/tarski/tarski/internal/journal"
 	"github.com/tarski/tarski/internal/lineage"
@@ -132,14 +129,6 @@ func (n *Node) deleteAll(ctx context.Context, byShard map[int][]journal.Deletion
 	return all, err
 }
 
-// shardOf puts every lineage in one shard if the node has its store to itself.
-func (n *Node) shardOf(name string) int {
-	if n.member == nil {
-		return 0
-	}
-	return journal.ShardOf(name)
-}
-
 // expires reports whether retention takes a lineage that is at rest and old enough.
 func (n *Node) expires(ctx context.Context, s journal.Summary) (estate history.Estate, goes bool, err error) {
 	policy := n.program.Retention
@@ -155,40 +144,4 @@ func (n *Node) expires(ctx context.Context, s journal.Summary) (estate history.E
 	}
 	err = n.checkParent(ctx, s.Name, estate.Parent)
 	return estate, err == nil, err
-}
-
-// Reclaimed counts the chunks that nothing referred to.
-type Reclaimed struct {
-	Chunks int `json:"chunks"`
-}
-
-// Reclaim removes the chunks that nothing refers to, for which it reads every log, and gives the space back.
-func (n *Node) Reclaim(ctx context.Context) (Reclaimed, error) {
-	if err := authoriseStore(ctx, access.Operate); err != nil {
-		return Reclaimed{}, err
-	}
-	return consult(ctx, n, "", func(ctx context.Context) (Reclaimed, error) { return n.reclaim(ctx, true) })
-}
-
-func (n *Node) reclaim(ctx context.Context, collect bool) (r Reclaimed, err error) {
-	if collect {
-		r.Chunks, err = chunk.Collect(ctx, n.store, time.Now(), n.history.LargeRecords(ctx))
-	}
-	if err != nil && diag.Code(err) == "store.corrupt" {
-		err = diag.From(err).WithHint("no chunk is collected while a lineage or a blob cannot be read: restore it, or delete it")
-	}
-	return r, cmp.Or(err, n.store.Reclaim(ctx))
-}
-
-// DeleteBlob removes a blob, whatever still has its ref, and then reclaims.
-func (n *Node) DeleteBlob(ctx context.Context, ref blob.Ref) (Reclaimed, error) {
-	if err := authoriseStore(ctx, access.Operate); err != nil {
-		return Reclaimed{}, err
-	}
-	return consult(ctx, n, "", func(ctx context.Context) (Reclaimed, error) {
-		if err := chunk.NewBlobs(n.store).Delete(ctx, ref); err != nil {
-			return Reclaimed{}, err
-		}
-		return n.reclaim(ctx, true)
-	})
 }

@@ -2,17 +2,12 @@ package node
 
 import (
 	"context"
-	"encoding/json"
-	"iter"
 	"maps"
 	"slices"
-	"time"
 
-	"github.com/tarski/tarski/internal/app/access"
 	"github.com/tarski/tarski/internal/cluster"
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/effect"
-	"github.com/tarski/tarski/internal/history"
 	"github.com/tarski/tarski/internal/journal"
 	"github.com/tarski/tarski/internal/lineage"
 	"github.com/tarski/tarski/internal/queue"
@@ -24,99 +19,6 @@ type sharing struct {
 	*Node
 	// queues are all that may have items, so that the node has its share of each beforehand.
 	queues map[string]*effect.QueuePolicy
-}
-
-// share has a node write only under its leases, and returns the store through which it does so.
-func (n *Node) share(store journal.Shared, options cluster.Options) (_ journal.Store, err error) {
-	n.member, err = cluster.New(cluster.Config{Options: options, Store: store, Program: n.program.Digest, Host: &sharing{Node: n}, Logger: n.log})
-	if err != nil {
-		return nil, err
-	}
-	n.resident.member = n.member
-	return n.member.Fenced(), nil
-}
-
-// startShared is the rest of Start for a node among others. Its shards are recovered as it gets them.
-func (n *Node) startShared(ctx context.Context) (int, error) {
-	var last lastSession
-	for taken := false; !taken; {
-		stored, err := n.store.Get(ctx, sessionKey)
-		if last = (lastSession{}); err != nil {
-			return 0, err
-		}
-		if stored != nil && json.Unmarshal(stored, &last) != nil {
-			return 0, journal.Corrupt("the setting %q cannot be read", sessionKey)
-		}
-		last.Pacing = n.inherited(last)
-		next, _ := json.Marshal(lastSession{Number: last.Number + 1, Pacing: last.Pacing}) // it has only text, numbers and a time
-		if taken, err = n.member.Store.Swap(ctx, sessionKey, stored, next); err != nil {
-			return 0, err
-		}
-	}
-	n.dispatcher.with(func(s *queue.Scheduler) {
-		s.Share(func(tenant string) bool { return !n.member.Tenure(tenant).Dispatches() }, n.now())
-		s.Resume(last.Pacing, n.now())
-	})
-	n.begin(last.Number + 1)
-	if err := n.member.Execute(ctx, last.Number+1); err != nil {
-		return 0, err
-	}
-	n.loop.Go(n.followControls)
-	return last.Number + 1, nil
-}
-
-// inherited returns the pacing that a store had when it became shared. Every session passes that on
-// as it is, since any of them may be the first to have a shard.
-func (n *Node) inherited(last lastSession) *queue.Pacing {
-	switch {
-	case last.Pacing != nil:
-		return last.Pacing
-	case last.Number == 0:
-		return &queue.Pacing{}
-	}
-	// It was moved here after a crash.
-	return &queue.Pacing{At: n.now(), SinceCrash: new(time.Duration)}
-}
-
-// followControls finds the controls that this node was not told of, as when their writer died.
-func (n *Node) followControls() {
-	for {
-		select {
-		case <-n.stopping.Done():
-			return
-		case <-time.After(heartbeat):
-			_ = n.loadControls(n.stopping) // the member reports a store that cannot be reached
-		}
-	}
-}
-
-// within is a store that lists only some shards.
-type within struct {
-	journal.Shared
-	shards []int
-}
-
-func (w within) Lineages(ctx context.Context, q journal.Query) ([]journal.Summary, error) {
-	if len(w.shards) == 0 {
-		return nil, nil
-	}
-	return w.LineagesIn(ctx, q, w.shards)
-}
-
-// owned returns a store that lists only this node's lineages.
-func (n *Node) owned() journal.Store {
-	if n.member == nil {
-		return n.store
-	}
-	return within{n.member.Store, n.member.Owned()}
-}
-
-func (s *sharing) lineages(tenures []*cluster.Tenure, q journal.Query) iter.Seq2[journal.Summary, error] {
-	w := within{Shared: s.member.Store}
-	for _, t := range tenures {
-		w.shards = append(w.shards, t.Shard)
-	}
-	return history.New(w, s.program).Lineages(s.stopping, q)
 }
 
 func (s *sharing) Adopt(tenures []*cluster.Tenure) error {
@@ -137,7 +39,7 @@ func (s *sharing) Adopt(tenures []*cluster.Tenure) error {
 	if err := s.loadControls(s.stopping); err != nil {
 		return err
 	}
-	if err := s.recover(s.lineages(tenures, journal.Query{Only: journal.Active})); err != nil {
+	if err := s.recover(s.lineagesIn(tenures, journal.Query{Only: journal.Active})); err != nil {
 		return err
 	}
 	// Whoever has the system lineage turns every schedule, and sends each tick to its lineage's owner.
@@ -149,7 +51,7 @@ func (s *sharing) Adopt(tenures []*cluster.Tenure) error {
 	s.alarm(1)
 	behind := slices.DeleteFunc(slices.Clone(tenures), func(t *cluster.Tenure) bool { return t.Swept.Load() })
 	s.spawn(func() {
-		if s.activate(s.lineages(behind, journal.Query{})) {
+		if s.activate(s.lineagesIn(behind, journal.Query{})) {
 			for _, t := range behind {
 				t.Swept.Store(!t.Ended())
 			}
@@ -234,24 +136,4 @@ func (s *sharing) Answer(ctx context.Context, call cluster.Incoming) error {
 	}
 	unknown := diag.New("cluster.release.differs", "the node that owns this runs a release with no %q", call.Operation).WithClass(diag.Unavailable)
 	return call.Send(struct{ Fault *fault }{faultOf(unknown)})
-}
-
-// Cluster describes the nodes that share the store.
-func (n *Node) Cluster(ctx context.Context) (cluster.Status, error) {
-	if err := authoriseStore(ctx, access.Read); err != nil {
-		return cluster.Status{}, err
-	}
-	if n.member == nil {
-		return cluster.Status{}, diag.New("cluster.none", "the store is SQLite, which has one node").WithClass(diag.NotFound).
-			WithHint("several nodes share a store given as --store postgres://…")
-	}
-	return n.member.Status(ctx)
-}
-
-// Health fails while the node can do nothing because it cannot reach a shared store.
-func (n *Node) Health() error {
-	if n.member == nil {
-		return nil
-	}
-	return n.member.Check()
 }

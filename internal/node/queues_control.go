@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"sync"
+	"time"
 
 	"github.com/tarski/tarski/internal/app/access"
 	"github.com/tarski/tarski/internal/diag"
@@ -155,4 +156,16 @@ func (n *Node) recordControl(ctx context.Context, name string, change QueueChang
 		return err
 	}
 	return n.applyControl(c)
+}
+
+// followControls finds the controls that this node was not told of, as when their writer died.
+func (n *Node) followControls() {
+	for {
+		select {
+		case <-n.stopping.Done():
+			return
+		case <-time.After(heartbeat):
+			_ = n.loadControls(n.stopping) // the member reports a store that cannot be reached
+		}
+	}
 }

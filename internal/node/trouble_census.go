@@ -4,7 +4,6 @@ import (
 	"sync"
 
 	"github.com/tarski/tarski/internal/cluster"
-	"github.com/tarski/tarski/internal/history"
 	"github.com/tarski/tarski/internal/journal"
 	"github.com/tarski/tarski/internal/lineage"
 )
@@ -91,46 +90,29 @@ func (c *census) with(tenure *cluster.Tenure, use func(*tally)) {
 	use(c.of(tenure))
 }
 
-func (n *Node) tenureOf(name string) *cluster.Tenure {
-	if n.member == nil {
-		return nil
-	}
-	return n.member.Tenure(name)
-}
-
 // completeCensus reads, once for each tenure, the lineages in trouble that recovery had no need of:
 // those that are only held, say. A scrape that gives up does not cut it short.
 func (n *Node) completeCensus() error {
 	c := &n.census
 	c.completing.Lock()
 	defer c.completing.Unlock()
-	tenures := []*cluster.Tenure{nil}
-	if n.member != nil {
-		tenures = n.member.Tenures()
-	}
 	var fresh []*tally
-	var shards []int
-	for _, tenure := range tenures {
+	var tenures []*cluster.Tenure
+	for _, tenure := range n.tenures() {
 		c.with(tenure, func(t *tally) {
 			if !t.complete {
-				if fresh = append(fresh, t); tenure != nil {
-					shards = append(shards, tenure.Shard)
-				}
+				fresh, tenures = append(fresh, t), append(tenures, tenure)
 			}
 		})
 	}
 	if fresh == nil {
 		return nil
 	}
-	store := n.store
-	if n.member != nil {
-		store = within{n.member.Store, shards}
-	}
 	uncounted := func(s journal.Summary) (missing bool) {
 		c.with(n.tenureOf(s.Name), func(t *tally) { missing = t.lineages[s.Name] == lineage.Troubles{} })
 		return missing
 	}
-	listed := history.New(store, n.program).Lineages(n.stopping, journal.Query{Only: journal.Attention})
+	listed := n.lineagesIn(tenures, journal.Query{Only: journal.Attention})
 	err := n.visit(listed, uncounted, func(name string) error { return n.read(name, nil) })
 	for _, t := range fresh {
 		t.complete = err == nil
