@@ -30,7 +30,7 @@ const (
 type options struct {
 	suite.Options
 	callers, runs, long, suspended, calls, sequential int
-	rest                                  time.Duration
+	rest                                              time.Duration
 }
 
 func main() {
