@@ -50,3 +50,16 @@ func TestAStartIsBehindOnceItsPredecessorIsBack(t *testing.T) {
 	r.Forgo("second", r.now)
 	r.expect()
 }
+
+func TestAStartIsBehindOnceItHasBeenAdmittedAgain(t *testing.T) {
+	r := newRig(t, effect.QueuePolicy{FIFO: true}, nil)
+	r.add("first")
+	r.add("second")
+	r.expect("first")
+	r.update("first", func(it *queue.Item) { it.Order += 1000 })
+	if !r.Behind("first") {
+		t.Fatal("it keeps the place of the admission that was lost")
+	}
+	r.Forgo("first", r.now)
+	r.expect("second")
+}

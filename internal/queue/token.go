@@ -44,11 +44,11 @@ func (s *Scheduler) Depart(effect string, now time.Time) time.Duration {
 	return time.Duration(at - c.now)
 }
 
-// Behind reports whether a FIFO item that was told to start has an earlier one ahead of it again,
-// as when that one had failed and is retried.
+// Behind reports whether a FIFO item that was told to start may have an earlier one ahead of it now:
+// one that had failed and is retried, or any, if its own admission was lost and has been made again.
 func (s *Scheduler) Behind(effect string) bool {
 	e := s.entries.get(effect)
-	return e != nil && e.ahead() != nil
+	return e != nil && (e.ahead() != nil || e.lane().fifo && e.moved())
 }
 
 // Forgo is Release for a start that made no attempt. It gives back the tokens, unless they are stale.
