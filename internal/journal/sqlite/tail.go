@@ -15,7 +15,7 @@ import (
 // The tail is indexed when it reaches either size. The first bounds its memory and the pause that
 // indexing makes in one commit, the second what Open reads after a crash.
 const (
-	tailLineages = 1024
+	tailLineages = 2048
 	tailFrames   = 16384
 	maxWorking   = 1 << 16
 )
