@@ -18,7 +18,9 @@ func (a *app) standIn() (*process, string) {
 // closedAddress returns a loopback address that refuses connections. It is the near end of a
 // connection, so no listener can be given its port until it is released.
 func closedAddress(t *testing.T) (address string, release func()) {
-	conn, err := net.Dial("tcp", newProvider(t, accept).Listener.Addr().String())
+	// A port that is bound first is this connection's alone. One that connecting picks may be shared with others.
+	dialer := net.Dialer{LocalAddr: &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)}}
+	conn, err := dialer.Dial("tcp", newProvider(t, accept).Listener.Addr().String())
 	must(t, err)
 	must(t, conn.(*net.TCPConn).SetLinger(0))
 	release = func() { conn.Close() }
