@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/tarski/tarski/bench/internal/command"
 	"github.com/tarski/tarski/bench/internal/report"
@@ -23,7 +24,7 @@ const (
 type options struct {
 	suite.Options
 	callers, size int
-	// ways is by name, with the first as the one that the others are compared to.
+	// ways names the interfaces to time.
 	ways []string
 }
 
@@ -44,7 +45,7 @@ func (o *options) run(ctx context.Context, out io.Writer) (err error) {
 	for _, f := range features {
 		cases = append(cases, suite.Case{Name: f.name, Run: func(ctx context.Context, r *report.Report) error { return o.compare(ctx, r, f, tools) }})
 	}
-	if o.ways[len(o.ways)-1] == commandLine {
+	if slices.Contains(o.ways, commandLine) {
 		if err := command.Build(ctx, filepath.Join(tools, "tarski")); err != nil {
 			return err
 		}

@@ -1,10 +1,8 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"fmt"
-	"io"
 	"maps"
 	"net/http"
 	"net/url"
@@ -25,26 +23,10 @@ type overHTTP struct {
 
 // send is a GET if there is no body.
 func (h overHTTP) send(ctx context.Context, path string, header http.Header, body []byte) ([]byte, error) {
-	method := http.MethodPost
-	if body == nil {
-		method = http.MethodGet
-	}
-	r, err := http.NewRequestWithContext(ctx, method, h.url+path, bytes.NewReader(body))
-	if err != nil {
-		return nil, err
-	}
-	r.Header = http.Header{"Authorization": {"Bearer " + h.token}, "Content-Type": {"application/json"}}
-	maps.Copy(r.Header, header)
-	response, err := h.client.Do(r)
-	if err != nil {
-		return nil, err
-	}
-	defer response.Body.Close()
-	answer, err := io.ReadAll(response.Body)
-	if err == nil && response.StatusCode/100 != 2 {
-		err = fmt.Errorf("%s: %s: %s", path, response.Status, answer)
-	}
-	return answer, err
+	all := sink.Bearer(h.token)
+	all.Set("Content-Type", "application/json")
+	maps.Copy(all, header)
+	return sink.Exchange(ctx, h.client, h.url+path, all, body)
 }
 
 func message(n int) string {

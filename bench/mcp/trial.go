@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -82,25 +81,15 @@ func trial(ctx context.Context, o options, way string) (rate measure.Rate, err e
 	return measure.Intake(ctx, c, o.callers, warm, warm+o.operations)
 }
 
-func (c *caller) send(ctx context.Context, method, path string, body []byte) ([]byte, error) {
-	r, err := http.NewRequestWithContext(ctx, method, c.url+path, bytes.NewReader(body))
-	if err != nil {
-		return nil, err
-	}
-	r.Header = http.Header{
+func (c *caller) send(ctx context.Context, body []byte) ([]byte, error) {
+	return sink.Exchange(ctx, c.client, c.url+"/mcp", http.Header{
 		"Authorization": {"Bearer " + token}, "Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"},
 		"Mcp-Protocol-Version": {"2026-07-28"}, "Mcp-Method": {"tools/call"}, "Mcp-Name": {"add"},
-	}
-	response, err := c.client.Do(r)
-	if err != nil {
-		return nil, err
-	}
-	defer response.Body.Close()
-	return io.ReadAll(response.Body)
+	}, body)
 }
 
 func (c *caller) Submit(ctx context.Context, n int) error {
-	answer, err := c.send(ctx, http.MethodPost, "/mcp", fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":"add","arguments":{"a":%[1]d,"b":1},`+
+	answer, err := c.send(ctx, fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":"add","arguments":{"a":%[1]d,"b":1},`+
 		`"_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{}}}}`, n))
 	if err == nil && !bytes.Contains(answer, fmt.Appendf(nil, `"structuredContent":{"sum":%d}`, n+1)) {
 		return fmt.Errorf("call %d was answered with %s", n, answer)

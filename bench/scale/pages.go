@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"html"
-	"io"
 	"maps"
 	"net/http"
 	"net/url"
@@ -18,6 +17,7 @@ import (
 	"github.com/tarski/tarski/bench/internal/command"
 	"github.com/tarski/tarski/bench/internal/measure"
 	"github.com/tarski/tarski/bench/internal/report"
+	"github.com/tarski/tarski/bench/internal/sink"
 )
 
 // browser asks a server for pages, with its token.
@@ -30,21 +30,8 @@ func (s store) browser(server *command.Server) (browser, error) {
 
 // get returns a page, which must have the status 200, and the time until its last byte.
 func (b browser) get(ctx context.Context, path string) (string, time.Duration, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, b.url+path, nil)
-	if err != nil {
-		return "", 0, err
-	}
-	request.Header.Set("Authorization", "Bearer "+b.token)
 	began := time.Now()
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return "", 0, err
-	}
-	defer response.Body.Close()
-	body, err := io.ReadAll(response.Body)
-	if err == nil && response.StatusCode != http.StatusOK {
-		err = fmt.Errorf("GET %s: %s: %.500s", path, response.Status, body)
-	}
+	body, err := sink.Exchange(ctx, http.DefaultClient, b.url+path, sink.Bearer(b.token), nil)
 	return string(body), time.Since(began), err
 }
 

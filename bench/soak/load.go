@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"strings"
 	"sync/atomic"
@@ -111,18 +110,8 @@ func (l *load) operate(ctx context.Context, i int) error {
 // look does what a monitor and an open console do.
 func (l *load) look(ctx context.Context) error {
 	for _, path := range []string{"/metrics", "/"} {
-		r, err := http.NewRequestWithContext(ctx, http.MethodGet, l.url+path, nil)
-		if err != nil {
+		if _, err := sink.Exchange(ctx, l.client, l.url+path, sink.Bearer(l.token), nil); err != nil {
 			return err
-		}
-		r.Header.Set("Authorization", "Bearer "+l.token)
-		response, err := l.client.Do(r)
-		if err != nil {
-			return err
-		}
-		_, err = io.Copy(io.Discard, response.Body)
-		if err = errors.Join(err, response.Body.Close()); err != nil || response.StatusCode != http.StatusOK {
-			return errors.Join(err, fmt.Errorf("%s: %s", path, response.Status))
 		}
 	}
 	return nil

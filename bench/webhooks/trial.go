@@ -1,12 +1,10 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"embed"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"net/http"
 	"net/http/httptest"
@@ -97,20 +95,8 @@ func trial(ctx context.Context, o options, way string) (rate measure.Rate, err e
 func (s *sender) Close() error { return s.runtime.Close() }
 
 func (s *sender) Submit(ctx context.Context, n int) error {
-	r, err := http.NewRequestWithContext(ctx, http.MethodPost, s.url+s.requests[n].path, bytes.NewReader(s.requests[n].body))
-	if err != nil {
-		return err
-	}
-	r.Header = s.requests[n].header
-	response, err := s.client.Do(r)
-	if err != nil {
-		return err
-	}
-	defer response.Body.Close()
-	answer, err := io.ReadAll(response.Body)
-	if err == nil && response.StatusCode != http.StatusOK {
-		return fmt.Errorf("%s: %s", response.Status, answer)
-	}
+	r := s.requests[n]
+	_, err := sink.Exchange(ctx, s.client, s.url+r.path, r.header, r.body)
 	return err
 }
 
