@@ -11,6 +11,9 @@ import (
 // recordsAhead is Records for a consumer that takes them all. A long log is read and decoded on
 // another core while it works.
 func (h *History) recordsAhead(ctx context.Context, s journal.Summary, after uint64) iter.Seq2[*record.Record, error] {
+	if s.Tip.Head == 0 { // many lineages are new, and setting up to read nothing shows
+		return func(func(*record.Record, error) bool) {}
+	}
 	records := h.Records(ctx, s, after)
 	if s.Tip.Head-after < ShortLog/4 {
 		return records

@@ -16,7 +16,6 @@ import (
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/journal"
 	"github.com/tarski/tarski/internal/lineage"
-	"github.com/tarski/tarski/internal/record"
 	"github.com/tarski/tarski/internal/version"
 )
 
@@ -188,10 +187,6 @@ func (h *History) restore(ctx context.Context, name string, p *lineage.Program, 
 // Load returns a lineage at s.Tip under a program, and the head of the snapshot that it started from, or 0.
 func (h *History) Load(ctx context.Context, s journal.Summary, p *lineage.Program) (_ *lineage.Lineage, from uint64, _ error) {
 	var state *lineage.Lineage
-	if s.Tip.Head == 0 { // many lineages are new, and setting up to read nothing shows
-		state = lineage.New(p, s.Name)
-		return state, 0, state.Load(func(func(*record.Record, error) bool) {})
-	}
 	if l, usable := h.label(ctx, s); usable && l.Program == p.Digest {
 		state = h.restore(ctx, s.Name, p, l)
 	}
