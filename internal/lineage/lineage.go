@@ -31,6 +31,7 @@ type Lineage struct {
 	detached             bool
 	// restore is the store's latest, or nil.
 	restore *Restore
+	rested  rested
 
 	// What the records say.
 	position
@@ -164,33 +165,6 @@ func (l *Lineage) Logs() []Log {
 	logs := l.logs
 	l.logs = nil
 	return logs
-}
-
-// Summary is what must be known of a lineage while it is not loaded.
-type Summary struct {
-	// Wake is when Wake next has something to do, in Unix ms, or 0 for never.
-	Wake int64
-	// Open counts the effects that are not terminal.
-	Open int
-	// Active is true if some of those belong in a queue.
-	Active bool
-	// Attention is true if anything is parked, blocked, held or quarantined.
-	Attention bool
-	Program   string
-	Time      int64
-	// Detached is true of a fork or import, which never dispatches.
-	Detached bool
-}
-
-// Summary describes the lineage at its head.
-func (l *Lineage) Summary() Summary {
-	s := Summary{Program: l.activated, Time: l.time, Detached: l.detached}
-	if !l.detached {
-		s.Wake, s.Open, s.Active = l.nextWake(), l.open, l.active > 0
-		s.Attention = l.troubled > 0 || len(l.current) > len(l.waived)
-		l.run.summarise(&s, l.head)
-	}
-	return s
 }
 
 // put sets a key in a map that is made on first use: most lineages are tiny and need few of their maps.

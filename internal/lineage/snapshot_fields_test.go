@@ -18,7 +18,7 @@ var snapshotFields = []struct {
 	{
 		reflect.TypeFor[Lineage](),
 		"name tenant detached position db keyed replaced seen marked effects identities waived covered backfill unmappable run inflow holds",
-		"Trace program stored restore sequels taint backfillRows suspects proposed pending steered timers revealed watched now undo written touched logs changes appeared",
+		"Trace program stored restore rested sequels taint backfillRows suspects proposed pending steered timers revealed watched now undo written touched logs changes appeared",
 	},
 	{reflect.TypeFor[position](), "head time latest order activated stamped outside runaway restoration everWaived", "class activating cause open active troubled parked"},
 	{reflect.TypeFor[restoration](), "id from until pending heard foreseen", "unchecked"},

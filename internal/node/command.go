@@ -125,7 +125,7 @@ func (n *Node) load(h *handle) error {
 	h.head.Store(s.Tip.Head)
 	h.snapshot.saved.Store(saved)
 	h.active.Store(s.Status.Active)
-	h.status = s.Status
+	state.Recall(lineage.Summary(s.Status))
 	if work = state.Changed(work); len(work) > 0 {
 		n.dispatch(n.schedule(h, work, nil))
 	}

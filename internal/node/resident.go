@@ -39,8 +39,7 @@ type handle struct {
 	state   *lineage.Lineage
 	log     *journal.Log
 	resumed bool
-	// status is that of the last write, and deleted, once set, the error for every use.
-	status  journal.Status
+	// deleted, once set, is the error for every use.
 	deleted error
 	// troubles is what the census has for it.
 	troubles lineage.Troubles

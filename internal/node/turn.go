@@ -2,7 +2,6 @@ package node
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"sync"
 
@@ -177,14 +176,7 @@ func (t *turn) submit(written []*record.Record) {
 	data := buffers.Get().(*bytes.Buffer)
 	chunks := history.Encode(data, sealed...)
 	s := t.state.Summary()
-	status := journal.Status{
-		Wake: s.Wake, Open: s.Open, Active: s.Active, Attention: s.Attention, Program: s.Program, Time: s.Time, Detached: s.Detached,
-	}
-	// Every deploy activates every lineage, which must not keep them all from ever growing old.
-	if len(written) == 1 && written[0].Kind == record.KindActivated && t.status.AtRest() && status.AtRest() {
-		status.Time = cmp.Or(t.status.Time, status.Time)
-	}
-	t.status, t.draft = status, t.log.Append(data.Bytes(), t.state.Head(), status, chunks...)
+	t.draft = t.log.Append(data.Bytes(), t.state.Head(), journal.Status(s), chunks...)
 	t.wake = s.Wake
 	t.head.Store(t.state.Head())
 	t.active.Store(s.Active)
