@@ -4,6 +4,7 @@
 package chunk
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/binary"
@@ -37,16 +38,31 @@ func DecodeTree(b []byte) (Tree, error) {
 	return Tree{Root: journal.Hash(b), Size: int64(binary.BigEndian.Uint64(b[idSize:]))}, nil
 }
 
-// The id is a chunk's checksum, and no match reaches further back than its start.
+// These outlive any testing/synctest bubble, so they must hold no channel that was made in one. The
+// decompressor, which is small until used, makes its channel at start-up, and a stream of one goroutine has none.
 var (
-	compressor = sync.OnceValue(func() *zstd.Encoder {
-		return must(zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderCRC(false),
-			zstd.WithWindowSize(maxCoarse), zstd.WithAllLitEntropyCompression(true)))
-	})
-	decompressor = sync.OnceValue(func() *zstd.Decoder {
-		return must(zstd.NewReader(nil, zstd.WithDecoderMaxMemory(journal.MaxChunk)))
-	})
+	decompressor = must(zstd.NewReader(nil, zstd.WithDecoderMaxMemory(journal.MaxChunk)))
+	compressors  = sync.Pool{New: func() any {
+		// The id is a chunk's checksum, and no match reaches further back than its start.
+		return &compressor{stream: must(zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithEncoderLevel(zstd.SpeedFastest),
+			zstd.WithEncoderCRC(false), zstd.WithWindowSize(maxCoarse), zstd.WithAllLitEntropyCompression(true)))}
+	}}
 )
+
+type compressor struct {
+	stream *zstd.Encoder
+	frame  bytes.Buffer
+}
+
+// pack returns a chunk as it is stored.
+func pack(plain []byte) []byte {
+	c := compressors.Get().(*compressor)
+	defer compressors.Put(c)
+	c.frame.Reset()
+	c.stream.ResetContentSize(&c.frame, int64(len(plain)))
+	must(c.stream.Write(plain))
+	return bytes.Clone(must(&c.frame, c.stream.Close()).Bytes())
+}
 
 // must is for calls that only a mistake in this package can make fail.
 func must[T any](v T, err error) T {
@@ -69,7 +85,7 @@ func load(ctx context.Context, store journal.Store, id journal.Hash, buffer []by
 }
 
 func unpack(id journal.Hash, stored, buffer []byte) ([]byte, error) {
-	plain, err := decompressor().DecodeAll(stored, buffer[:0])
+	plain, err := decompressor.DecodeAll(stored, buffer[:0])
 	switch {
 	case err != nil || sha256.Sum256(plain) != id:
 		return nil, journal.Corrupt("the chunk %x does not match its hash", id)

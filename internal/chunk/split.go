@@ -51,16 +51,15 @@ func (b *Batch) reset() {
 
 func (b *Batch) add(height int, body []byte) journal.Hash {
 	b.scratch = append(append(b.scratch[:0], byte(height)), body...)
-	id, plain := journal.Hash(sha256.Sum256(b.scratch)), len(b.scratch)
-	if b.size += plain; b.has[id] {
+	id := journal.Hash(sha256.Sum256(b.scratch))
+	if b.size += len(b.scratch); b.has[id] {
 		return id
 	}
 	if b.has == nil {
 		b.has = map[journal.Hash]bool{}
 	}
 	b.has[id] = true
-	b.scratch = compressor().EncodeAll(b.scratch, b.scratch)
-	b.Chunks = append(b.Chunks, journal.Chunk{ID: id, Data: bytes.Clone(b.scratch[plain:])})
+	b.Chunks = append(b.Chunks, journal.Chunk{ID: id, Data: pack(b.scratch)})
 	return id
 }
 
