@@ -1,42 +1,45 @@
 package sqlite_test
 
 import (
+	"database/sql"
 	"os"
 	"path/filepath"
-	"sync"
 	"testing"
 
 	"github.com/tarski/tarski/internal/journal"
+	"github.com/tarski/tarski/internal/journal/sqlite"
 	"github.com/tarski/tarski/internal/journal/storetest"
 )
 
-// SQLite reuses the WAL only at a moment with no reader in it, and here there is no such moment.
+// SQLite reuses the WAL only after a commit that no read overlapped, and here there is no such commit.
 func TestConstantReadingDoesNotGrowTheWAL(t *testing.T) {
 	path := newPath(t)
-	s := open(t, path)
-	startMany(t, s, 2000)
-	var readers sync.WaitGroup
-	t.Cleanup(readers.Wait)
-	for range 4 {
-		readers.Go(func() {
-			for t.Context().Err() == nil {
-				_, _ = s.Lineages(t.Context(), journal.Query{Limit: 300}) // it fails when the test ends
-			}
-		})
-	}
-	at, data := journal.Summary{Name: "main"}, make([]byte, 1<<20)
-	// The writer waits only briefly for readers, so on a busy machine it may take several tries.
-	for written := int64(0); written < 400<<20; written += int64(len(data)) {
-		w := storetest.Next(at, data, journal.Status{})
+	s, at := open(t, path), journal.Summary{Name: "main"}
+	reader, err := sql.Open("sqlite", path)
+	must(t, err)
+	defer reader.Close()
+	commitDuringARead := func(size int) (wal int64) {
+		read, err := reader.Begin()
+		must(t, err)
+		must(t, read.QueryRow("SELECT count(*) FROM frames").Scan(new(int)))
+		w := storetest.Next(at, make([]byte, size), journal.Status{})
 		must(t, s.Append(t.Context(), []journal.Write{w}))
 		at = w.Summary()
-		wal, err := os.Stat(path + "-wal")
+		must(t, read.Rollback())
+		info, err := os.Stat(path + "-wal")
 		must(t, err)
-		if written >= 40<<20 && wal.Size() < written*3/4 {
-			return
-		}
+		return info.Size()
 	}
-	t.Fatal("the WAL still holds nearly all that was written")
+	for range 4 {
+		commitDuringARead(sqlite.WALLimit / 4)
+	}
+	if wal := commitDuringARead(1); wal <= sqlite.WALLimit {
+		t.Fatalf("the reads did not keep the WAL in use: it has %d bytes", wal)
+	}
+	s.CheckWAL() // as it goes on once the read that it waited for has ended
+	if wal := commitDuringARead(1); wal != sqlite.WALLimit {
+		t.Fatalf("the WAL has %d bytes", wal)
+	}
 }
 
 func TestACrashAfterTheWALWasLaidOutLosesNoCommit(t *testing.T) {
