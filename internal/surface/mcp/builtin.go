@@ -59,6 +59,9 @@ func question[In, Out any](name, description string, answer func(s service, ctx 
 				return nil, diag.New("tool.input.invalid", "%.200s", err.Error())
 			}
 			out, err := answer(s, ctx, a.lineage, in)
+			if page, ok := any(out).(factsAnswer); ok {
+				return page.encoded(), err
+			}
 			return marshal(out), err
 		},
 	}
@@ -97,13 +100,41 @@ type factsAnswer struct {
 	Relations []string          `json:"relations,omitzero"`
 }
 
+// encoded keeps the rows from encoding/json, which would scan each again.
+func (a factsAnswer) encoded() []byte {
+	rows := a.Rows
+	a.Rows = nil
+	rest := marshal(a)
+	if rows == nil {
+		return rest
+	}
+	size := len(rest) + 16
+	for _, row := range rows {
+		size += len(row) + 1
+	}
+	b := append(make([]byte, 0, size), `{"rows":[`...)
+	for i, row := range rows {
+		if i > 0 {
+			b = append(b, ',')
+		}
+		b = append(b, row...)
+	}
+	if b = append(b, ']'); len(rest) > len("{}") {
+		b = append(b, ',')
+	}
+	return append(b, rest[1:]...)
+}
+
 func (s service) facts(ctx context.Context, name string, in factsQuestion) (out factsAnswer, err error) {
 	if in.Relation == "" {
 		out.Relations, err = s.node.Relations(ctx)
 		return out, err
 	}
 	q := node.FactsQuery{Lineage: cmp.Or(name, optionsOf(ctx).Lineage), Relation: in.Relation, At: in.At, Cursor: in.Cursor, Limit: int(min(cmp.Or(in.Limit, usualRows), maxRows))}
-	var names []string
+	var (
+		names   []string
+		written []byte
+	)
 	for {
 		rows, size, full := []json.RawMessage{}, 0, false
 		page, err := s.node.Facts(ctx, q, func(columns []value.Column, row value.Row) {
@@ -113,8 +144,8 @@ func (s service) facts(ctx context.Context, name string, in factsQuestion) (out 
 			if names == nil {
 				names = value.ColumnNames(columns)
 			}
-			rows = append(rows, value.AppendObject(nil, names, row))
-			size += len(rows[len(rows)-1])
+			written = value.AppendObject(written[:0], names, row)
+			rows, size = append(rows, bytes.Clone(written)), size+len(written)
 		})
 		if err != nil || !full {
 			return factsAnswer{Rows: rows, Cursor: page.Cursor, Head: page.Head}, err
