@@ -1,183 +1,168 @@
 package mapper
 
 import (
-	"fmt"
-	"strings"
+	"errors"
+	"math"
 
 	"go.starlark.net/starlark"
 	"go.starlark.net/syntax"
 )
 
-// Starlark counts steps and not bytes, and one step can ask for gigabytes. So a script is rewritten
-// to pay, beforehand, for each operation whose result can be far larger than its operands. The sum
-// is the same on replay, which a measure of the process's memory would not be.
+// Starlark counts steps and not bytes, and one step can ask for gigabytes. So a script pays for
+// what its operators and built-ins build. The sum is the same on replay, which a measure of the
+// process's memory would not be.
 const (
-	maxGrowth = 256 << 20
-	itemSize  = 16
-	// rangeItemSize allows for the tuple that enumerate or zip makes of each number.
-	rangeItemSize = 64
+	baseGrowth    = 256 << 20
+	growthPerByte = 32
+	maxIntBits    = 1 << 14
 
-	// No script can spell these names.
-	meterOperand, meterAddend, meterCallee, spentKey = "$operand", "$addend", "$callee", "spent"
+	allowanceKey = "allowance"
 )
 
-var errGrowth = fmt.Errorf("stopped before it built more than %d MiB", maxGrowth>>20)
+var errGrowth = errors.New("stopped before it built more than a script may")
 
-// meter rewrites a file that has not been resolved.
-func meter(file *syntax.File) {
-	var metered []func()
-	wrap := func(name string, e *syntax.Expr) {
-		metered = append(metered, func() {
-			start, end := (*e).Span()
-			*e = &syntax.CallExpr{Fn: &syntax.Ident{NamePos: start, Name: name}, Lparen: start, Args: []syntax.Expr{*e}, Rparen: end}
-		})
-	}
-	lazy := map[syntax.Expr]bool{} // a range that is only looped over or searched takes no room
-	syntax.Walk(file, func(n syntax.Node) bool {
-		switch n := n.(type) {
-		case *syntax.ForStmt:
-			lazy[n.X] = true
-		case *syntax.ForClause:
-			lazy[n.X] = true
-		case *syntax.BinaryExpr:
-			_, literal := n.Y.(*syntax.Literal)
-			if lazy[n.Y] = n.Op == syntax.IN || n.Op == syntax.NOT_IN; n.Op == syntax.STAR || n.Op == syntax.PLUS && !literal {
-				wrap(meterOperand, &n.Y)
-			}
-		case *syntax.AssignStmt:
-			switch n.Op {
-			case syntax.STAR_EQ:
-				wrap(meterOperand, &n.RHS)
-			case syntax.PLUS_EQ: // a list is extended in place, so it must meet the value itself
-				wrap(meterAddend, &n.RHS)
-			}
-		case *syntax.CallExpr:
-			name, _ := n.Fn.(*syntax.Ident)
-			if method, is := n.Fn.(*syntax.DotExpr); is {
-				name = method.Name
-			}
-			if name != nil && growth[name.Name] != nil && (name.Name != "range" || !lazy[n]) {
-				wrap(meterCallee, &n.Fn)
-			}
-		}
-		return true
-	})
-	for _, rewrite := range metered {
-		rewrite()
-	}
-}
+// allowance is the bytes that a thread may still build. It is a float, which does not overflow.
+type allowance float64
 
-// hook returns a function for meter to insert. Its two steps are not the script's.
-func hook(name string, do func(*starlark.Thread, starlark.Value) (starlark.Value, error)) *starlark.Builtin {
-	return starlark.NewBuiltin(name, func(thread *starlark.Thread, _ *starlark.Builtin, args starlark.Tuple, _ []starlark.Tuple) (starlark.Value, error) {
-		thread.Steps -= 2
-		return do(thread, args[0])
-	})
-}
+func allowanceOf(thread *starlark.Thread) *allowance { return thread.Local(allowanceKey).(*allowance) }
 
-// spend counts in floats, which do not overflow.
-func spend(thread *starlark.Thread, bytes float64) error {
-	if !(bytes > 0) { // infinity times nothing is NaN
-		return nil
+func (a *allowance) spend(bytes float64) error {
+	if bytes > 0 { // infinity times nothing is NaN
+		*a -= allowance(bytes)
 	}
-	spent, _ := thread.Local(spentKey).(float64)
-	if spent+bytes > maxGrowth {
+	if *a < 0 {
 		return errGrowth
 	}
-	thread.SetLocal(spentKey, spent+bytes)
 	return nil
 }
 
-func sizeOf(v starlark.Value) float64 {
-	switch v.(type) {
-	case starlark.String, starlark.Bytes:
-		return float64(starlark.Len(v))
+// hooks are what meter has a script call. No script can spell their names.
+var hooks = map[string]func(*allowance, starlark.Value) (starlark.Value, error){
+	hookOperand:  func(a *allowance, v starlark.Value) (starlark.Value, error) { return &operand{v, a, false}, nil },
+	hookGrowing:  func(a *allowance, v starlark.Value) (starlark.Value, error) { return &operand{v, a, true}, nil },
+	hookCopied:   func(a *allowance, v starlark.Value) (starlark.Value, error) { return v, a.spend(sizeOf(v)) },
+	hookPrinted:  func(a *allowance, v starlark.Value) (starlark.Value, error) { return v, a.spend(printedSize(v, a)) },
+	hookSliced:   meterSlices,
+	hookReceiver: meterMethods,
+}
+
+// withMeters adds the hooks to a script's names, and a metered stand-in for each costly function.
+func withMeters(names starlark.StringDict) starlark.StringDict {
+	for name, do := range hooks {
+		names[name] = starlark.NewBuiltin(name, func(thread *starlark.Thread, _ *starlark.Builtin, args starlark.Tuple, _ []starlark.Tuple) (starlark.Value, error) {
+			thread.Steps -= 2 // they are not the script's
+			return do(allowanceOf(thread), args[0])
+		})
 	}
-	return itemSize * float64(max(starlark.Len(v), 0))
-}
-
-func meteredAddend(thread *starlark.Thread, v starlark.Value) (starlark.Value, error) {
-	return v, spend(thread, sizeOf(v))
-}
-
-// operand stands on the right of + or *, and so is shown the left.
-type operand struct {
-	starlark.Value
-	thread *starlark.Thread
-}
-
-func meteredOperand(thread *starlark.Thread, v starlark.Value) (starlark.Value, error) {
-	return &operand{v, thread}, nil
-}
-
-func (right *operand) Binary(op syntax.Token, left starlark.Value, _ starlark.Side) (starlark.Value, error) {
-	x, xInt := left.(starlark.Int)
-	y, yInt := right.Value.(starlark.Int)
-	var cost float64
-	switch {
-	case op == syntax.PLUS:
-		cost = min(sizeOf(left), sizeOf(right.Value))
-	case xInt && yInt:
-		cost = words(x) * words(y) // the work, which outgrows the result
-	case xInt:
-		cost = float64(x.Float()) * sizeOf(right.Value)
-	case yInt:
-		cost = float64(y.Float()) * sizeOf(left)
-	}
-	if err := spend(right.thread, cost); err != nil {
-		return nil, err
-	}
-	return starlark.Binary(op, left, right.Value)
-}
-
-func words(n starlark.Int) float64 {
-	if _, small := n.Int64(); small {
-		return 0
-	}
-	return float64(n.BigInt().BitLen() / 64)
-}
-
-// growth has what a call of each costly built-in will build. Arguments that it will refuse cost nothing.
-var growth = map[string]func(thread *starlark.Thread, b *starlark.Builtin, args starlark.Tuple) float64{
-	"range": func(thread *starlark.Thread, b *starlark.Builtin, args starlark.Tuple) float64 {
-		numbers, _ := b.CallInternal(thread, args, nil)
-		return rangeItemSize * float64(starlark.Len(numbers))
-	},
-	"extend": func(_ *starlark.Thread, _ *starlark.Builtin, args starlark.Tuple) float64 { return sizeOf(args[0]) },
-	"join": func(_ *starlark.Thread, b *starlark.Builtin, args starlark.Tuple) (bytes float64) {
-		if items, is := args[0].(starlark.Iterable); is {
-			for item := range starlark.Elements(items) {
-				bytes += sizeOf(item) + sizeOf(b.Receiver())
-			}
+	for name, v := range starlark.Universe {
+		if costs[name] != nil {
+			names[name] = metered(v)
 		}
-		return bytes
-	},
-	"replace": func(_ *starlark.Thread, b *starlark.Builtin, args starlark.Tuple) float64 {
-		var old, replacement string
-		most := -1
-		if starlark.UnpackPositionalArgs("", args, nil, 2, &old, &replacement, &most) != nil {
-			return 0
-		}
-		text, _ := starlark.AsString(b.Receiver())
-		count := strings.Count(text, old)
-		if most >= 0 {
-			count = min(count, most)
-		}
-		return float64(count) * float64(len(replacement)-len(old))
-	},
+	}
+	names["getattr"] = starlark.NewBuiltin("getattr", func(thread *starlark.Thread, _ *starlark.Builtin, args starlark.Tuple, named []starlark.Tuple) (starlark.Value, error) {
+		v, err := starlark.Universe["getattr"].(starlark.Callable).CallInternal(thread, args, named)
+		return metered(v), err
+	})
+	return names
 }
 
-func meteredCallee(_ *starlark.Thread, v starlark.Value) (starlark.Value, error) {
+// metered returns, for a costly built-in, one that pays first.
+func metered(v starlark.Value) starlark.Value {
 	b, is := v.(*starlark.Builtin)
-	if !is || growth[b.Name()] == nil {
-		return v, nil // the script's own function of that name
+	if !is || costs[b.Name()] == nil {
+		return v
 	}
+	cost := costs[b.Name()]
 	return starlark.NewBuiltin(b.Name(), func(thread *starlark.Thread, _ *starlark.Builtin, args starlark.Tuple, named []starlark.Tuple) (starlark.Value, error) {
-		if len(args) > 0 {
-			if err := spend(thread, growth[b.Name()](thread, b, args)); err != nil {
-				return nil, err
-			}
+		left := allowanceOf(thread)
+		if err := left.spend(cost(builtinCall{b.Receiver(), args, named, left})); err != nil {
+			return nil, err
 		}
 		return b.CallInternal(thread, args, named)
-	}), nil
+	})
+}
+
+// receiver stands before the dot of a costly method.
+type receiver struct{ starlark.HasAttrs }
+
+func meterMethods(_ *allowance, v starlark.Value) (starlark.Value, error) {
+	if v, is := v.(starlark.HasAttrs); is {
+		return receiver{v}, nil
+	}
+	return v, nil
+}
+
+func (r receiver) Attr(name string) (starlark.Value, error) {
+	v, err := r.HasAttrs.Attr(name)
+	return metered(v), err
+}
+
+// sliced stands before the brackets of a slice. Slice cannot fail, so a debt stops the next operation.
+type sliced struct {
+	starlark.Sliceable
+	left *allowance
+}
+
+func meterSlices(left *allowance, v starlark.Value) (starlark.Value, error) {
+	if v, is := v.(starlark.Sliceable); is && !isRange(v) {
+		return sliced{v, left}, left.spend(0)
+	}
+	return v, nil
+}
+
+func (s sliced) Slice(start, end, step int) starlark.Value {
+	part := s.Sliceable.Slice(start, end, step)
+	if _, list := part.(*starlark.List); list || step != 1 { // any other shares its bytes with the whole
+		*s.left -= allowance(sizeOf(part))
+	}
+	return part
+}
+
+// operand stands on one side of an operator, and so is shown the other.
+type operand struct {
+	starlark.Value
+	left *allowance
+	// replaces is true if the result takes the place of what it was made from, as in s = s + x.
+	replaces bool
+}
+
+func (o *operand) Binary(op syntax.Token, other starlark.Value, side starlark.Side) (starlark.Value, error) {
+	x, y := other, o.Value
+	if side == starlark.Left {
+		x, y = y, x
+	}
+	if err := o.left.spend(o.cost(op, x, y)); err != nil {
+		return nil, err
+	}
+	result, err := starlark.Binary(op, x, y)
+	if n, is := result.(starlark.Int); is && intBits(n) > maxIntBits {
+		return nil, o.left.spend(math.Inf(1))
+	}
+	return result, err
+}
+
+func (o *operand) cost(op syntax.Token, x, y starlark.Value) float64 {
+	switch {
+	case op == syntax.PERCENT:
+		return interpolatedSize(x, y, o.left)
+	case op == syntax.STAR:
+		return times(x)*sizeOf(y) + times(y)*sizeOf(x)
+	case o.replaces:
+		return min(sizeOf(x), sizeOf(y))
+	}
+	return sizeOf(x) + sizeOf(y)
+}
+
+func times(v starlark.Value) float64 {
+	if n, is := v.(starlark.Int); is && n.Sign() > 0 {
+		return min(float64(n.Float()), math.MaxInt64)
+	}
+	return 0
+}
+
+func intBits(n starlark.Int) int {
+	if _, small := n.Int64(); small {
+		return 64
+	}
+	return n.BigInt().BitLen()
 }

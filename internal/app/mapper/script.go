@@ -33,14 +33,17 @@ type script struct {
 	entry *starlark.Function
 }
 
-func newThread(steps uint64) *starlark.Thread {
+func stepsFor(payloadBytes int) uint64 { return uint64(baseSteps + stepsPerByte*payloadBytes) }
+
+func newThread(payloadBytes int) *starlark.Thread {
 	thread := &starlark.Thread{
 		Print: func(*starlark.Thread, string) {},
 		Load: func(*starlark.Thread, string) (starlark.StringDict, error) {
 			return nil, errors.New("a mapping is one file, and loads no other")
 		},
 	}
-	thread.SetMaxExecutionSteps(steps)
+	thread.SetMaxExecutionSteps(stepsFor(payloadBytes))
+	thread.SetLocal(allowanceKey, new(allowance(baseGrowth+growthPerByte*payloadBytes)))
 	return thread
 }
 
@@ -103,7 +106,7 @@ func runTopLevel(source diag.Source) (starlark.StringDict, error) {
 	if err != nil {
 		return nil, err
 	}
-	globals, err := program.Init(newThread(baseSteps), predeclared)
+	globals, err := program.Init(newThread(0), predeclared)
 	globals.Freeze()
 	return globals, err
 }
@@ -139,8 +142,7 @@ func (r *run) runScript(m *mapper, slots []found) *diag.Error {
 	if refusal != nil {
 		return refusal
 	}
-	steps := uint64(baseSteps + stepsPerByte*len(r.payload))
-	thread := newThread(steps)
+	steps, thread := stepsFor(len(r.payload)), newThread(len(r.payload))
 	result, err := starlark.Call(thread, m.script.entry, starlark.Tuple{obs.value}, nil)
 	switch {
 	case obs.unreadable != nil: // whatever the script made of it

@@ -17,17 +17,13 @@ import (
 )
 
 // predeclared is all that a script has beside the language.
-var predeclared = starlark.StringDict{
+var predeclared = withMeters(starlark.StringDict{
 	"row": starlark.NewBuiltin("row", newRow),
 	"json": &starlarkstruct.Module{Name: "json", Members: starlark.StringDict{
-		"decode": starlark.NewBuiltin("json.decode", decodeJSON),
-		"encode": starlarkjson.Module.Members["encode"],
+		"decode": metered(starlark.NewBuiltin("json.decode", decodeJSON)),
+		"encode": metered(starlarkjson.Module.Members["encode"]),
 	}},
-
-	meterOperand: hook(meterOperand, meteredOperand),
-	meterAddend:  hook(meterAddend, meteredAddend),
-	meterCallee:  hook(meterCallee, meteredCallee),
-}
+})
 
 // scriptRow is the value of row("relation", column = value, ...).
 type scriptRow struct {
