@@ -14,8 +14,7 @@ type ClaimCheck struct {
 	Above int
 }
 
-// Define makes a ClaimCheck a [Definition]. Only the runtime calls it.
-func (cc ClaimCheck) Define(c *node.Config) error {
+func (cc ClaimCheck) define(c *node.Config) error {
 	c.Claims.Above = cc.Above
 	return nil
 }
@@ -37,7 +36,7 @@ type digest struct {
 	of   func(output []byte) ([]byte, error)
 }
 
-func (d digest) Define(c *node.Config) error {
+func (d digest) define(c *node.Config) error {
 	if c.Claims.Digests == nil {
 		c.Claims.Digests = map[string]func([]byte) ([]byte, error){}
 	}

@@ -16,6 +16,8 @@ import (
 //
 // Middleware cannot change what happened: an error after next makes a success one that cannot be
 // used, which parks a write, and is otherwise ignored.
+//
+// The first to be registered is the outermost.
 type Middleware func(ctx context.Context, attempt Attempt, next func(context.Context) *Result) error
 
 // Attempt is what middleware sees of a call.
@@ -37,8 +39,7 @@ type Result struct {
 	Output json.RawMessage
 }
 
-// Define makes middleware a [Definition]. The first to be registered is the outermost.
-func (m Middleware) Define(c *node.Config) error {
+func (m Middleware) define(c *node.Config) error {
 	c.Middleware = append(c.Middleware, m.wrap)
 	return nil
 }

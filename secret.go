@@ -70,8 +70,7 @@ func (s Secret) Value(ctx context.Context) (string, error) {
 	return secret.Header(""), nil
 }
 
-// Define makes a secret a [Definition]. Only the runtime calls it.
-func (s Secret) Define(c *node.Config) error {
+func (s Secret) define(c *node.Config) error {
 	ref, err := s.ref()
 	if s.name == "" {
 		return diag.New("secret.unregistered", "a secret with no name cannot be registered")

@@ -56,7 +56,7 @@ type Runtime struct {
 // until Close. ctx bounds only the opening.
 func Open(ctx context.Context, c Config) (*Runtime, error) {
 	at := node.Location{App: c.App, Store: c.Store}
-	n, store, err := at.Open(ctx, node.Config{Logger: c.Logger, Traces: c.TracerProvider, Now: c.Now, Register: c.Register, Key: seal.Source{Text: os.Getenv(seal.Variable)}}, 0)
+	n, store, err := at.Open(ctx, node.Config{Logger: c.Logger, Traces: c.TracerProvider, Now: c.Now, Register: node.Definitions(c.Register...), Key: seal.Source{Text: os.Getenv(seal.Variable)}}, 0)
 	if err != nil {
 		return nil, err
 	}

@@ -56,7 +56,11 @@ type Declaration struct {
 
 // Definition is what a [Config] registers: a [Tool], a [Workflow], a [Middleware], a [Secret], a
 // [ClaimCheck] or a [Digest]. Only this package implements it.
-type Definition = node.Definition
+type Definition interface {
+	define(c *node.Config) error
+}
+
+func init() { node.Unseal = func(public any) node.Definition { return public.(Definition).define } }
 
 // Tool is a typed handle on a tool. Its input and output are stored as JSON.
 type Tool[In, Out any] struct {
@@ -73,8 +77,7 @@ func NewTool[In, Out any](name string, run func(context.Context, In) (Out, error
 // ToolNamed returns a handle on a tool that is registered otherwise, such as one in the manifest.
 func ToolNamed[In, Out any](name string) *Tool[In, Out] { return &Tool[In, Out]{name: name} }
 
-// Define makes a tool a [Definition]. Only the runtime calls it.
-func (t *Tool[In, Out]) Define(c *node.Config) error {
+func (t *Tool[In, Out]) define(c *node.Config) error {
 	if t.run == nil {
 		return diag.New("tool.invalid", "the tool %q has no function to register", t.name)
 	}

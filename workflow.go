@@ -36,8 +36,7 @@ func (w *Workflow[In, Out]) Describe(description string) *Workflow[In, Out] {
 	return w
 }
 
-// Define makes a workflow a [Definition]. Only the runtime calls it.
-func (w *Workflow[In, Out]) Define(c *node.Config) error {
+func (w *Workflow[In, Out]) define(c *node.Config) error {
 	signature, err := signatureOf[In, Out](w.declared)
 	if err != nil {
 		return err

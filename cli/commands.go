@@ -4,6 +4,8 @@ import (
 	"io"
 
 	"github.com/spf13/cobra"
+
+	"github.com/tarski/tarski/internal/commandtree"
 )
 
 // addCommands gives root the whole command line, under the headings that its help shows.
@@ -41,7 +43,8 @@ func group(name, short string, members ...*cobra.Command) *cobra.Command {
 	return cmd
 }
 
-// Command returns the tree of commands and flags, to generate documents from. To run one, use Run.
-func Command() *cobra.Command {
-	return newEnv(Process{Stdout: io.Discard, Stderr: io.Discard, Getenv: func(string) string { return "" }}).root()
+func init() {
+	commandtree.Root = func() *cobra.Command {
+		return newEnv(Process{Stdout: io.Discard, Stderr: io.Discard, Getenv: func(string) string { return "" }}).root()
+	}
 }

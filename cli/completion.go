@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -117,7 +118,7 @@ func (e *env) addCompletions(root *cobra.Command) {
 
 // inert matches what no shell expands or splits, and what cobra's scripts do not take for a directive.
 // Some of them evaluate candidates, so any other name has to be typed.
-var inert = regexp.MustCompile(`^[\pL\pN][\pL\pN_.:@/+=-]*$`)
+var inert = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL\pN][\pL\pN_.:@/+=-]*$`) })
 
 func (e *env) completer(from source) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, given []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
@@ -136,7 +137,7 @@ func (e *env) completer(from source) cobra.CompletionFunc {
 		case <-time.After(completionWait + completionWait/2): // with time to clean up
 		}
 		offered := slices.DeleteFunc(slices.Clone(found), func(word string) bool {
-			return !strings.HasPrefix(word, typed) || !inert.MatchString(word) || slices.Contains(given, word)
+			return !strings.HasPrefix(word, typed) || !inert().MatchString(word) || slices.Contains(given, word)
 		})
 		slices.Sort(offered)
 		return slices.Compact(offered), cobra.ShellCompDirectiveNoFileComp

@@ -61,8 +61,8 @@ var (
 func toolNames(ctx context.Context, e *env, typed string) []string {
 	return fromApp(func(a *app.App) []string {
 		names, code := slices.Collect(maps.Keys(a.Tools)), node.Config{App: a}
-		for _, d := range e.Register {
-			_ = d.Define(&code) // one that is at fault is left out
+		for _, define := range node.Definitions(e.Register...) {
+			_ = define(&code) // one that is at fault is left out
 		}
 		for _, tool := range code.Tools {
 			names = append(names, tool.Name)
@@ -139,7 +139,7 @@ func (e *env) holdCopy(ctx context.Context, at node.Location, copied string) (cl
 		}
 	}
 	key, _ := private.Read(seal.FileOf(at.StorePath())) // most stores have none
-	config := node.Config{Logger: e.logger(), Register: e.Register, Key: seal.Source{Text: cmp.Or(e.Getenv(seal.Variable), key)}}
+	config := node.Config{Logger: e.logger(), Register: node.Definitions(e.Register...), Key: seal.Source{Text: cmp.Or(e.Getenv(seal.Variable), key)}}
 	n, store, err := node.Location{App: at.App, Store: copied}.Open(ctx, config, 0)
 	if err != nil {
 		return client.Target{}, err

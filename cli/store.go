@@ -117,7 +117,7 @@ func (e *env) hold(ctx context.Context, at node.Location) error {
 }
 
 func (e *env) nodeConfig() node.Config {
-	return node.Config{Logger: e.logger(), Register: e.Register, Key: seal.Source{Text: e.Getenv(seal.Variable)}}
+	return node.Config{Logger: e.logger(), Register: node.Definitions(e.Register...), Key: seal.Source{Text: e.Getenv(seal.Variable)}}
 }
 
 func locked(holder sqlite.HolderInfo) *diag.Error {

@@ -1,9 +1,11 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 
 	"github.com/tarski/tarski"
 	"github.com/tarski/tarski/bench/internal/everything"
@@ -50,9 +52,13 @@ func (g inGo) run(ctx context.Context, n int) (int, error) {
 }
 
 func (g inGo) blob(ctx context.Context, content []byte) ([]byte, error) {
-	name, err := tarski.PutBlob.Call(ctx, g.runtime, "main", "", content)
+	name, err := g.runtime.StoreBlob(ctx, bytes.NewReader(content))
 	if err != nil {
 		return nil, err
 	}
-	return tarski.GetBlob.InvokeTransient(ctx, g.runtime, name)
+	stored, _, err := g.runtime.OpenBlob(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	return io.ReadAll(stored)
 }

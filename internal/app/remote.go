@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/tarski/tarski/internal/app/manifest"
@@ -18,9 +19,9 @@ import (
 
 var (
 	// remoteName has no dot, since one parts a server's name from its tool's.
-	remoteName   = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$`)
+	remoteName   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$`) })
 	variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
-	schemaDigest = regexp.MustCompile(`^[0-9a-f]{32}$`)
+	schemaDigest = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[0-9a-f]{32}$`) })
 )
 
 func (l *loader) readRemotes(root *manifest.Key) {
@@ -61,7 +62,7 @@ func (l *loader) readEndpoint(entry *manifest.Key, prefix string) (name, url str
 }
 
 func (l *loader) readRemoteTerms(entry *manifest.Key) (effect.RetryPolicy, *effect.QueuePolicy) {
-	if !remoteName.MatchString(entry.Name) {
+	if !remoteName().MatchString(entry.Name) {
 		entry.Invalid("this name is up to 64 letters, digits, _ and -")
 	}
 	calls := &Intent{Retry: new(effect.DefaultRetry()), Queue: new(effect.DefaultQueue(entry.Name))}
@@ -109,7 +110,7 @@ func (l *loader) readServer(entry *manifest.Key) *mcptool.Resource {
 				p.OnError = new(effect.Refused)
 			}
 		}
-		if p.Schema != "" && !schemaDigest.MatchString(p.Schema) {
+		if p.Schema != "" && !schemaDigest().MatchString(p.Schema) {
 			tool.Get("schema_digest").Invalid("a digest is 32 hexadecimal digits").WithHint("tarski tools list --json shows it")
 		}
 		r.Tools[tool.Name] = p

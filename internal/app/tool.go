@@ -3,6 +3,7 @@ package app
 import (
 	"regexp"
 	"slices"
+	"sync"
 
 	"github.com/tarski/tarski/internal/app/manifest"
 	"github.com/tarski/tarski/internal/app/query"
@@ -25,7 +26,7 @@ type Tool struct {
 }
 
 // CallableName is what URLs, MCP and model providers all take as a name.
-var CallableName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,127}$`)
+var CallableName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,127}$`) })
 
 // toolSorts has, for each key that says what a tool does, the reader of the keys that go with it.
 var toolSorts = map[string]func(*loader, *manifest.Key, *Tool){
@@ -35,7 +36,7 @@ var toolSorts = map[string]func(*loader, *manifest.Key, *Tool){
 func (l *loader) readTools(root *manifest.Key) {
 	l.Tools = map[string]*Tool{}
 	for _, entry := range root.Get("tools").Entries() {
-		if !CallableName.MatchString(entry.Name) {
+		if !CallableName().MatchString(entry.Name) {
 			entry.Invalid("a tool's name is up to 128 letters, digits, _ . and -")
 		}
 		t := &Tool{Callable: effect.Callable{Name: entry.Name, Description: entry.Get("description").Text(), Retry: effect.DefaultRetry(), Output: effect.OutputMember}}

@@ -3,6 +3,7 @@ package app
 import (
 	"regexp"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/tarski/tarski/internal/app/manifest"
@@ -62,7 +63,7 @@ func (w *Webhook) Route(payload []byte) (lineage string, flaw *diag.Error) {
 	return w.lineagePrefix + label, nil
 }
 
-var hookName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$`)
+var hookName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$`) })
 
 func (l *loader) readWebhooks(root *manifest.Key) {
 	l.Webhooks = map[string]*Webhook{}
@@ -79,7 +80,7 @@ func (l *loader) readWebhooks(root *manifest.Key) {
 		if w.Kind != "" {
 			l.expectMapper(kind, "webhook.kind.unmapped")
 		}
-		if !hookName.MatchString(w.Name) {
+		if !hookName().MatchString(w.Name) {
 			entry.Invalid("a webhook's name ends its URL: use up to 64 letters and digits, with . _ or - after the first")
 		}
 		l.Webhooks[w.Name] = w

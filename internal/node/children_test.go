@@ -46,7 +46,7 @@ func withDoubtfulStart(t *testing.T, use func(n *node.Node, run node.Start)) {
 			t.Fatal(err)
 		}
 		n, err := node.Open(t.Context(), node.Config{
-			App: empty, Store: &doubtsChild{Store: memory.New()}, Register: []node.Definition{child, parent}, Logger: slog.New(slog.DiscardHandler),
+			App: empty, Store: &doubtsChild{Store: memory.New()}, Register: node.Definitions[tarski.Definition](child, parent), Logger: slog.New(slog.DiscardHandler),
 		})
 		if err != nil {
 			t.Fatal(err)

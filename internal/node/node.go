@@ -58,11 +58,6 @@ type Config struct {
 	Closers []func()
 }
 
-// Definition is a piece of the user's code.
-type Definition interface {
-	Define(c *Config) error
-}
-
 // Node runs one app on one store. Its methods are safe for concurrent use.
 type Node struct {
 	program, system *lineage.Program

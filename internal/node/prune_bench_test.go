@@ -48,7 +48,7 @@ func BenchmarkSweep(b *testing.B) {
 		store, err := sqlite.Open(ctx, path, sqlite.Options{})
 		must(err)
 		n, err := node.Open(ctx, node.Config{
-			App: a, Store: store, Register: []node.Definition{flow}, Logger: slog.New(slog.DiscardHandler),
+			App: a, Store: store, Register: node.Definitions(flow), Logger: slog.New(slog.DiscardHandler),
 			Now: func() time.Time { return time.Now().Add(time.Duration(ahead.Load())) },
 		})
 		must(err)

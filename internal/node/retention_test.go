@@ -71,7 +71,7 @@ var nap = tarski.NewWorkflow("nap", func(f *tarski.Flow, minutes int) (int, erro
 })
 
 func TestRetentionTakesAFinishedRunButNotALineageThatOnlySharesOne(t *testing.T) {
-	withRuns(t, memory.New(), []node.Definition{nap}, func(w *world) {
+	withRuns(t, memory.New(), node.Definitions(nap), func(w *world) {
 		w.observe("before", remark("x"))
 		for _, name := range []string{"before", "after", "alone"} {
 			w.run("nap", name, "0")
@@ -97,7 +97,7 @@ func TestAParentKeepsTheResultOfAChildThatRetentionTakes(t *testing.T) {
 		result.Store(int64(minutes))
 		return minutes, err
 	})
-	withRuns(t, memory.New(), []node.Definition{nap, parent}, func(w *world) {
+	withRuns(t, memory.New(), node.Definitions[tarski.Definition](nap, parent), func(w *world) {
 		w.run("parent", "p", "0")
 		sleep(kept + 2*time.Minute)
 		w.expectLineages("p")
@@ -123,7 +123,7 @@ func TestAChildEndsThoughItsParentIsDeleted(t *testing.T) {
 		return in, f.Sleep("start", time.Second)
 	})
 	store := memory.New()
-	withRuns(t, store, []node.Definition{nap, parent}, func(w *world) {
+	withRuns(t, store, node.Definitions[tarski.Definition](nap, parent), func(w *world) {
 		w.run("parent", "p", "0")
 		sleep(2 * time.Second)
 		w.delete("p", "lineage.delete.open")
@@ -148,7 +148,7 @@ func (s reported) Lineage(ctx context.Context, name string) (journal.Summary, er
 
 func TestAChildStaysUntilItsParentHasTheResult(t *testing.T) {
 	parent := tarski.NewWorkflow("parent", func(f *tarski.Flow, in int) (int, error) { return nap.Execute(f, "child", in) })
-	withRuns(t, reported{memory.New()}, []node.Definition{nap, parent}, func(w *world) {
+	withRuns(t, reported{memory.New()}, node.Definitions[tarski.Definition](nap, parent), func(w *world) {
 		w.run("parent", "p", "1")
 		w.delete(w.childOf("p"), "lineage.delete.awaited")
 		sleep(2 * time.Minute)
@@ -167,7 +167,7 @@ func TestAClaimedOutputGoesWithTheLastLineageThatHasIt(t *testing.T) {
 		return len(out), err
 	})
 	store, w := memory.New(), &world{t: t, now: epoch}
-	w.startOn(store, w.clock, report, review)
+	w.startOn(store, w.clock, node.Definitions[tarski.Definition](report, review)...)
 	output := func(in string) string { return `"` + in + large.String() + `"` }
 	expect := func(in, wantCode string) {
 		t.Helper()

@@ -26,7 +26,7 @@ func (r signalRequest) run(ctx context.Context, n *Node) (result lineage.Appende
 	if err := n.authoriseJournaled(ctx, access.Need{Verb: access.Resume, Subject: signal.Kind, Lineage: r.Lineage}); err != nil {
 		return result, err
 	}
-	if !app.CallableName.MatchString(signal.Kind) || len(signal.ID) > maxKeyLength {
+	if !app.CallableName().MatchString(signal.Kind) || len(signal.ID) > maxKeyLength {
 		return result, diag.New("workflow.signal.invalid", "a signal's name is up to 128 letters, digits, _ . and -, and its id up to %d bytes", maxKeyLength)
 	}
 	if signal.Payload, err = vet(signal.Payload, nil); err != nil {

@@ -25,7 +25,7 @@ func TestConcurrentStartsOfOneRunDuringStartUpAreOneRun(t *testing.T) {
 	w.must(err)
 	store, err := sqlite.Open(t.Context(), filepath.Join(t.TempDir(), "store.db"), sqlite.Options{})
 	w.must(err)
-	w.Node, err = node.Open(t.Context(), node.Config{App: empty, Store: store, Register: []node.Definition{step, flow}, Logger: slog.New(slog.DiscardHandler)})
+	w.Node, err = node.Open(t.Context(), node.Config{App: empty, Store: store, Register: node.Definitions[tarski.Definition](step, flow), Logger: slog.New(slog.DiscardHandler)})
 	w.must(err)
 	t.Cleanup(w.close)
 

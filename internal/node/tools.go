@@ -19,7 +19,7 @@ import (
 // registerTools fills the registry with the built-in capabilities and the user's code.
 func (n *Node) registerTools(c Config) error {
 	for _, d := range c.Register {
-		if err := d.Define(&c); err != nil {
+		if err := d(&c); err != nil {
 			return err
 		}
 	}

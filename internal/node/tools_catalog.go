@@ -33,7 +33,7 @@ func newCatalog(p *lineage.Program, registry *effect.Registry) *catalog {
 }
 
 func (c *catalog) claim(name string) error {
-	if !app.CallableName.MatchString(name) {
+	if !app.CallableName().MatchString(name) {
 		return diag.New("tool.invalid", "%q cannot name a tool or workflow: use up to 128 letters, digits, _ . and -", name)
 	}
 	if c.targets[name] != nil || c.workflows[name] != nil {

@@ -68,7 +68,7 @@ func (p *process) run() {
 		store = sharedStoreOf{storeOf{p.disk, p}}
 	}
 	n, err := node.Open(context.Background(), node.Config{
-		App: release{p.limits, p.version}.app(), Store: store, Register: p.code(), Now: p.now,
+		App: release{p.limits, p.version}.app(), Store: store, Register: node.Definitions(p.code()...), Now: p.now,
 		Cluster: cluster.Options{Lease: lease, Network: p},
 		HTTP:    httpfetch.Env{Dial: p.dialProvider, Getenv: func(string) string { return p.credential }},
 		Logger:  slog.New(slog.NewTextHandler(diagnostics{p}, nil)),

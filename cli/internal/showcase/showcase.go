@@ -74,7 +74,7 @@ func (c Config) serve(ctx context.Context, at node.Location) (err error) {
 	credentials := map[string]string{"PAYMENTS_TOKEN": "stand-in-token"}
 	quiet := slog.New(slog.DiscardHandler)
 	n, store, err := at.Open(ctx, node.Config{
-		Logger: quiet, Register: []node.Definition{exchange},
+		Logger: quiet, Register: node.Definitions(exchange),
 		HTTP: httpfetch.Env{Getenv: func(name string) string { return credentials[name] }},
 	}, 0)
 	if err != nil {

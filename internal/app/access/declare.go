@@ -4,13 +4,14 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/tarski/tarski/internal/app/manifest"
 )
 
 // A name has no space or colon, so it cannot pass for "admin (a person)" or "webhook:NAME".
-var principalName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$`)
+var principalName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$`) })
 
 // reserved are the actors that the runtime itself records.
 var reserved = []string{Admin.Name, Local.Name, "schedule", "runtime"}
@@ -18,7 +19,7 @@ var reserved = []string{Admin.Name, Local.Name, "schedule", "runtime"}
 // Declare reads a [principals] entry, all but its token_ref.
 func Declare(entry *manifest.Key) *Principal {
 	p := &Principal{Name: entry.Name, allow: map[Verb]globs{}, lineages: everything}
-	if !principalName.MatchString(p.Name) {
+	if !principalName().MatchString(p.Name) {
 		entry.Invalid("a principal's name is up to 64 letters and digits, with . _ or - after the first")
 	} else if slices.Contains(reserved, strings.ToLower(p.Name)) {
 		entry.Invalid("the runtime records %q as an actor of its own", strings.ToLower(p.Name)).WithHint("give the principal another name")

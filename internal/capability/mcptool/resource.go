@@ -8,6 +8,7 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -85,11 +86,11 @@ func (p Policy) errorOutcome(safety effect.Safety) effect.Outcome {
 }
 
 // toolName is what the protocol asks of a name.
-var toolName = regexp.MustCompile(`^[A-Za-z0-9_.-]{1,128}$`)
+var toolName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z0-9_.-]{1,128}$`) })
 
 // Allows fails unless the tool may be called at all.
 func (r *Resource) Allows(tool string) *diag.Error {
-	if !toolName.MatchString(tool) {
+	if !toolName().MatchString(tool) {
 		return diag.New(effect.CodeInput, "%.100q cannot name a tool: a name has up to 128 letters, digits, _ . and -", tool)
 	}
 	matches := func(glob string) bool {

@@ -102,7 +102,7 @@ func newDesk(t testing.TB, prepare ...func(journal.Store)) *desk {
 	for _, step := range prepare {
 		step(d.store)
 	}
-	config := node.Config{App: a, Store: fillable{d.store, &d.full}, Logger: slog.New(slog.DiscardHandler), Register: []node.Definition{awaitGo, faulty}, HTTP: httpfetch.Env{Getenv: d.getenv}}
+	config := node.Config{App: a, Store: fillable{d.store, &d.full}, Logger: slog.New(slog.DiscardHandler), Register: node.Definitions[tarski.Definition](awaitGo, faulty), HTTP: httpfetch.Env{Getenv: d.getenv}}
 	config.Key.File = filepath.Join(dir, "key")
 	d.node, err = node.Open(t.Context(), config)
 	must(t, err)

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/tarski/tarski/internal/app"
@@ -141,7 +142,7 @@ func readStripe(h http.Header, _ [][]byte) (claim, error) {
 	return c, nil
 }
 
-var eventName = regexp.MustCompile(`^[a-z0-9_]{1,100}$`)
+var eventName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[a-z0-9_]{1,100}$`) })
 
 func readGitHub(h http.Header, _ [][]byte) (claim, error) {
 	c := claim{id: h.Get("X-Github-Delivery"), source: defaultSource}
@@ -150,7 +151,7 @@ func readGitHub(h http.Header, _ [][]byte) (claim, error) {
 		return claim{}, missing("the header X-Hub-Signature-256")
 	}
 	c.offer(hex.DecodeString(signature))
-	if event := h.Get("X-Github-Event"); eventName.MatchString(event) {
+	if event := h.Get("X-Github-Event"); eventName().MatchString(event) {
 		c.source = event
 	}
 	return c, nil
