@@ -6,8 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
 	"os"
+	"runtime/debug"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
@@ -19,6 +19,9 @@ import (
 )
 
 const neverDispatches = "is a fork or an import, and never dispatches"
+
+// A large append is nearly all of this process's heap, which Go would otherwise let double.
+const largeAppend, largeAppendGC = 8 << 20, 20
 
 func appendCommand(e *env) *cobra.Command {
 	return &cobra.Command{
@@ -42,27 +45,36 @@ func appendCommand(e *env) *cobra.Command {
 
 // appendFile appends a file, or standard input for "-", and tells a person how it went.
 func (e *env) appendFile(ctx context.Context, name string) ([]lineage.Appended, error) {
-	// All of it is read before the store is locked: it may come from another command on that store.
-	text, err := e.readInput(name)
-	if name == "-" {
-		name = "<stdin>"
+	input, place := e.Stdin, diag.Pos{File: "<stdin>"}
+	if name != "-" {
+		place.File = name
+		f, err := os.Open(name)
+		if err != nil {
+			return nil, diag.New("file.unreadable", "%w", errors.Unwrap(err)).At(place)
+		}
+		defer f.Close()
+		input = f
 	}
+	body, err := appendBody(input)
 	if err != nil {
-		return nil, diag.From(err).At(diag.Pos{File: name})
+		return nil, diag.From(err).At(place)
 	}
-	if len(bytes.TrimSpace(text)) == 0 {
-		e.warn(diag.New("file.empty", "there is no observation in it").At(diag.Pos{File: name}))
-		text = []byte("[]")
+	if body == nil {
+		e.warn(diag.New("file.empty", "there is no observation in it").At(place))
+		body = sectionOf([]byte("[]"))
+	}
+	if body.Size() > largeAppend && e.Getenv("GOGC") == "" {
+		defer debug.SetGCPercent(debug.SetGCPercent(largeAppendGC))
 	}
 	var answer api.Appended
-	err = e.during(ctx, "appending "+humanize.IBytes(uint64(len(text))), func(ctx context.Context) error {
-		return e.api.Call(ctx, http.MethodPost, client.Path("lineages", e.oneLineage(), "observations"), nil, text, &answer)
+	err = e.during(ctx, "appending "+humanize.IBytes(uint64(body.Size())), func(ctx context.Context) error {
+		return e.api.PostFrom(ctx, client.Path("lineages", e.oneLineage(), "observations"), body, &answer)
 	})
 	if err != nil {
-		return nil, inFile(name, err)
+		return nil, inFile(place.File, err)
 	}
 	for _, notice := range answer.Notices {
-		notice.Position.File = name
+		notice.Position.File = place.File
 		e.warn(notice.Err())
 	}
 	if answer.Results == nil {
@@ -74,15 +86,15 @@ func (e *env) appendFile(ctx context.Context, name string) ([]lineage.Appended, 
 	return answer.Results, nil
 }
 
-func (e *env) readInput(name string) ([]byte, error) {
-	input := e.Stdin
-	if name != "-" {
-		f, err := os.Open(name)
-		if err != nil {
-			return nil, diag.New("file.unreadable", "%w", errors.Unwrap(err))
+// appendBody returns nil for blank input. A large file stays on disk. Anything else is read whole
+// before the store is locked: it may come from another command on that store.
+func appendBody(input io.Reader) (*io.SectionReader, error) {
+	if f, is := input.(*os.File); is {
+		info, err := f.Stat()
+		start, unseekable := f.Seek(0, io.SeekCurrent)
+		if err == nil && unseekable == nil && largeAppend < info.Size()-start && info.Size()-start <= api.MaxObservationBytes {
+			return io.NewSectionReader(measuredFile{f}, start, info.Size()-start), nil
 		}
-		defer f.Close()
-		input = f
 	}
 	text, err := io.ReadAll(io.LimitReader(diag.Text(input), api.MaxObservationBytes+1))
 	if err != nil {
@@ -91,7 +103,25 @@ func (e *env) readInput(name string) ([]byte, error) {
 	if len(text) > api.MaxObservationBytes {
 		return nil, api.TooLarge(api.MaxObservationBytes).WithHint("split the file")
 	}
-	return text, nil
+	if len(bytes.TrimSpace(text)) == 0 {
+		return nil, nil
+	}
+	return sectionOf(text), nil
+}
+
+// measuredFile fails if it has shrunk, so that part of it is not taken for the whole.
+type measuredFile struct{ *os.File }
+
+func (f measuredFile) ReadAt(p []byte, offset int64) (int, error) {
+	n, err := f.File.ReadAt(p, offset)
+	if errors.Is(err, io.EOF) {
+		err = errors.New("the file shrank while it was being read")
+	}
+	return n, err
+}
+
+func sectionOf(text []byte) *io.SectionReader {
+	return io.NewSectionReader(bytes.NewReader(text), 0, int64(len(text)))
 }
 
 func duplicates(results []lineage.Appended) (n int) {

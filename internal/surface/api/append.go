@@ -40,7 +40,7 @@ func appendObservations(c *call) (out Appended, err error) {
 		return out, b.place(err)
 	}
 	if b.array || len(results) > 1 {
-		out.Results = append([]lineage.Appended{}, results...)
+		out.Results = array(results)
 	}
 	out.Duplicate = len(results) > 0
 	var unmapped []string
@@ -49,7 +49,7 @@ func appendObservations(c *call) (out Appended, err error) {
 		out.Detached = r.Detached
 		if kind := b.observations[i].Kind; r.Unmapped && len(unmapped) < maxUnmappedNotices && !slices.Contains(unmapped, kind) {
 			unmapped = append(unmapped, kind)
-			out.Notices = append(out.Notices, NoticeOf(unmappedKind(kind, c.node.App().Kinds()).At(b.line(b.starts[i]))))
+			out.Notices = append(out.Notices, NoticeOf(unmappedKind(kind, c.node.App().Kinds()).At(diag.Pos{Line: b.lines[i]})))
 		}
 	}
 	return out, nil

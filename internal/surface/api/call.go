@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"io"
 	"net/http"
 	"net/url"
 	"slices"
@@ -85,14 +84,15 @@ func (c *call) text(limit int64) ([]byte, error) {
 	if c.r.ContentLength > limit {
 		return nil, TooLarge(limit)
 	}
-	text, err := io.ReadAll(diag.Text(http.MaxBytesReader(c.w, c.r.Body, limit)))
+	text := bytes.NewBuffer(make([]byte, 0, max(c.r.ContentLength, 0)+bytes.MinRead))
+	_, err := text.ReadFrom(diag.Text(http.MaxBytesReader(c.w, c.r.Body, limit)))
 	if _, over := errors.AsType[*http.MaxBytesError](err); over {
 		return nil, TooLarge(limit)
 	}
 	if err != nil {
 		return nil, diag.New(codeRequest, "the body cannot be read: %w", err)
 	}
-	return text, nil
+	return text.Bytes(), nil
 }
 
 // TooLarge returns the error for a body of more than limit bytes.

@@ -38,9 +38,10 @@ var observationMembers = []string{"kind", "payload", "id", "source"}
 type batch struct {
 	text         []byte
 	observations []lineage.Observation
-	// starts has the offset of each in text.
-	starts []int
-	array  bool
+	// lines has the line that each starts on, and last the offset of the latest.
+	lines []int
+	last  int
+	array bool
 }
 
 // parseObservations reads one object, an array of them, or several in a row, as in JSON Lines.
@@ -52,7 +53,7 @@ func parseObservations(text []byte) (*batch, error) {
 	}
 	// Each has a kind. A large slice that is left to grow leaves four times its size in garbage.
 	expected := min(bytes.Count(text, []byte(`"kind"`)), maxObservations)
-	b.observations, b.starts = make([]lineage.Observation, 0, expected), make([]int, 0, expected)
+	b.observations, b.lines = make([]lineage.Observation, 0, expected), make([]int, 0, expected)
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	if b.array = text[first] == '['; b.array {
 		_, _ = decoder.Token() // the bracket just seen
@@ -77,6 +78,7 @@ func parseObservations(text []byte) (*batch, error) {
 	if b.skipSpace(end) < len(text) {
 		return nil, b.malformed(end)
 	}
+	b.text = nil // the node copies the payloads, and then nothing keeps it
 	return b, nil
 }
 
@@ -115,7 +117,7 @@ func (b *batch) add(raw []byte, start int) error {
 	if o.Payload == nil {
 		o.Payload = []byte("{}")
 	}
-	b.observations, b.starts = append(b.observations, o), append(b.starts, start)
+	b.observations, b.lines, b.last = append(b.observations, o), append(b.lines, b.line(start).Line), start
 	return nil
 }
 
@@ -166,7 +168,11 @@ func (b *batch) skipSpace(offset int) int {
 }
 
 func (b *batch) line(offset int) diag.Pos {
-	return diag.Pos{Line: 1 + bytes.Count(b.text[:offset], []byte("\n"))}
+	from, line := 0, 1
+	if len(b.lines) > 0 && b.last <= offset {
+		from, line = b.last, b.lines[len(b.lines)-1]
+	}
+	return diag.Pos{Line: line + bytes.Count(b.text[from:offset], []byte("\n"))}
 }
 
 // place gives a refusal the line of its observation.
@@ -180,5 +186,5 @@ func (b *batch) place(err error) error {
 		placed.Message += " (at " + placed.Pos.String() + ")"
 	}
 	placed.Excerpt = ""
-	return placed.At(b.line(b.starts[refusal.Index]))
+	return placed.At(diag.Pos{Line: b.lines[refusal.Index]})
 }

@@ -107,6 +107,15 @@ func (c *Client) Call(ctx context.Context, method, path string, query Query, bod
 	return decode(answer, out)
 }
 
+// PostFrom sends JSON that need not be in memory, and decodes the answer into out.
+func (c *Client) PostFrom(ctx context.Context, path string, body *io.SectionReader, out any) error {
+	answer, err := c.open(ctx, http.MethodPost, path, func() io.Reader { return io.NewSectionReader(body.Outer()) })
+	if err != nil {
+		return err
+	}
+	return decode(answer, out)
+}
+
 // Upload posts a stream of bytes, and decodes the answer into out.
 func (c *Client) Upload(ctx context.Context, path string, query Query, body io.Reader, out any) error {
 	answer, err := c.follow(ctx, []string{codeUnreachable}, func() (io.ReadCloser, error) {
@@ -128,13 +137,17 @@ func decode(answer io.ReadCloser, out any) error {
 
 // Open sends a body as it is, and returns the answer as a stream, which the caller must close.
 func (c *Client) Open(ctx context.Context, method, path string, query Query, body []byte) (io.ReadCloser, error) {
+	return c.open(ctx, method, path+query.encode(), func() io.Reader { return bytes.NewReader(body) })
+}
+
+func (c *Client) open(ctx context.Context, method, path string, body func() io.Reader) (io.ReadCloser, error) {
 	// A change is sent again only if the server that left is known not to have made it.
 	gone := []string{codeUnreachable, "runtime.closed"}
 	if method == http.MethodGet {
 		gone = append(gone, codeInterrupted)
 	}
 	return c.follow(ctx, gone, func() (io.ReadCloser, error) {
-		return c.send(ctx, method, path+query.encode(), "application/json", bytes.NewReader(body))
+		return c.send(ctx, method, path, "application/json", body())
 	})
 }
 
@@ -177,6 +190,9 @@ func (c *Client) roundTrip(ctx context.Context, method, path string, header http
 	request, err := http.NewRequestWithContext(ctx, method, base+path, body)
 	if err != nil {
 		return nil, err
+	}
+	if section, is := body.(*io.SectionReader); is {
+		request.ContentLength = section.Size()
 	}
 	request.Header = header.Clone()
 	request.Header.Set("Authorization", "Bearer "+c.target.Token)
