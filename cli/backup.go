@@ -22,7 +22,8 @@ func backupCommand(e *env) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "backup FILE", Short: "Save the whole store as it is at one moment, while work goes on", Args: takes(1, 1),
 		Long: "Save the whole store as it is at one moment, while work goes on, and verify the copy.\n" +
-			"The file restores into SQLite or PostgreSQL. It holds neither the key nor the token.",
+			"The file restores into SQLite or PostgreSQL. It holds neither the key nor the token.\n" +
+			"If lineages are damaged it names them, saves the rest as FILE.partial, and fails.",
 	}
 	force := cmd.Flags().Bool("force", false, "replace FILE if it exists")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -33,24 +34,51 @@ func backupCommand(e *env) *cobra.Command {
 		if err := e.mayWriteBackup(name, *force); err != nil {
 			return err
 		}
-		contents, err := e.backUp(cmd.Context(), name, *force)
+		made, err := e.backUp(cmd.Context(), name, *force)
 		if err != nil {
 			return err
 		}
-		if contents.Sealed {
+		if made.Sealed {
 			e.warn(diag.New("backup.key.apart", "the store has encrypted data, and the backup does not hold its key").
 				WithHint("keep the key (%s, or the key file beside the store) somewhere else: nothing restores without it", seal.Variable))
 		}
 		if e.json {
-			return e.printJSON(struct {
-				File string `json:"file"`
-				history.Contents
-			}{name, contents})
+			return errors.Join(e.printJSON(made), made.damage)
 		}
-		e.printf("backed up and verified %s in %s", describeContents(contents), name)
-		return nil
+		e.printf("backed up and verified %s in %s", describeContents(made.Contents), made.File)
+		return made.damage
 	}
 	return cmd
+}
+
+type backup struct {
+	File string `json:"file"`
+	history.Contents
+	// damage is nil unless the backup is partial.
+	damage error
+}
+
+// partialSuffix keeps a backup of a damaged store from taking the place of the last whole one.
+const partialSuffix = ".partial"
+
+// verify checks a copy, and leaves the damaged lineages out of it.
+func (b *backup) verify(ctx context.Context, s *sqlite.Store) (err error) {
+	if b.Contents, err = node.VerifyBackup(ctx, s); diag.Code(err) != "store.corrupt" {
+		return err
+	}
+	cause := diag.From(err).Message
+	var lost []history.Problem
+	if lost, b.Contents, err = node.SalvageBackup(ctx, s); err != nil {
+		return err
+	}
+	b.File += partialSuffix
+	faults := []error{diag.New("backup.partial", "the store is damaged, and %s has all but %s: %s", b.File, count(len(lost), "lineage"), cause).
+		WithClass(diag.Failed).WithHint("keep your earlier backups; in a store restored from this one, what is left out counts as deleted")}
+	for _, p := range lost {
+		faults = append(faults, diag.New(p.Code, "the lineage %q is left out: %s", p.Lineage, p.Detail).WithClass(diag.Failed))
+	}
+	b.damage = errors.Join(faults...)
+	return nil
 }
 
 func describeContents(c history.Contents) string {
@@ -88,38 +116,41 @@ func (e *env) isStore(name string) bool {
 	return errFile == nil && errStore == nil && !e.location().Shared() && os.SameFile(file, store)
 }
 
-func (e *env) backUp(ctx context.Context, name string, force bool) (contents history.Contents, _ error) {
+func (e *env) backUp(ctx context.Context, name string, force bool) (made backup, _ error) {
 	draft, err := sqlite.NewDraft(name)
 	if err != nil {
-		return contents, err
+		return made, err
 	}
 	defer draft.Discard()
 	ctx = e.catchSignals(ctx) // so that the draft goes
 	if err := e.download(ctx, draft); err != nil {
-		return contents, err
+		return made, err
 	}
 	if err := e.release(); err != nil {
-		return contents, err
+		return made, err
 	}
+	made.File = name
 	err = e.during(ctx, "verifying the backup", func(ctx context.Context) error {
-		return draft.Use(ctx, func(s *sqlite.Store) (err error) {
-			contents, err = node.VerifyBackup(ctx, s)
-			return err
-		})
+		return draft.Use(ctx, func(s *sqlite.Store) error { return made.verify(ctx, s) })
 	})
 	if problem, ok := errors.AsType[*diag.Error](err); ok {
-		return contents, diag.New(problem.Code, "the copy does not verify, so no backup was made: %s", problem.Message).WithClass(diag.Failed).
-			WithHint("keep your earlier backups; `tarski replay` says which lineages are damaged, and backups work again once those are deleted")
+		return made, diag.New(problem.Code, "the copy does not verify, so no backup was made: %s", problem.Message).WithClass(diag.Failed).
+			WithHint("keep your earlier backups; a damaged blob is mended by putting it again, or can be deleted")
 	} else if err != nil {
-		return contents, err
+		return made, err
 	}
-	switch err := draft.Publish(name, force); {
+	if made.damage != nil {
+		if err := e.mayWriteBackup(made.File, force); err != nil {
+			return made, errors.Join(diag.New("store.corrupt", "the store is damaged, and no backup was made").WithClass(diag.Failed), err)
+		}
+	}
+	switch err := draft.Publish(made.File, force); {
 	case errors.Is(err, fs.ErrExist):
-		return contents, backupExists(name)
+		return made, backupExists(made.File)
 	case err != nil:
-		return contents, unwritable(err)
+		return made, unwritable(err)
 	}
-	return contents, nil
+	return made, nil
 }
 
 func (e *env) download(ctx context.Context, draft sqlite.Draft) error {

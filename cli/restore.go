@@ -60,10 +60,13 @@ func (e *env) restore(ctx context.Context, name string) error {
 	}
 	defer f.Close()
 	done, err := e.restoreFrom(e.catchSignals(ctx), f)
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case e.json:
+	}
+	if len(done.LeftOut) > 0 {
+		e.warn(diag.New("backup.partial", "these lineages were damaged when a backup was made, and count as deleted: %q", done.LeftOut))
+	}
+	if e.json {
 		return e.printJSON(done)
 	}
 	e.printf("restored %s, as of %s", describeContents(done.Contents), moment(done.Taken))

@@ -61,9 +61,6 @@ func newSpecimen(t *testing.T, store func(*app) string) *specimen {
 	return s
 }
 
-// namedReads is how many of a specimen's reads name what they read. The rest go through a listing.
-const namedReads = 5
-
 // command runs in this process, which is what makes thousands of trials quick.
 func (s *specimen) command(stdin []string, args ...string) (status int, stdout, stderr string) {
 	var out, errs bytes.Buffer
@@ -95,12 +92,7 @@ var damageCode = regexp.MustCompile(`store\.(corrupt|foreign|schema\.newer)|blob
 // try reads a damaged store, and then sends every order again. It returns whether the damage was reported.
 func (s *specimen) try(damage string) (reported bool) {
 	s.t.Helper()
-	return s.tryReads(damage, len(s.reads))
-}
-
-func (s *specimen) tryReads(damage string, reads int) (reported bool) {
-	s.t.Helper()
-	for i, args := range s.reads[:reads] {
+	for i, args := range s.reads {
 		status, answer, errs := s.command(nil, args...)
 		if status != fine && damageCode.MatchString(answer+errs) {
 			reported = true
@@ -110,9 +102,7 @@ func (s *specimen) tryReads(damage string, reads int) (reported bool) {
 		}
 	}
 	sent, refused := s.resend(damage)
-	// Queued work is found through a listing.
-	mayWait := reads < len(s.reads)
-	if reported = reported || refused; sent != "/later" && (sent != "" || !reported && !mayWait) {
+	if reported = reported || refused; sent != "/later" && (sent != "" || !reported) {
 		s.t.Errorf("%s: with only /later queued, it sent %q", damage, sent)
 	}
 	return reported
@@ -219,9 +209,6 @@ func (s *specimen) crashWithCommitsInTheWAL() {
 	server.signal(syscall.SIGKILL).exits(killed)
 }
 
-// listedChange matches the loss of a summary, or a change to what listings take from it unverified.
-var listedChange = regexp.MustCompile(`^DELETE FROM tarski.lineages|^UPDATE tarski.lineages SET (name|head|flags|wake)`)
-
 func TestAlteredRowsOnPostgreSQLAreACodedErrorAndAreNeverMisread(t *testing.T) {
 	t.Parallel()
 	s := newSpecimen(t, func(*app) string { return pgtest.URL(t) })
@@ -229,24 +216,29 @@ func TestAlteredRowsOnPostgreSQLAreACodedErrorAndAreNeverMisread(t *testing.T) {
 	s.noteAnswers()
 	tables := []struct{ name, bytes, numbers string }{
 		{"frames", "data hash lineage", "first_head last_head version"},
-		{"lineages", "hash name", "head flags wake"},
+		{"lineages", "hash name program sum", "head flags wake time open shard"},
 		{"entries", "value", ""},
 		{"chunks", "data id", ""},
 	}
-	restore := ""
+	restore, written := "", map[string]string{"lineages": "(head, wake, time, open, flags, shard, name, hash, program, sum)"}
 	for _, table := range tables {
-		pgtest.Exec(t, s.store, fmt.Sprintf("CREATE TABLE public.%[1]s AS TABLE tarski.%[1]s; ALTER TABLE public.%[1]s DROP IF EXISTS rested", table.name))
-		restore += fmt.Sprintf("DELETE FROM tarski.%[1]s; INSERT INTO tarski.%[1]s TABLE public.%[1]s;", table.name)
+		pgtest.Exec(t, s.store, fmt.Sprintf("CREATE TABLE public.%[1]s AS TABLE tarski.%[1]s", table.name))
+		restore += fmt.Sprintf("DELETE FROM tarski.%[1]s; INSERT INTO tarski.%[1]s %[2]s TABLE public.%[1]s;", table.name, written[table.name])
 	}
+	pgtest.Exec(t, s.store, "ALTER TABLE public.lineages DROP rested; ALTER TABLE public.entries DROP sum")
 	const earlierTip = "(SELECT last_head, hash FROM tarski.frames WHERE lineage = name AND first_head = 1)"
-	for _, change := range []string{"DELETE FROM tarski.lineages", "UPDATE tarski.lineages SET head = 0", "UPDATE tarski.lineages SET (head, hash) = " + earlierTip} {
-		pgtest.Exec(t, s.store, restore+change+" WHERE name = 'main'")
-		if !s.tryReads(change, 1) {
+	for _, change := range []string{
+		"DELETE FROM tarski.lineages WHERE name = 'main'",
+		"UPDATE tarski.lineages SET head = 0 WHERE name = 'main'",
+		"UPDATE tarski.lineages SET (head, hash) = " + earlierTip + " WHERE name = 'main'",
+		"UPDATE tarski.lineages SET flags = 0 WHERE name IN ('later', 'other')",
+	} {
+		if pgtest.Exec(t, s.store, restore+change); !s.try(change) {
 			t.Errorf("%s: it was not reported", change)
 		}
 	}
 	random, trials := rand.New(rand.NewPCG(*tortureSeed, 0)), max(*damageTrials/10, 4)
-	var reported, unlisted int
+	reported := 0
 	for trial := range trials {
 		table := tables[trial%len(tables)]
 		changes := []string{"DELETE FROM tarski." + table.name}
@@ -266,14 +258,9 @@ func TestAlteredRowsOnPostgreSQLAreACodedErrorAndAreNeverMisread(t *testing.T) {
 		change := fmt.Sprintf("%s WHERE ctid = (SELECT ctid FROM tarski.%[2]s ORDER BY %[3]s OFFSET %[4]d %% (SELECT count(*) FROM tarski.%[2]s) LIMIT 1)",
 			changes[random.IntN(len(changes))], table.name, strings.Fields(table.bytes)[0], random.Int32())
 		pgtest.Exec(t, s.store, restore+change)
-		reads := len(s.reads)
-		if listedChange.MatchString(change) {
-			reads = namedReads
-			unlisted++
-		}
-		if s.tryReads(change, reads) {
+		if s.try(change) {
 			reported++
 		}
 	}
-	t.Logf("%d trials: %d reported, and the others changed nothing; in %d, of summaries, listings were not compared", trials, reported, unlisted)
+	t.Logf("%d trials: %d reported, and the others changed nothing", trials, reported)
 }

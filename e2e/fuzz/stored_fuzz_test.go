@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -122,7 +123,7 @@ func FuzzBackup(f *testing.F) {
 		copy(file[filled[int(at)%len(filled)]:], with)
 		if got, err := verify(t, file); err != nil {
 			coded(t, err)
-		} else if got != want {
+		} else if !reflect.DeepEqual(got, want) {
 			t.Fatalf("%+v verified as %+v", want, got)
 		}
 	})

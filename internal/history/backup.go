@@ -22,10 +22,15 @@ type Contents struct {
 	Blobs       int       `json:"blobs"`
 	// Sealed is true if it has encrypted data, and so needs the key, which it does not hold.
 	Sealed bool `json:"sealed"`
+	// LeftOut names the lineages that this backup, or one that its store was restored from, found damaged.
+	LeftOut []string `json:"left_out,omitempty"`
 }
 
 // Verify reads all that a store holds, and checks every hash and checksum. It needs no key.
 func Verify(ctx context.Context, store journal.Whole) (c Contents, err error) {
+	if err := journal.Sound(ctx, store); err != nil {
+		return c, err
+	}
 	var latest int64
 	for s, err := range journal.AllLineages(ctx, store, journal.Query{}) {
 		if err == nil {
@@ -43,9 +48,12 @@ func Verify(ctx context.Context, store journal.Whole) (c Contents, err error) {
 			return c, err
 		}
 	}
-	for _, err := range journal.AllTombstones(ctx, store) {
+	for t, err := range journal.AllTombstones(ctx, store) {
 		if err != nil {
 			return c, err
+		}
+		if t.Actor == salvager {
+			c.LeftOut = append(c.LeftOut, t.Lineage)
 		}
 	}
 	if c.Blobs, err = chunk.NewBlobs(store).Verify(ctx); err != nil {

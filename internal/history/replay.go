@@ -29,14 +29,30 @@ type Replayed struct {
 
 // Replay checks the named lineage, or every one for "": its hash chain, and that each admission is
 // what the program of its time called for. A fault in a lineage is a result, not an error.
+// For every one, it first has the store check that a listing misses none.
 func (h *History) Replay(ctx context.Context, name string) iter.Seq2[Replayed, error] {
 	return func(yield func(Replayed, error) bool) {
+		told := map[string]bool{}
 		if name == "" {
+			damage, err := journal.Check(ctx, h.store)
+			if err != nil {
+				yield(Replayed{}, err)
+				return
+			}
+			for _, d := range damage {
+				problem := ProblemOf(d.Lineage, d.Err)
+				if told[d.Lineage] = true; !yield(Replayed{Lineage: d.Lineage, Head: 1, Code: problem.Code, Detail: problem.Detail}, nil) {
+					return
+				}
+			}
 			if s, err := h.store.Lineage(ctx, lineage.System); (err != nil || s.Tip.Head > 0) && !yield(h.replay(ctx, s, err)) {
 				return
 			}
 		}
 		for s, err := range h.selected(ctx, name) {
+			if err == nil && told[s.Name] {
+				continue
+			}
 			result, err := h.replay(ctx, s, err)
 			if name == "" && journal.IsDeleted(err) {
 				continue

@@ -41,7 +41,8 @@ type Shared interface {
 	// Swap is Put if the key's value is old, or for a nil old if it has none. It reports whether that was so.
 	Swap(ctx context.Context, key string, old, value []byte) (bool, error)
 
-	// LineagesIn is Lineages, among those in the given shards.
+	// LineagesIn is Lineages, among those in the given shards. A damaged summary does not keep the work of
+	// the others from being found: it comes as active and due, so that its owner asks for it and is told.
 	LineagesIn(ctx context.Context, q Query, shards []int) ([]Summary, error)
 
 	// Join adds a member with a count of 0. Its ID is positive, and above every earlier one.

@@ -12,6 +12,7 @@ import (
 	"github.com/tarski/tarski/internal/journal"
 	"github.com/tarski/tarski/internal/journal/postgres"
 	"github.com/tarski/tarski/internal/journal/sqlite"
+	"github.com/tarski/tarski/internal/lineage"
 )
 
 // Backup copies the store as it is at one moment into a SQLite file, which is marked as restored.
@@ -87,4 +88,13 @@ func VerifyBackup(ctx context.Context, s *sqlite.Store) (history.Contents, error
 		return history.Contents{}, err
 	}
 	return history.Verify(ctx, s)
+}
+
+// SalvageBackup removes the damaged lineages from a backup that does not verify, and then verifies the rest.
+func SalvageBackup(ctx context.Context, s *sqlite.Store) (lost []history.Problem, c history.Contents, err error) {
+	lost, err = history.Salvage(ctx, s, func(name string) bool { return lineage.IsSystem(name) || name == Undeliverable })
+	if err == nil {
+		c, err = VerifyBackup(ctx, s)
+	}
+	return lost, c, err
 }

@@ -109,6 +109,7 @@ func (n *Node) begin(session int) {
 	n.startDue(true)
 	n.loop.Go(n.watch)
 	n.loop.Go(n.sample)
+	n.loop.Go(n.scrub)
 }
 
 // resumePacing has rates go on from where the last session left them, and returns its number.

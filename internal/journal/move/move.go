@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/tarski/tarski/internal/diag"
+	"github.com/tarski/tarski/internal/journal"
 	"github.com/tarski/tarski/internal/journal/postgres"
 	"github.com/tarski/tarski/internal/journal/sqlite"
 )
@@ -73,6 +74,10 @@ func (m *mover) steps() []func(context.Context) error {
 }
 
 func (m *mover) copy(ctx context.Context) error {
+	// A lineage that the index has lost would not be copied, and be new from then on.
+	if err := journal.Sound(ctx, m.from); err != nil {
+		return err
+	}
 	ticket, err := m.from.Get(ctx, ticketKey)
 	if err != nil {
 		return err

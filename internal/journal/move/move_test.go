@@ -190,7 +190,7 @@ func TestACopyThatDiffersIsNoticed(t *testing.T) {
 	stepwise(t, path, url, func(steps []func(context.Context) error) {
 		for damage, code := range map[string]string{
 			"UPDATE tarski.frames SET data = 'x' WHERE first_head = 1": "store.corrupt",
-			"UPDATE tarski.lineages SET open = 0":                      "store.move.differs",
+			"UPDATE tarski.lineages SET open = 0":                      "store.corrupt",
 			"UPDATE tarski.entries SET value = 'x' WHERE key = 'key0'": "store.move.differs",
 			`DELETE FROM tarski.chunks WHERE id > '\x80'`:              "store.move.differs",
 			`INSERT INTO tarski.entries VALUES ('z', '')`:              "store.move.differs",

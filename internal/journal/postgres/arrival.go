@@ -123,9 +123,9 @@ func tablesOf(ctx context.Context, from journal.Whole) map[string]tableRows {
 	}
 	return map[string]tableRows{
 		"frames": {[]string{"lineage", "first_head", "last_head", "version", "hash", "data"}, frames},
-		"lineages": {[]string{"name", "head", "hash", "wake", "time", "open", "flags", "program", "shard"}, rowsOf(lineages, func(s journal.Summary) []any {
-			t := s.Status
-			return []any{[]byte(s.Name), int64(s.Tip.Head), s.Tip.Hash[:], t.Wake, t.Time, t.Open, t.Flags(), []byte(t.Program), journal.ShardOf(s.Name)}
+		"lineages": {[]string{"name", "head", "hash", "wake", "time", "open", "flags", "program", "shard", "sum"}, rowsOf(lineages, func(s journal.Summary) []any {
+			r := storedOf(s)
+			return []any{r.name, r.head, r.hash, r.wake, r.time, r.open, r.flags, r.program, r.shard, r.checksum()}
 		})},
 		"tombstones": {[]string{"name", "time", "actor"}, rowsOf(journal.AllTombstones(ctx, from), func(t journal.Tombstone) []any {
 			return []any{[]byte(t.Lineage), t.Time, []byte(t.Actor)}

@@ -17,6 +17,7 @@ const (
 )
 
 // CopyTo fills an empty store with the database as it is at one moment. It blocks no commit.
+// A lineage that is damaged is damaged in the copy too, and the others are whole.
 func (s *Store) CopyTo(ctx context.Context, to journal.Store) error {
 	c := copier{to: to}
 	err := s.use(ctx, s.general, func(conn *pgx.Conn) error {
@@ -68,14 +69,27 @@ func (c *copier) added(ctx context.Context, size int) error {
 	return c.flush(ctx)
 }
 
+// each calls visit on every row that sql selects.
+func each[T any](ctx context.Context, tx pgx.Tx, sql string, scan pgx.RowToFunc[T], visit func(T) error) error {
+	rows, _ := tx.Query(ctx, sql) // the rows report the error
+	defer rows.Close()
+	for rows.Next() {
+		item, err := scan(rows)
+		if err == nil {
+			err = visit(item)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return rows.Err()
+}
+
 func (c *copier) entries(ctx context.Context, tx pgx.Tx) error {
-	var key, value []byte
-	rows, _ := tx.Query(ctx, "SELECT key, value FROM tarski.entries") // the rows report the error
-	_, err := pgx.ForEachRow(rows, []any{&key, &value}, func() error {
-		c.unwritten = c.to.Put(ctx, string(key), value)
+	return each(ctx, tx, selectEntries, scanEntry, func(e journal.Entry) error {
+		c.unwritten = c.to.Put(ctx, e.Key, e.Value)
 		return c.unwritten
 	})
-	return err
 }
 
 func (c *copier) chunks(ctx context.Context, tx pgx.Tx) error {
@@ -91,66 +105,97 @@ func (c *copier) chunks(ctx context.Context, tx pgx.Tx) error {
 }
 
 func (c *copier) tombstones(ctx context.Context, tx pgx.Tx) error {
-	var name, actor []byte
-	var time int64
-	rows, _ := tx.Query(ctx, "SELECT name, time, actor FROM tarski.tombstones") // the rows report the error
-	_, err := pgx.ForEachRow(rows, []any{&name, &time, &actor}, func() error {
-		c.deletions = append(c.deletions, journal.Deletion{Tombstone: journal.Tombstone{Lineage: string(name), Time: time, Actor: string(actor)}})
-		return c.added(ctx, len(name))
+	return each(ctx, tx, selectTombstones, scanTombstone, func(t journal.Tombstone) error {
+		c.deletions = append(c.deletions, journal.Deletion{Tombstone: t})
+		return c.added(ctx, len(t.Lineage))
 	})
-	return err
+}
+
+// framed is a frame with its lineage's summary. The frame is zero if the lineage has none.
+type framed struct {
+	row
+	frame journal.Frame
+}
+
+func scanFramed(from pgx.CollectableRow) (r framed, err error) {
+	var version, first, last int64
+	var hash []byte
+	r.row, err = scanRow(widened{from, []any{&version, &first, &last, &hash, &r.frame.Data}})
+	r.frame.Version, r.frame.First, r.frame.Last = uint8(version), uint64(first), uint64(last)
+	copy(r.frame.Hash[:], hash)
+	return r, err
 }
 
 // frames gives each frame its lineage's last status, which is the only one that is kept.
 func (c *copier) frames(ctx context.Context, tx pgx.Tx) error {
-	const all = `SELECT name, head, l.hash, wake, time, open, flags, program, coalesce(version, 0), coalesce(first_head, 0), coalesce(last_head, 0), f.hash, data
+	const all = `SELECT name, head, l.hash, wake, time, open, flags, program, shard, sum,
+		coalesce(version, 0), coalesce(first_head, 0), coalesce(last_head, 0), f.hash, data
 		FROM tarski.lineages l LEFT JOIN LATERAL (SELECT * FROM tarski.frames WHERE lineage = name ORDER BY first_head OFFSET 0) f ON true`
-	rows, _ := tx.Query(ctx, all) // the rows report the error
-	defer rows.Close()
-	var of journal.Summary
+	var of row
 	var at journal.Tip
-	for rows.Next() {
-		var f journal.Frame
-		var hash []byte
-		s, err := scanSummary(widened{rows, []any{&f.Version, &f.First, &f.Last, &hash, &f.Data}})
-		copy(f.Hash[:], hash)
-		switch {
-		case err != nil:
-		case s.Name == of.Name:
-			err = c.flush(ctx) // a transaction has one write for each lineage
-		case at != of.Tip:
-			return cutShort(of)
-		default:
-			of, at = s, journal.Tip{}
-		}
-		if err != nil {
-			return err
-		}
-		if f.First != at.Head+1 {
-			return cutShort(of)
-		}
-		c.writes, at = append(c.writes, journal.Write{Lineage: s.Name, Prev: at, Frame: f, Status: s.Status}), f.Tip()
-		if err := c.added(ctx, len(f.Data)); err != nil {
-			return err
+	broken := map[string]bool{}
+	end := func() {
+		if of.fault != nil || at != of.Tip {
+			broken[of.Name] = true
 		}
 	}
-	if err := rows.Err(); err != nil || at == of.Tip {
+	err := each(ctx, tx, all, scanFramed, func(r framed) error {
+		f := r.frame
+		if r.Name != of.Name || r.Tip != of.Tip {
+			end()
+			of, at = r.row, journal.Tip{}
+		}
+		if r.fault != nil || broken[r.Name] || f.First != at.Head+1 || f.Last < f.First || f.Last > of.Tip.Head {
+			broken[r.Name] = true
+			return nil
+		}
+		if at.Head > 0 { // a transaction has one write for each lineage
+			if err := c.flush(ctx); err != nil {
+				return err
+			}
+		}
+		c.writes, at = append(c.writes, journal.Write{Lineage: r.Name, Prev: at, Frame: f, Status: r.Status}), f.Tip()
+		return c.added(ctx, len(f.Data))
+	})
+	if end(); err != nil {
 		return err
 	}
-	return cutShort(of)
+	const unsummarised = "SELECT DISTINCT lineage FROM tarski.frames WHERE NOT EXISTS (SELECT FROM tarski.lineages WHERE name = lineage)"
+	err = each(ctx, tx, unsummarised, scanName, func(name string) error {
+		broken[name] = true
+		return nil
+	})
+	for name := range broken {
+		if err == nil {
+			err = c.spoil(ctx, journal.Legible(name))
+		}
+	}
+	return err
 }
 
-func cutShort(s journal.Summary) error {
-	return journal.Corrupt("lineage %q: its frames do not lead to head %d", s.Name, s.Tip.Head)
+// spoil ends a lineage's copy with a frame that fails its hash. So what is damaged here is damaged there, and
+// not taken for shorter or for new.
+func (c *copier) spoil(ctx context.Context, name string) error {
+	if err := c.flush(ctx); err != nil {
+		return err
+	}
+	copied, err := c.to.Lineage(ctx, name)
+	if err != nil {
+		c.unwritten = err
+		return err
+	}
+	next := copied.Tip.Head + 1
+	c.writes = append(c.writes, journal.Write{Lineage: name, Prev: copied.Tip, Frame: journal.Frame{First: next, Last: next}})
+	return nil
 }
 
 // widened is a row with more columns than its scanner knows of.
 type widened struct {
-	pgx.Rows
+	pgx.CollectableRow
 	more []any
 }
 
-func (w widened) Scan(into ...any) error { return w.Rows.Scan(append(into, w.more...)...) }
+func (w widened) Scan(into ...any) error { return w.CollectableRow.Scan(append(into, w.more...)...) }
 
 // Replace gives the database the contents of a store in place of its own, in one transaction.
 // It expels the members that are given as dead, and refuses if there are others.

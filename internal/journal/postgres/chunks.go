@@ -42,7 +42,11 @@ func addChunks(chunks []journal.Chunk) (tx []statement) {
 
 // Chunk implements journal.Store.
 func (s *Store) Chunk(ctx context.Context, id journal.Hash) ([]byte, error) {
-	return s.value(ctx, "SELECT data FROM tarski.chunks WHERE id = $1", id[:])
+	found, err := query(ctx, s, pgx.RowTo[[]byte], "SELECT data FROM tarski.chunks WHERE id = $1", id[:])
+	if err != nil || len(found) == 0 {
+		return nil, err
+	}
+	return found[0], nil
 }
 
 // Chunks returns up to limit chunks in order of id, from the first whose id sorts after the bytes given.

@@ -45,12 +45,7 @@ func (s *Store) DeleteUnder(ctx context.Context, deletions []journal.Deletion, l
 
 // Tombstones implements journal.Whole.
 func (s *Store) Tombstones(ctx context.Context, after string, limit int) ([]journal.Tombstone, error) {
-	return query(ctx, s, func(row pgx.CollectableRow) (t journal.Tombstone, err error) {
-		var name, actor []byte
-		err = row.Scan(&name, &t.Time, &actor)
-		t.Lineage, t.Actor = string(name), string(actor)
-		return t, err
-	}, "SELECT name, time, actor FROM tarski.tombstones WHERE name > $1 ORDER BY name LIMIT $2", []byte(after), limit)
+	return query(ctx, s, scanTombstone, selectTombstones+" WHERE name > $1 ORDER BY name LIMIT $2", []byte(after), limit)
 }
 
 // Resting implements journal.Store. A cursor is a time, a space and a name.
@@ -64,15 +59,19 @@ func (s *Store) Resting(ctx context.Context, q journal.RestQuery) (journal.RestP
 	const resting = selectSummaries + "tarski.lineages WHERE rested IS NOT NULL AND "
 	const next = "(" + resting + "(rested, name) > ($1, $2) AND rested < $3 ORDER BY rested, name LIMIT $4) UNION ALL (" +
 		resting + "rested >= $3 ORDER BY rested, name LIMIT 1) ORDER BY time, name LIMIT $4"
-	found, err := query(ctx, s, scanSummary, next, after, []byte(name), q.Before, q.Limit)
+	found, err := query(ctx, s, scanRow, next, after, []byte(name), q.Before, q.Limit)
 	page := journal.RestPage{Cursor: q.Cursor, More: len(found) == q.Limit}
 	for _, l := range found {
+		if l.fault != nil { // whoever reads that lineage is told, and the others go on
+			continue
+		}
 		if l.Status.Time >= q.Before {
 			page.Next, page.More = l.Status.Time, false
 			break
 		}
-		page.Lineages, page.Cursor = append(page.Lineages, l), fmt.Sprint(l.Status.Time, " ", l.Name)
+		page.Lineages, page.Cursor = append(page.Lineages, l.Summary), fmt.Sprint(l.Status.Time, " ", l.Name)
 	}
+	page.More = page.More && len(page.Lineages) > 0
 	return page, err
 }
 

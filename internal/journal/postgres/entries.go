@@ -10,16 +10,11 @@ import (
 
 // Get implements journal.Store.
 func (s *Store) Get(ctx context.Context, key string) ([]byte, error) {
-	return s.value(ctx, "SELECT value FROM tarski.entries WHERE key = $1", []byte(key))
-}
-
-// value returns the one value that sql selects, or nil if there is none.
-func (s *Store) value(ctx context.Context, sql string, key []byte) ([]byte, error) {
-	found, err := query(ctx, s, pgx.RowTo[[]byte], sql, key)
+	found, err := query(ctx, s, scanEntry, selectEntries+" WHERE key = $1", []byte(key))
 	if err != nil || len(found) == 0 {
 		return nil, err
 	}
-	return found[0], nil
+	return found[0].Value, nil
 }
 
 // Put implements journal.Store.

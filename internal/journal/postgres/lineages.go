@@ -2,11 +2,11 @@ package postgres
 
 import (
 	"context"
-	"math"
 	"sync"
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/journal"
 )
 
@@ -19,40 +19,32 @@ var listings = [...]string{
 	journal.Waking:    "wake <> 0 ORDER BY wake, name",
 }
 
-const selectSummaries = "SELECT name, head, hash, wake, time, open, flags, program FROM "
-
 // Lineages implements journal.Store.
 func (s *Store) Lineages(ctx context.Context, q journal.Query) ([]journal.Summary, error) {
-	return s.list(ctx, q, "")
+	if err := s.knownDamage(ctx, q.Prefix); err != nil {
+		return nil, err
+	}
+	return s.list(ctx, q, scanSummary, "")
 }
 
 // LineagesIn implements journal.Shared.
 func (s *Store) LineagesIn(ctx context.Context, q journal.Query, shards []int) ([]journal.Summary, error) {
-	return s.list(ctx, q, "shard = ANY ($5::smallint[]) AND ", shards)
+	return s.list(ctx, q, func(from pgx.CollectableRow) (journal.Summary, error) {
+		r, err := scanRow(from)
+		if r.fault != nil {
+			return journal.Summary{Name: r.Name, Status: journal.Status{Active: true, Wake: 1}}, err
+		}
+		return r.Summary, err
+	}, "shard = ANY ($5::smallint[]) AND ", shards)
 }
 
-func (s *Store) list(ctx context.Context, q journal.Query, condition string, more ...any) ([]journal.Summary, error) {
+func (s *Store) list(ctx context.Context, q journal.Query, scan pgx.RowToFunc[journal.Summary], condition string, more ...any) ([]journal.Summary, error) {
 	if q.Only == journal.Waking {
 		q.After = ""
 	}
 	sql := selectSummaries + "tarski.lineages WHERE name > $1 AND name >= $2 AND name < $3 AND " +
 		condition + listings[q.Only] + " LIMIT nullif($4::bigint, 0)"
-	return query(ctx, s, scanSummary, sql, append([]any{[]byte(q.After), []byte(q.Prefix), beyond(q.Prefix), max(q.Limit, 0)}, more...)...)
-}
-
-func scanSummary(row pgx.CollectableRow) (s journal.Summary, err error) {
-	var (
-		name, hash, program []byte
-		head, open, flags   int64
-	)
-	if err := row.Scan(&name, &head, &hash, &s.Status.Wake, &s.Status.Time, &open, &flags, &program); err != nil {
-		return s, err
-	}
-	s.Name, s.Tip.Head = string(name), uint64(head)
-	copy(s.Tip.Hash[:], hash)
-	s.Status.Open, s.Status.Program = int(open), string(program)
-	s.Status.SetFlags(flags)
-	return s, nil
+	return query(ctx, s, scan, sql, append([]any{[]byte(q.After), []byte(q.Prefix), beyond(q.Prefix), max(q.Limit, 0)}, more...)...)
 }
 
 // lookups gathers the calls of Lineage that arrive while one query is out, to make them the next.
@@ -70,9 +62,6 @@ type lookup struct {
 	err   error
 }
 
-// outrun is the head -1, with which tarski.look_up says that a name has frames that no summary accounts for.
-const outrun = math.MaxUint64
-
 // Lineage implements journal.Store.
 func (s *Store) Lineage(ctx context.Context, name string) (journal.Summary, error) {
 	if err := ctx.Err(); err != nil {
@@ -84,13 +73,15 @@ func (s *Store) Lineage(ctx context.Context, name string) (journal.Summary, erro
 		return journal.Summary{}, ctx.Err()
 	case <-l.done:
 	}
+	if len(l.names) > 1 && diag.Code(l.err) == "store.corrupt" {
+		// A damaged row cannot be trusted to say whose it is.
+		l = &lookup{names: [][]byte{[]byte(name)}}
+		s.lookUp(ctx, l)
+	}
 	if l.err != nil {
 		return journal.Summary{}, l.err
 	}
 	summary, found := l.found[name]
-	if summary.Tip.Head == outrun {
-		return journal.Summary{}, s.explain(ctx, journal.Corrupt("lineage %q: its summary is missing, or ends before its log does", name))
-	}
 	if found && summary.Tip.Head == 0 { // the form that tarski.look_up gives a tombstone
 		return journal.Summary{Name: name}, &journal.DeletedError{Tombstone: journal.Tombstone{Lineage: name, Time: summary.Status.Time, Actor: summary.Status.Program}}
 	}
@@ -116,14 +107,16 @@ func (s *Store) ask(name string) *lookup {
 // answer runs lookups until none waits.
 func (s *Store) answer() {
 	for l := s.lookups.take(); l != nil; l = s.lookups.take() {
-		found, err := query(context.Background(), s, scanSummary, selectSummaries+"tarski.look_up($1)", l.names)
-		l.found, l.err = make(map[string]journal.Summary, len(found)), err
-		for _, summary := range found {
-			if l.found[summary.Name].Tip.Head != outrun {
-				l.found[summary.Name] = summary
-			}
-		}
+		s.lookUp(context.Background(), l)
 		close(l.done)
+	}
+}
+
+func (s *Store) lookUp(ctx context.Context, l *lookup) {
+	found, err := query(ctx, s, scanSummary, selectSummaries+"tarski.look_up($1)", l.names)
+	l.found, l.err = make(map[string]journal.Summary, len(found)), err
+	for _, summary := range found {
+		l.found[summary.Name] = summary
 	}
 }
 

@@ -38,6 +38,7 @@ type Store struct {
 	commits, roster, general *pgxpool.Pool
 	pools                    []*pgxpool.Pool
 	lookups                  lookups
+	suspects                 suspects
 	localIP                  atomic.Pointer[netip.Addr]
 
 	// life is held shared by every use of the database, and exclusively to close it.

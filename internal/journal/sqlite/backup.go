@@ -68,6 +68,12 @@ func (s *Store) Copy(ctx context.Context) (Draft, error) {
 	err = s.use(ctx, func() error {
 		s.writer.copying.Add(1)
 		defer s.writer.copying.Add(-1)
+		// The copy would lack a row that one of these has lost, and show no sign of it.
+		for _, table := range []string{"entries", "tombstones"} {
+			if err := checkTable(ctx, s.readers.db, "integrity_check", table); err != nil {
+				return err
+			}
+		}
 		db, err := connect(s.lock.file)
 		if err != nil {
 			return err

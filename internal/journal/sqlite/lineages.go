@@ -70,6 +70,9 @@ func (s *Store) lookUp(name string) (located, error) {
 	if err := s.checkTombstone(name, &sums); err != nil {
 		return at, err
 	}
+	if err := s.names.doubt(name); err != nil {
+		return at, err
+	}
 	s.names.missed()
 	return at, s.checkAround(name, &sums)
 }

@@ -1,10 +1,14 @@
 package sqlite
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"hash/maphash"
 	"sync"
+
+	"github.com/tarski/tarski/internal/diag"
+	"github.com/tarski/tarski/internal/journal"
 )
 
 const (
@@ -28,6 +32,8 @@ type names struct {
 	misses int
 	// loaded means that every name has been added. Until then the filter rules nothing out.
 	loaded bool
+	// lost has the fault for each name that a check has found the index to lack, and under "" for any that it may.
+	lost map[string]error
 }
 
 func (n *names) init() { n.seed, n.wanted = maphash.MakeSeed(), make(chan struct{}) }
@@ -67,7 +73,27 @@ func (n *names) absent(name string) bool {
 			return false
 		}
 	}
-	return n.loaded
+	return n.loaded && n.lost == nil
+}
+
+// lose keeps a name from being taken for new.
+func (n *names) lose(d journal.Damage) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.lost == nil {
+		n.lost = map[string]error{}
+	}
+	n.lost[d.Lineage] = d.Err
+}
+
+// doubt fails if a name that is not in the index may have been.
+func (n *names) doubt(name string) error {
+	n.mu.RLock()
+	defer n.mu.RUnlock()
+	if fault := cmp.Or(n.lost[name], n.lost[""]); fault != nil {
+		return journal.Corrupt("%s", diag.From(fault).Message) // a copy, as callers add to it
+	}
+	return nil
 }
 
 // missed counts a query that a loaded filter would probably have saved.
