@@ -101,24 +101,37 @@ func (m *Member) Attended() bool {
 func (m *Member) Everywhere(ctx context.Context, begin func(), do func(node *Peer) error) error {
 	m.wanting.Store(true)
 	var waited, patience time.Duration
-	for v := m.fresh(ctx); ; {
+	for v := m.view.Load(); ; {
 		patience = max(patience, m.patience(v, v.shards[:]...))
 		if err := m.Check(); err != nil {
 			return err
 		}
 		begin()
 		again, err := m.round(v, do)
-		began, was := time.Now(), v
-		if v = m.fresh(ctx); ctx.Err() != nil {
+		if err == nil {
+			err = m.unmoved(ctx, v)
+			again = err != nil
+		}
+		if ctx.Err() != nil {
 			return ctx.Err()
 		}
-		if err == nil && !slices.EqualFunc(v.shards[:], was.shards[:], func(a, b journal.Shard) bool { return a.Epoch == b.Epoch }) {
-			again, err = true, Moved()
-		}
-		if waited += time.Since(began); !again || waited > patience || m.life.Err() != nil {
+		if !again || waited > patience || m.life.Err() != nil {
 			return err
 		}
+		began := time.Now()
+		v = m.fresh(ctx)
+		waited += time.Since(began)
 	}
+}
+
+// unmoved fails unless every shard is still as a view has it. Epochs only rise, so it has been all
+// along, however old the view is. It reads the roster itself, since a beat may be long in coming.
+func (m *Member) unmoved(ctx context.Context, v *view) error {
+	now, err := m.Store.Beat(ctx, 0, 0, nil)
+	if err == nil && !slices.EqualFunc(v.shards[:], now.Shards[:], func(a, b journal.Shard) bool { return a.Epoch == b.Epoch }) {
+		return Moved()
+	}
+	return err
 }
 
 func (m *Member) round(v *view, do func(node *Peer) error) (again bool, err error) {

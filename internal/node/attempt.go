@@ -43,19 +43,28 @@ func (n *Node) conclude(h *handle, call effect.Call, start *journal.Draft, resul
 	}
 }
 
-// pace waits out what a rate still asks of an attempt, and reports false if the node stops first.
-func (n *Node) pace(effect string) bool {
-	var wait time.Duration
-	n.dispatcher.with(func(s *queue.Scheduler) { wait = s.Depart(effect, n.now()) })
-	if wait <= 0 {
-		return true
+// pace waits out what a rate still asks of an attempt. It fails if the node stops first, or its tenure is in doubt.
+func (n *Node) pace(h *handle, effect string) error {
+	for again := true; again; {
+		if err := h.tenure.Check(); err != nil {
+			return journal.Unavailable(leaseInDoubt)
+		}
+		var wait time.Duration
+		n.dispatcher.with(func(s *queue.Scheduler) { wait, again = s.Depart(effect, n.now()) })
+		if !again && n.member != nil {
+			n.dispatcher.kick() // new starts may have been waiting for this one
+		}
+		if wait > 0 && !n.sleep(wait) {
+			return diag.New("runtime.closed", "the runtime stopped while the attempt waited for its rate")
+		}
 	}
-	select {
-	case <-time.After(wait):
-		return true
-	case <-n.stopping.Done():
-		return false
-	}
+	return nil
+}
+
+const leaseInDoubt = "the attempt was not made, because the node's lease was in doubt"
+
+func notTaken(err error) effect.Result {
+	return effect.Result{Outcome: effect.NotTaken, Code: diag.Code(err), Detail: diag.From(err).Message}
 }
 
 func (n *Node) attempt(h *handle, s start, commit *journal.Draft) effect.Result {
@@ -64,16 +73,18 @@ func (n *Node) attempt(h *handle, s start, commit *journal.Draft) effect.Result 
 		time.Sleep(retryWait)
 		return effect.Result{Outcome: effect.NotTaken, Code: "store.unavailable", Detail: "the attempt was not made, because its start could not be recorded"}
 	}
-	if !s.freshUntil.IsZero() && n.now().After(s.freshUntil) && !n.pace(s.Effect) {
-		return effect.Result{Outcome: effect.NotTaken, Code: "runtime.closed", Detail: "the runtime stopped while the attempt waited for its rate"}
+	if !s.freshUntil.IsZero() && n.now().After(s.freshUntil) {
+		if err := n.pace(h, s.Effect); err != nil {
+			return notTaken(err)
+		}
 	}
 	if h.tenure.Check() != nil {
-		return effect.Result{Outcome: effect.NotTaken, Code: "store.unavailable", Detail: "the attempt was not made, because the node's lease was in doubt"}
+		return notTaken(journal.Unavailable(leaseInDoubt))
 	}
 	// Shutdown waits for the attempt: cutting it short would turn a known outcome into an unknown one.
 	result, err := n.execute(h.tenure.Bind(context.Background()), &s)
 	if err != nil {
-		return effect.Result{Outcome: effect.NotTaken, Code: diag.Code(err), Detail: diag.From(err).Message}
+		return notTaken(err)
 	}
 	return result
 }

@@ -50,6 +50,13 @@ func (b *bucket) spend(c *clock) {
 	b.full = max(b.full, min(max(b.fullAt(c), c.now)+b.interval, c.now+b.depth))
 }
 
+// reserve takes the next token, and returns when that comes.
+func (b *bucket) reserve(c *clock) instant {
+	at := b.readyAt(c)
+	b.full = max(b.fullAt(c), c.now) + b.interval
+	return at
+}
+
 // inherit makes b lack at least as many tokens as from does, so that a new rate is not a new burst.
 func (b *bucket) inherit(from bucket, now instant) {
 	owed := from.full - now

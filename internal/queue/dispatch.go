@@ -69,12 +69,7 @@ func (s *Scheduler) start(e *entry) Directive {
 		}
 		a.bucket.spend(&s.clock)
 	}
-	for _, l := range f.lane.queue.lanes {
-		l.bucket.spend(&s.clock)
-	}
-	if share := f.lane.queue.share; share != nil {
-		share.bucket.spend(&s.clock)
-	}
+	f.lane.queue.spend(&s.clock)
 	s.setRunning(e, true)
 	e.lease, e.started = span(e.Policy.Lease), s.clock.now
 	s.grant(e)

@@ -14,6 +14,8 @@ type entry struct {
 	standing                 standing
 	door                     door
 	running, removed, denied bool
+	// held is true while it has started, and waits for a token of its queue's share to be sent.
+	held bool
 }
 
 // standing is how an entry counts in its queue.

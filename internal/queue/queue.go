@@ -72,6 +72,7 @@ type lane struct {
 	arrived   line[entry] // not yet given a place or told that there is none, oldest first
 	saturated line[entry] // oldest first
 	size      int         // entries, in any state
+	held      int         // entries that are
 }
 
 // SetControl replaces a queue's control. Attempts that are running go on.

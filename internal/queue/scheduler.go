@@ -140,6 +140,7 @@ func (s *Scheduler) Release(effect string, now time.Time) {
 	if e == nil || !e.running {
 		return
 	}
+	s.hold(e, false)
 	s.setRunning(e, false)
 	if e.removed {
 		s.forget(e)

@@ -29,7 +29,7 @@ func TestAControlKeepsTheTurnsOfStartsThatWereHeldUp(t *testing.T) {
 		r.pass(interval)
 	}
 	for i, name := range []string{"a", "b", "c"} {
-		if wait := r.Depart(name, r.now); wait != time.Duration(i)*interval {
+		if wait, _ := r.Depart(name, r.now); wait != time.Duration(i)*interval {
 			t.Errorf("%s waits %v", name, wait)
 		}
 		r.SetControl("q", queue.Control{Concurrency: 8}, r.now)

@@ -48,6 +48,8 @@ type Use struct {
 type share struct {
 	Share
 	bucket bucket
+	// held counts the entries that are, which have its next tokens.
+	held int
 }
 
 // Share has every queue start items only within what SetShare gives it, and no item start while
@@ -113,6 +115,8 @@ func (s *Scheduler) Uses(declared map[string]*effect.QueuePolicy, now time.Time)
 		for _, l := range q.lanes {
 			if l.flows.front() != nil && !q.control.Paused {
 				ready, u.Demand = append(ready, l.terms), q.running+q.counts[queued]+q.counts[arriving]
+			} else if l.held > 0 {
+				ready = append(ready, l.terms)
 			}
 		}
 		switch {
@@ -172,7 +176,15 @@ func (sh *share) opensAt(l *lane, c *clock) instant {
 		return never
 	case l.bucket.interval == 0:
 		return longAgo
-	case sh.Tokens == 0 || span(sh.Of.Interval) < l.bucket.interval:
+	case sh.held > 0:
+		return never
+	}
+	return sh.tokenAt(l, c)
+}
+
+// tokenAt is when the share has a token for a lane with a rate.
+func (sh *share) tokenAt(l *lane, c *clock) instant {
+	if sh.Tokens == 0 || span(sh.Of.Interval) < l.bucket.interval {
 		return never
 	}
 	return sh.bucket.readyAt(c)

@@ -22,7 +22,7 @@ func checkLimits(w *world) {
 		case payments:
 			l.order(r)
 		case paced:
-			l.rate(r.from)
+			l.rate()
 		}
 	})
 }
@@ -34,8 +34,6 @@ type limiter struct {
 	steeredAt time.Time
 	// paidUntil is when the paced queue's rate has made up for the requests so far.
 	paidUntil time.Duration
-	// sender is the process that sent the last of them.
-	sender *process
 }
 
 // underWay is how long an attempt that started before a control may take to arrive.
@@ -83,17 +81,12 @@ func (e *entry) aheadOf(other *entry) bool {
 // heldUp is how long a start may take to reach the provider without a fresh token.
 const heldUp = 20*time.Millisecond + interval/4 + longestDial
 
-func (l *limiter) rate(from *process) {
+func (l *limiter) rate() {
 	// In a bubble the clock has no monotonic reading, so a jump upsets the pacing of stalled starts.
 	if time.Since(l.clock.jumped) < underWay {
 		return
 	}
 	now := l.clock.felt()
-	// Starts that a stalled commit held up are paced by their own node, though its share may have gone to another.
-	if last := l.sender; l.nodes > 1 && last != nil && last != from && min(time.Since(last.slowUntil), time.Since(from.slowUntil)) < underWay {
-		l.paidUntil = now
-	}
-	l.sender = from
 	l.paidUntil = max(l.paidUntil, now) + interval
 	if over := l.paidUntil - now - time.Duration(l.burst)*interval; over > heldUp {
 		l.violate(limited, "requests in %s are %s ahead of its rate and burst", paced, over)

@@ -29,7 +29,7 @@ type process struct {
 	life, serving context.Context
 	kill, stop    context.CancelFunc
 
-	frozenUntil, cutOffUntil, slowUntil time.Time
+	frozenUntil, cutOffUntil time.Time
 	// stalled is true of a freeze or a cut that has yet to stop anything, and so to count.
 	stalled [faultKinds]bool
 }

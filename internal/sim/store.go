@@ -34,7 +34,6 @@ func (s storeOf) change(write func() error) error {
 	var stall time.Duration
 	if !p.dead() && p.strikes(SlowCommit) {
 		stall = 100*time.Millisecond + p.upTo(time.Second)
-		p.slowUntil = time.Now().Add(stall)
 	}
 	before := p.upTo(stall + 2*time.Millisecond)
 	p.sleep(before)

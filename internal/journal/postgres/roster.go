@@ -60,7 +60,11 @@ func (s *Store) Beat(ctx context.Context, id, count int64, note []byte) (roster 
 		return err
 	}
 	beat := exec("UPDATE tarski.members SET count = $2, note = $3, beat_at = now() WHERE id = $1 AND count < $2", id, count, note)
-	if err := s.commit(ctx, s.roster, []statement{beat}, read); err != nil {
+	pool := s.roster
+	if id == 0 { // it only reads, and no lease may wait behind it
+		pool = s.general
+	}
+	if err := s.commit(ctx, pool, []statement{beat}, read); err != nil {
 		return journal.Roster{}, err
 	}
 	return roster, nil
