@@ -6,15 +6,13 @@ import (
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
-	"testing/fstest"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/tarski/tarski"
+	"github.com/tarski/tarski/internal/app/apptest"
 )
 
 const tenantsManifest = `
@@ -59,15 +57,10 @@ type tenants struct {
 
 func openTenants(t *testing.T) *tenants {
 	t.Helper()
-	s := &tenants{t: t, dir: t.TempDir(), ran: make(chan string, 100)}
+	s := &tenants{t: t, ran: make(chan string, 100)}
 	t.Setenv("VIEWER_TOKEN", "viewer")
 	t.Setenv("ROBOT_TOKEN", "robot")
-	err := os.CopyFS(s.dir, fstest.MapFS{
-		"tarski.toml": {Data: []byte(tenantsManifest)}, "ontology/orders.dh": {Data: []byte(tenantsRules)}, "acme.token": {Data: []byte("\ufeffacme\r\n")},
-	})
-	if err != nil {
-		t.Fatal(err)
-	}
+	s.dir = apptest.Folder(t, map[string]string{"tarski.toml": tenantsManifest, "ontology/orders.dh": tenantsRules, "acme.token": "\ufeffacme\r\n"})
 	var rt *tarski.Runtime
 	tool := func(name string, mode tarski.Mode) tarski.Definition {
 		return tarski.NewTool(name, func(ctx context.Context, _ struct{}) (string, error) {
@@ -77,14 +70,10 @@ func openTenants(t *testing.T) *tenants {
 		}, tarski.Declaration{Mode: mode})
 	}
 	wait := tarski.NewWorkflow("wait", func(f *tarski.Flow, _ struct{}) (int, error) { return tarski.NewSignal[int]("go").Next(f).Get() })
-	rt, err = tarski.Open(t.Context(), tarski.Config{
+	rt = open(t, tarski.Config{
 		App: s.dir, Logger: slog.New(slog.DiscardHandler),
 		Register: []tarski.Definition{tool("pay", tarski.Journaled), tool("peek", tarski.Ambient), tool("pry", tarski.Ambient), wait},
 	})
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { rt.Close() })
 	s.handler = rt.Handler("root")
 	for _, name := range []string{"acme:1", "acme:2", "bolt:1", "main"} {
 		s.want("root", "POST /v1/lineages/"+name+"/observations", order("o"), "200")
@@ -267,11 +256,7 @@ func TestADenialDoesNotDisturbARun(t *testing.T) {
 func TestTokensAreReadAfreshAndAdmitOnePrincipalOrNone(t *testing.T) {
 	s := openTenants(t)
 	const look, invalid = "GET /v1/lineages", "401 auth.token.invalid"
-	rotate := func(token string) {
-		if err := os.WriteFile(filepath.Join(s.dir, "acme.token"), []byte(token), 0o600); err != nil {
-			t.Fatal(err)
-		}
-	}
+	rotate := func(token string) { apptest.Write(t, s.dir, "acme.token", token) }
 	rotate("next")
 	s.want("acme", look, "", invalid)
 	s.want("next", look, "", "200")

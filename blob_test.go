@@ -18,9 +18,7 @@ import (
 
 func TestABlobPastTheLimitOfAToolStreamsInAndOut(t *testing.T) {
 	rt, err := tarski.Open(t.Context(), tarski.Config{Store: filepath.Join(t.TempDir(), "store.db")})
-	if err != nil {
-		t.Fatal(err)
-	}
+	must(t, err)
 	defer rt.Close()
 	const size = 11 << 20
 	in, out := sha256.New(), sha256.New()
@@ -35,9 +33,7 @@ func TestABlobPastTheLimitOfAToolStreamsInAndOut(t *testing.T) {
 	if err != nil || told != size || !bytes.Equal(in.Sum(nil), out.Sum(nil)) {
 		t.Fatalf("%d other bytes came out, and %v", told, err)
 	}
-	if err := rt.Close(); err != nil {
-		t.Fatal(err)
-	}
+	must(t, rt.Close())
 	if _, err := rt.StoreBlob(t.Context(), strings.NewReader("late")); err == nil {
 		t.Error("a closed runtime took a blob")
 	}

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/tarski/tarski"
+	"github.com/tarski/tarski/internal/app/apptest"
 	"github.com/tarski/tarski/tarskitest"
 )
 
@@ -200,7 +201,7 @@ func TestIntentsCallToolsAndStartWorkflowsOnTheirDeclaredTerms(t *testing.T) {
 		}, d)
 	}
 	triple := tarski.NewWorkflow("triple", func(f *tarski.Flow, in columns) (int, error) { return 3 * in.N, f.Sleep("wait", time.Second) })
-	dir := appFolder(t, "tarski.toml", callingManifest, "ontology/a.dh", callingRules)
+	dir := apptest.Folder(t, map[string]string{"tarski.toml": callingManifest, "ontology/a.dh": callingRules})
 	for want, definitions := range map[string][]tarski.Definition{
 		"effect.mode.violation": {double(tarski.Declaration{Mode: tarski.Ambient}), triple},
 		"tool.unknown":          {triple},

@@ -5,28 +5,14 @@ import (
 	"context"
 	"database/sql"
 	"encoding/json"
-	"os"
 	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
 
 	"github.com/tarski/tarski"
+	"github.com/tarski/tarski/internal/app/apptest"
 )
-
-func appOf(t *testing.T, files map[string]string) string {
-	dir := t.TempDir()
-	for name, text := range files {
-		path := filepath.Join(dir, name)
-		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-			t.Fatal(err)
-		}
-		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-			t.Fatal(err)
-		}
-	}
-	return dir
-}
 
 func TestALargeOutputIsClaimedAndAMissingBlobOnlyStallsItsRun(t *testing.T) {
 	var made atomic.Int32
@@ -53,9 +39,7 @@ func TestALargeOutputIsClaimedAndAMissingBlobOnlyStallsItsRun(t *testing.T) {
 	if out, err := report.InvokeTransient(t.Context(), rt, struct{}{}); out != large || !bytes.Equal(before, storeBytes(t, store)) {
 		t.Fatalf("the ambient call lost its output or left a trace: %v", err)
 	}
-	if err := rt.Close(); err != nil {
-		t.Fatal(err)
-	}
+	must(t, rt.Close())
 	db, err := sql.Open("sqlite", store)
 	if err == nil {
 		_, err = db.ExecContext(t.Context(), `DELETE FROM chunks`)
@@ -65,9 +49,7 @@ func TestALargeOutputIsClaimedAndAMissingBlobOnlyStallsItsRun(t *testing.T) {
 	}
 
 	rt = open(t, config)
-	if err := resume.Send(t.Context(), rt, "r", "", true); err != nil {
-		t.Fatal(err)
-	}
+	must(t, resume.Send(t.Context(), rt, "r", "", true))
 	if run := askAPI(t, rt, "/v1/runs/r", ""); !strings.Contains(run, `"state":"stalled"`) || !strings.Contains(run, "claim.unavailable") {
 		t.Fatalf("got %s", run)
 	}
@@ -95,7 +77,7 @@ func TestOnlyARealClaimIsRedeemed(t *testing.T) {
 }
 
 func TestAMapperSeesAnOutputOfAnySize(t *testing.T) {
-	app := appOf(t, map[string]string{
+	app := apptest.Folder(t, map[string]string{
 		"ontology/a.dh": "relation intent.echo(text: text)\nrelation echoed(text: text)\n" + `rule intent.echo("longer than ten bytes").`,
 		"tarski.toml": `mappers = [{ kind = "effect.result", relation = "echoed", columns = { text = "output.text" } }]
 capabilities.intents."intent.echo" = { capability = "tool.call", tool = "echo" }`,

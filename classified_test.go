@@ -5,27 +5,14 @@ import (
 	"context"
 	"encoding/base64"
 	"errors"
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/tarski/tarski"
+	"github.com/tarski/tarski/internal/app/apptest"
 )
-
-// askAPI makes a request as admin, which is a POST if it has a body.
-func askAPI(t *testing.T, rt *tarski.Runtime, path, body string) string {
-	method := http.MethodGet
-	if body != "" {
-		method = http.MethodPost
-	}
-	r, w := httptest.NewRequestWithContext(t.Context(), method, path, strings.NewReader(body)), httptest.NewRecorder()
-	r.Header.Set("Authorization", "Bearer t")
-	rt.Handler("t").ServeHTTP(w, r)
-	return w.Body.String()
-}
 
 func TestASecretIsResolvedInsideAToolAndNeverLeavesIt(t *testing.T) {
 	const value = "sk_live_0123456789"
@@ -86,18 +73,14 @@ func TestOnlyASensitiveValueNeedsAKey(t *testing.T) {
 	}
 
 	// With no usable key, a sensitive value is not stored at all.
-	if err := os.WriteFile(store+".key", []byte("short"), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	must(t, os.WriteFile(store+".key", []byte("short"), 0o600))
 	pin := tarski.Observation{Kind: "pin", Payload: struct {
 		PIN string `tarski:"sensitive"`
 	}{"pin-9731"}}
 	if _, err = rt.Append(t.Context(), "main", pin); tarski.ErrorCode(err) != "key.unusable" {
 		t.Fatalf("got %v", err)
 	}
-	if err := os.Remove(store + ".key"); err != nil {
-		t.Fatal(err)
-	}
+	must(t, os.Remove(store+".key"))
 	if appended, err := rt.Append(t.Context(), "main", pin); err != nil || appended.Head != 3 || bytes.Contains(storeBytes(t, store), []byte("pin-9731")) {
 		t.Fatalf("got %+v, %v", appended, err)
 	}
@@ -109,7 +92,7 @@ func TestAGoToolReadsRealValuesWhoeverCallsIt(t *testing.T) {
 		rows, err := rt.Facts(ctx, "main", "card")
 		return len(rows) == 1 && rows[0]["number"] == "4111", err
 	}, tarski.Declaration{Mode: tarski.Ambient})
-	rt = open(t, tarski.Config{Register: []tarski.Definition{check}, App: appOf(t, map[string]string{
+	rt = open(t, tarski.Config{Register: []tarski.Definition{check}, App: apptest.Folder(t, map[string]string{
 		"ontology/a.dh": "relation card(number: text)",
 		"tarski.toml":   `mappers = [{ kind = "card", relation = "card", columns = { number = "n" }, internal = ["n"] }]`,
 	})})

@@ -8,7 +8,6 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"path/filepath"
 	"strings"
 	"sync/atomic"
@@ -18,7 +17,9 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/tarski/tarski"
+	"github.com/tarski/tarski/internal/app/apptest"
 	"github.com/tarski/tarski/internal/capability/llm/llmtest"
+	"github.com/tarski/tarski/internal/surface/api/apitest"
 	"github.com/tarski/tarski/tarskitest"
 )
 
@@ -51,18 +52,6 @@ work_queue = "orders"
 request = { method = "POST", path = "/orders/$id", json = { id = "$id", items = "$items", price = "$price", note = "for $id" } }
 `
 
-// appFolder makes a folder of files, given as names and texts in turn.
-func appFolder(t *testing.T, files ...string) string {
-	t.Helper()
-	dir := t.TempDir()
-	for i := 0; i < len(files); i += 2 {
-		path := filepath.Join(dir, files[i])
-		must(t, os.MkdirAll(filepath.Dir(path), 0o700))
-		must(t, os.WriteFile(path, []byte(files[i+1]), 0o600))
-	}
-	return dir
-}
-
 // deskApp's shop says what it was sent. It has no order "gone", and fails on the order "lost".
 func deskApp(t *testing.T) (dir string, requests *atomic.Int64) {
 	requests = new(atomic.Int64)
@@ -75,8 +64,10 @@ func deskApp(t *testing.T) (dir string, requests *atomic.Int64) {
 		fmt.Fprintf(w, "{\"uri\": %q,\n\"sent\": [%s]}", r.RequestURI, body)
 	}))
 	t.Cleanup(shop.Close)
-	return appFolder(t, "tarski.toml", strings.Replace(deskManifest, "SHOP", shop.URL, 1),
-		"ontology/desk.dh", "relation approved(order: text, cents: int, by: text)"), requests
+	return apptest.Folder(t, map[string]string{
+		"tarski.toml":      strings.Replace(deskManifest, "SHOP", shop.URL, 1),
+		"ontology/desk.dh": "relation approved(order: text, cents: int, by: text)",
+	}), requests
 }
 
 // desk is a runtime's API on a socket.
@@ -94,22 +85,14 @@ func deskOf(t *testing.T, rt *tarski.Runtime) desk {
 // expect sends a request, a GET if it has no body, and requires a status and, in turn, paths and their JSON.
 func (d desk) expect(status int, path, key, body string, want ...string) gjson.Result {
 	d.t.Helper()
-	request, err := http.NewRequestWithContext(d.t.Context(), map[bool]string{true: "GET", false: "POST"}[body == ""], d.url+path, strings.NewReader(body))
-	must(d.t, err)
-	request.Header.Set("Authorization", "Bearer token")
-	request.Header.Set("Idempotency-Key", key)
-	response, err := http.DefaultClient.Do(request)
-	must(d.t, err)
-	defer response.Body.Close()
-	text, err := io.ReadAll(response.Body)
-	must(d.t, err)
-	if response.StatusCode != status || !json.Valid(text) {
-		d.t.Fatalf("%s %s: %d, want %d: %s", path, body, response.StatusCode, status, text)
+	r := apitest.Send(d.t, map[bool]string{true: "GET", false: "POST"}[body == ""], d.url+path, apitest.As("token", "Idempotency-Key", key), body)
+	if r.Status != status || !json.Valid([]byte(r.Body)) {
+		d.t.Fatalf("%s %s: %d, want %d: %s", path, body, r.Status, status, r.Body)
 	}
-	answer := gjson.ParseBytes(text).Get("@ugly")
+	answer := gjson.Get(r.Body, "@ugly")
 	for i := 0; i < len(want); i += 2 {
 		if got := answer.Get(want[i]).Raw; got != want[i+1] {
-			d.t.Errorf("%s %s: %s is %s, want %s, in %s", path, body, want[i], got, want[i+1], text)
+			d.t.Errorf("%s %s: %s is %s, want %s, in %s", path, body, want[i], got, want[i+1], r.Body)
 		}
 	}
 	return answer
@@ -269,10 +252,10 @@ func TestAKeylessCallThatShutdownCutsShortGetsItsKeyAndNoRetryableStatus(t *test
 func TestAModelIsCalledThroughAManifestTool(t *testing.T) {
 	model := llmtest.Start(t, "openai", func(llmtest.Call) llmtest.Reply { return llmtest.Reply{Text: "short"} })
 	t.Setenv("MODEL_KEY", llmtest.Key)
-	rt := tarskitest.Open(t, tarski.Config{App: appFolder(t, "prompts/p.md", "Summarise $text", "tarski.toml", `
+	rt := tarskitest.Open(t, tarski.Config{App: apptest.Folder(t, map[string]string{"prompts/p.md": "Summarise $text", "tarski.toml": `
 capabilities.models = ["m"]
-resources.model.m = { provider = "openai", model = "x", base_url = "`+model.URL+`", credential_ref = "MODEL_KEY", tls = "allow_http", private_network = true }
-tools.summarise = { capability = "llm.complete", resource = "m", prompt = "prompts/p.md" }`)})
+resources.model.m = { provider = "openai", model = "x", base_url = "` + model.URL + `", credential_ref = "MODEL_KEY", tls = "allow_http", private_network = true }
+tools.summarise = { capability = "llm.complete", resource = "m", prompt = "prompts/p.md" }`})})
 	out, err := tarski.ToolNamed[map[string]string, struct{ Text string }]("summarise").Call(t.Context(), rt.Runtime, "main", "", map[string]string{"text": "a long story"})
 	if calls := fmt.Sprintf("%s", model.Calls()); err != nil || out.Text != "short" || !strings.Contains(calls, "Summarise a long story") {
 		t.Errorf("%+v, %v, after %s", out, err, calls)

@@ -35,9 +35,7 @@ func layerOf(pkg string) (int, bool) {
 
 func TestImportsPointDown(t *testing.T) {
 	listing, err := exec.Command("go", "list", "-f", `{{if .GoFiles}}{{.ImportPath}} {{join .Imports " "}}{{end}}`, "./...").Output()
-	if err != nil {
-		t.Fatal(err)
-	}
+	must(t, err)
 	checked := 0
 	for line := range strings.Lines(string(listing)) {
 		fields := strings.Fields(line)

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/tarski/tarski"
+	"github.com/tarski/tarski/internal/app/apptest"
 )
 
 func ExampleEval() {
@@ -29,7 +30,7 @@ func ExampleEval() {
 }
 
 func TestAScriptIsAStepAnIntentAndADeclaredTool(t *testing.T) {
-	app := appOf(t, map[string]string{
+	app := apptest.Folder(t, map[string]string{
 		"scripts/double.star": "def main(input):\n  return input['n'] * 2\n",
 		"ontology/a.dh":       "relation intent.double(n: int)\nrelation doubled(n: int)\nrule intent.double(21).",
 		"tarski.toml": `mappers = [{ kind = "effect.result", relation = "doubled", columns = { n = "output" } }]

@@ -10,16 +10,6 @@ import (
 	"github.com/tarski/tarski"
 )
 
-func open(t *testing.T, c tarski.Config) *tarski.Runtime {
-	t.Helper()
-	rt, err := tarski.Open(t.Context(), c)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = rt.Close() })
-	return rt
-}
-
 func TestZeroConfigStoresUnderTheWorkingDirectory(t *testing.T) {
 	t.Chdir(t.TempDir())
 	note := tarski.Observation{Kind: "note", ID: "n-1"}
@@ -31,9 +21,7 @@ func TestZeroConfigStoresUnderTheWorkingDirectory(t *testing.T) {
 	if _, err := tarski.Open(t.Context(), tarski.Config{}); tarski.ErrorCode(err) != "store.locked" {
 		t.Errorf("a second Open: %v", err)
 	}
-	if err := rt.Close(); err != nil {
-		t.Fatal(err)
-	}
+	must(t, rt.Close())
 	if _, err := rt.Append(t.Context(), "main", note); tarski.ErrorCode(err) != "runtime.closed" {
 		t.Errorf("an append after Close: %v", err)
 	}

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -17,17 +16,6 @@ import (
 
 	"github.com/tarski/tarski"
 )
-
-func identity[T any](_ context.Context, in T) (T, error) { return in, nil }
-
-// storeBytes returns all that is on disk of a store that may be open.
-func storeBytes(t *testing.T, path string) []byte {
-	t.Helper()
-	db, err := os.ReadFile(path)
-	must(t, err)
-	wal, _ := os.ReadFile(path + "-wal")
-	return append(db, wal...)
-}
 
 func TestEachModeOnEachSeam(t *testing.T) {
 	type contextKey string

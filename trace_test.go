@@ -15,6 +15,7 @@ import (
 	otel "go.opentelemetry.io/otel/trace"
 
 	"github.com/tarski/tarski"
+	"github.com/tarski/tarski/internal/app/apptest"
 )
 
 // traced is a store whose runtimes record their spans.
@@ -81,7 +82,7 @@ func TestOneTraceRunsFromAnObservationToWhatItsReceiptCauses(t *testing.T) {
 		own.End()
 		return o, nil
 	}, tarski.Declaration{})
-	tr := newTraced(t, appFolder(t, "tarski.toml", `
+	tr := newTraced(t, apptest.Folder(t, map[string]string{"tarski.toml": `
 mappers = [
   { kind = "order", relation = "ordered", columns = { name = "name" } },
   { kind = "effect.result", intent = "intent.pay", relation = "paid", columns = { name = "output.name" } },
@@ -89,14 +90,14 @@ mappers = [
 [capabilities.intents]
 "intent.pay" = { capability = "tool.call", tool = "pay", retry = { initial_delay = "1ms" } }
 "intent.tell" = { capability = "tool.call", tool = "tell" }
-`, "ontology/orders.dh", `
+`, "ontology/orders.dh": `
 relation ordered(name: text)
 relation paid(name: text)
 relation intent.pay(name: text)
 relation intent.tell(name: text)
 rule intent.pay(name) :- ordered(name).
 rule intent.tell(name) :- paid(name).
-`), pay, tell)
+`}), pay, tell)
 	const paying, telling = "caller > append > admit intent.pay > ", "attempt pay > receipt > admit intent.tell > "
 	wantPaths(t, tr.within(t, func(ctx context.Context, rt *tarski.Runtime) {
 		_, err := rt.Append(ctx, "main", tarski.Observation{Kind: "order", Payload: order{"private"}})

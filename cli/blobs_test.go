@@ -13,17 +13,14 @@ import (
 	"testing/iotest"
 
 	"github.com/tarski/tarski/cli"
+	"github.com/tarski/tarski/internal/app/apptest"
 )
 
 // blobApp is the folder of an empty app.
 type blobApp string
 
 func newBlobApp(t *testing.T) blobApp {
-	dir := t.TempDir()
-	if err := os.WriteFile(filepath.Join(dir, "tarski.toml"), nil, 0o600); err != nil {
-		t.Fatal(err)
-	}
-	return blobApp(dir)
+	return blobApp(apptest.Folder(t, map[string]string{"tarski.toml": ""}))
 }
 
 func (a blobApp) process(args ...string) cli.Process {
@@ -87,9 +84,7 @@ func TestADownloadThatMeetsDamageFailsAndLeavesNoFile(t *testing.T) {
 		_, err = db.Exec("UPDATE chunks SET data = x'00' WHERE rowid = 200")
 		db.Close()
 	}
-	if err != nil {
-		t.Fatal(err)
-	}
+	must(t, err)
 	a.withAndWithoutAServer(t, func(t *testing.T) {
 		if got := a.blobs(t, nil, 1, "store.corrupt", "get", ref); len(got) == 0 || !bytes.HasPrefix(content, got) {
 			t.Errorf("the %d bytes before the damage are not the blob's start", len(got))

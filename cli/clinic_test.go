@@ -15,6 +15,7 @@ import (
 
 	"github.com/tarski/tarski"
 	"github.com/tarski/tarski/cli"
+	"github.com/tarski/tarski/internal/app/apptest"
 )
 
 const canary = "canary-4111-1111"
@@ -173,10 +174,7 @@ func openClinic(t *testing.T) clinic {
 		_, _ = w.Write(body)
 	}))
 	t.Cleanup(provider.Close)
-	c := clinic{T: t, dir: t.TempDir()}
-	c.must(os.Mkdir(filepath.Join(c.dir, "ontology"), 0o700))
-	c.must(os.WriteFile(filepath.Join(c.dir, "tarski.toml"), fmt.Appendf(nil, clinicManifest, provider.URL), 0o600))
-	c.must(os.WriteFile(filepath.Join(c.dir, "ontology", "clinic.dh"), []byte(clinicRules), 0o600))
+	c := clinic{T: t, dir: apptest.Folder(t, map[string]string{"tarski.toml": fmt.Sprintf(clinicManifest, provider.URL), "ontology/clinic.dh": clinicRules})}
 	log, err := os.Create(filepath.Join(c.dir, "diagnostics.log"))
 	c.must(err)
 	t.Setenv("CLERK_TOKEN", "the-clerk")
@@ -214,11 +212,7 @@ func openClinic(t *testing.T) clinic {
 	return c
 }
 
-func (c clinic) must(err error) {
-	if c.Helper(); err != nil {
-		c.Fatal(err)
-	}
-}
+func (c clinic) must(err error) { c.Helper(); must(c, err) }
 
 func (c clinic) command(status int, args ...string) string {
 	c.Helper()

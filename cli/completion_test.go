@@ -41,9 +41,7 @@ func contents(t *testing.T, dir string) map[string]string {
 		}
 		return err
 	})
-	if err != nil {
-		t.Fatal(err)
-	}
+	must(t, err)
 	return files
 }
 
@@ -112,10 +110,4 @@ func TestEachShellHasAScript(t *testing.T) {
 			t.Errorf("bash: %v: %s", err, out)
 		}
 	}
-}
-
-func TestTheVersionFlagAndCommandAgree(t *testing.T) {
-	s := newShop(t)
-	wantText(t, s.want(t, 0, "", "--version"), s.want(t, 0, "", "version"), "tarski devel\n", "store format  frame ")
-	wantText(t, s.want(t, 0, "", "--version", "--json"), `{"version":"devel","go":"go1.`, `"store_format":{"frame":`)
 }

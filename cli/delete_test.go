@@ -31,27 +31,21 @@ func TestFinishedRunsArePrunedWithTheirOwnStateAndNeverRunAgain(t *testing.T) {
 		t.Run(kind, func(t *testing.T) {
 			t.Parallel()
 			ctx, s := t.Context(), &shop{dir: t.TempDir(), env: map[string]string{"TARSKI_STORE": place(t)}}
-			check := func(err error) {
-				t.Helper()
-				if err != nil {
-					t.Fatal(err)
-				}
-			}
 			open := func() *tarski.Runtime {
 				rt, err := tarski.Open(ctx, tarski.Config{Store: s.env["TARSKI_STORE"], Register: []tarski.Definition{child, parent, waiter}})
-				check(err)
+				must(t, err)
 				t.Cleanup(func() { _ = rt.Close() })
 				return rt
 			}
 			rt := open()
 			_, errAlone := parent.Run(ctx, rt, "alone", "x")
 			_, errShared := child.Run(ctx, rt, "acme:1", "x")
-			check(errors.Join(errAlone, errShared, waiter.Start(ctx, rt, "waiting", ""), rt.Idle(ctx)))
+			must(t, errors.Join(errAlone, errShared, waiter.Start(ctx, rt, "waiting", ""), rt.Idle(ctx)))
 			if kind == "sqlite" {
-				check(rt.Close())
+				must(t, rt.Close())
 			}
 
-			check(os.WriteFile(filepath.Join(s.dir, "tarski.toml"), []byte("[retention]\nfinished = \"1ms\"\n"), 0o600))
+			must(t, os.WriteFile(filepath.Join(s.dir, "tarski.toml"), []byte("[retention]\nfinished = \"1ms\"\n"), 0o600))
 			wantText(t, s.want(t, 2, "", "lineage", "delete", "waiting"), "lineage.delete.running")
 			wantText(t, s.want(t, 0, "", "store", "prune", "--dry-run"), "3 lineages would be deleted")
 			wantText(t, s.want(t, 0, "", "store", "prune"), "deleted 3 lineages")
@@ -84,15 +78,11 @@ func TestASweepInAClusterTakesTheSealedRunsOfEveryNode(t *testing.T) {
 		App: t.TempDir(), Store: pgtest.URL(t), Register: []tarski.Definition{flow},
 		Now: func() time.Time { return time.Now().Add(time.Duration(ahead.Load())) },
 	}
-	if err := os.WriteFile(filepath.Join(config.App, "tarski.toml"), []byte("[retention]\nfinished = \"1h\"\n"), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	must(t, os.WriteFile(filepath.Join(config.App, "tarski.toml"), []byte("[retention]\nfinished = \"1h\"\n"), 0o600))
 	var nodes [2]*tarski.Runtime
 	for i := range nodes {
 		rt, err := tarski.Open(t.Context(), config)
-		if err != nil {
-			t.Fatal(err)
-		}
+		must(t, err)
 		nodes[i] = rt
 		defer rt.Close()
 	}
@@ -116,9 +106,7 @@ func TestASweepInAClusterTakesTheSealedRunsOfEveryNode(t *testing.T) {
 
 func TestARunOfAReleasedStoreIsDeletedAndTheRestStaysWhole(t *testing.T) {
 	dir := t.TempDir()
-	if err := os.CopyFS(dir, os.DirFS("testdata/released/v1")); err != nil {
-		t.Fatal(err)
-	}
+	must(t, os.CopyFS(dir, os.DirFS("testdata/released/v1")))
 	t.Setenv("TARSKI_KEY", releasedKey)
 	t.Setenv("TARSKI_STORE", filepath.Join(dir, "store.db"))
 	for _, c := range []struct{ command, want string }{

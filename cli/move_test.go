@@ -9,8 +9,6 @@ import (
 	"github.com/tarski/tarski/internal/journal/postgres/pgtest"
 )
 
-func TestMain(m *testing.M) { pgtest.Main(m) }
-
 func TestAMovedStoreGoesOnWhereItLeftOffAndItsFileSendsNothing(t *testing.T) {
 	url, s := pgtest.URL(t)+"&password=hunter2", newShop(t)
 	wantText(t, s.want(t, 2, "", "store", "move", url), "store.missing")
@@ -22,9 +20,7 @@ func TestAMovedStoreGoesOnWhereItLeftOffAndItsFileSendsNothing(t *testing.T) {
 	ref := strings.Fields(s.want(t, 0, content, "blobs", "put", "-"))[0]
 	log := s.want(t, 0, "", "log", "--json")
 	token, err := os.ReadFile(filepath.Join(s.dir, ".tarski", "token"))
-	if err != nil {
-		t.Fatal(err)
-	}
+	must(t, err)
 
 	wantText(t, s.want(t, 2, "", "store", "move", "other.db"), "postgres://")
 	out := s.want(t, 0, "", "store", "move", url)

@@ -9,7 +9,13 @@ import (
 	"testing"
 
 	"github.com/tarski/tarski/cli"
+	"github.com/tarski/tarski/internal/diag/diagtest"
+	"github.com/tarski/tarski/internal/journal/postgres/pgtest"
 )
+
+func TestMain(m *testing.M) { pgtest.Main(m) }
+
+var must = diagtest.Must
 
 // runTo runs a command, which must exit with the status, and returns what it printed.
 func runTo(t *testing.T, status int, p cli.Process) (stdout, stderr string) {

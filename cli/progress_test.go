@@ -22,9 +22,7 @@ import (
 func onTerminal(t *testing.T, awaited string, answer http.HandlerFunc, args ...string) string {
 	t.Helper()
 	screen, terminal, err := pty.Open()
-	if err != nil {
-		t.Fatal(err)
-	}
+	must(t, err)
 	defer screen.Close()
 	seen := make(chan struct{})
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -63,9 +61,7 @@ func answering(body string) http.HandlerFunc {
 func TestASlowCommandShowsItsCountAndErasesItBeforeItsResult(t *testing.T) {
 	t.Parallel()
 	file := filepath.Join(t.TempDir(), "content")
-	if err := os.WriteFile(file, make([]byte, 2048), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	must(t, os.WriteFile(file, make([]byte, 2048), 0o600))
 	shown := onTerminal(t, "storing: 2.0 KiB", answering(`{"ref":"sha256:00"}`), "blobs", "put", file)
 	if !regexp.MustCompile(`\r {20,}\rsha256:00\r\n$`).MatchString(shown) {
 		t.Errorf("the screen has %q", shown)
@@ -97,9 +93,7 @@ func TestProgressStaysOutOfJSONAndOutOfPipes(t *testing.T) {
 	printed := make(chan string)
 	for flag, open := range map[string]func() (*os.File, *os.File, error){"--json": pty.Open, "--json=false": os.Pipe} {
 		from, stderr, err := open()
-		if err != nil {
-			t.Fatal(err)
-		}
+		must(t, err)
 		defer from.Close()
 		go func() {
 			defer stderr.Close()

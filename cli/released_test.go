@@ -96,9 +96,7 @@ func TestReleasedStoresOpenWhole(t *testing.T) {
 	}
 	for _, from := range kept {
 		dir := t.TempDir()
-		if err := os.CopyFS(dir, os.DirFS(from)); err != nil {
-			t.Fatal(err)
-		}
+		must(t, os.CopyFS(dir, os.DirFS(from)))
 		t.Setenv("TARSKI_STORE", filepath.Join(dir, "store.db"))
 		expectReleased(t, from, dir, []releasedStep{
 			{command: "replay"},
@@ -176,9 +174,7 @@ func writeReleased(t *testing.T, dir string) {
 		if err == nil {
 			err = os.WriteFile(filepath.Join(dir, name), stored, 0o644)
 		}
-		if err != nil {
-			t.Fatal(err)
-		}
+		must(t, err)
 	}
 	keep("store.db", scratch)
 

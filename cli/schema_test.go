@@ -30,9 +30,7 @@ func TestInitPointsEachManifestAtItsSchema(t *testing.T) {
 
 func TestInitKeepsASchemaThatIsThere(t *testing.T) {
 	mine := filepath.Join(t.TempDir(), "tarski.schema.json")
-	if err := os.WriteFile(mine, []byte("mine"), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	must(t, os.WriteFile(mine, []byte("mine"), 0o600))
 	newShop(t).want(t, 0, "", "init", filepath.Dir(mine))
 	if text, _ := os.ReadFile(mine); string(text) != "mine" {
 		t.Errorf("it now has %.40q", text)

@@ -2,6 +2,7 @@ package cli_test
 
 import (
 	"bytes"
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -55,9 +56,7 @@ func openShop(dir string, cleanup func(func())) (*shop, error) {
 func newShop(t *testing.T) *shop {
 	t.Helper()
 	s, err := openShop(t.TempDir(), t.Cleanup)
-	if err != nil {
-		t.Fatal(err)
-	}
+	must(t, err)
 	return s
 }
 
@@ -76,4 +75,8 @@ func (s *shop) want(t *testing.T, status int, stdin string, args ...string) stri
 
 func (s *shop) serve(args ...string) (url string, stop func() int) {
 	return startServer(s.process(args...))
+}
+
+func placed(order, cents int) string {
+	return fmt.Sprintf(`{"kind":"order.placed","payload":{"order":"o%d","cents":%d}}`+"\n", order, cents)
 }

@@ -1,7 +1,6 @@
 package cli_test
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -14,12 +13,9 @@ import (
 
 	"github.com/tarski/tarski"
 	"github.com/tarski/tarski/cli"
+	"github.com/tarski/tarski/internal/app/apptest"
 	"github.com/tarski/tarski/internal/surface/api"
 )
-
-func placed(order, cents int) string {
-	return fmt.Sprintf(`{"kind":"order.placed","payload":{"order":"o%d","cents":%d}}`+"\n", order, cents)
-}
 
 func TestASecondServerIsRefusedAndNamesTheFirst(t *testing.T) {
 	s := newShop(t)
@@ -59,9 +55,7 @@ func TestTheTokenIsPrivateAndNeeded(t *testing.T) {
 
 	stop()
 	wantText(t, s.want(t, 1, "", "log", "--server", url), "server.unreachable")
-	if err := os.Chmod(file, 0o644); err != nil {
-		t.Fatal(err)
-	}
+	must(t, os.Chmod(file, 0o644))
 	wantText(t, s.want(t, 1, "", "run"), "token.unusable")
 }
 
@@ -83,9 +77,7 @@ func TestAServerAnswersWhateverTheFolderNowHolds(t *testing.T) {
 	if out := s.want(t, 0, placed(1, 1), "append", "-"); strings.Contains(out, "app.differs") {
 		t.Error(out)
 	}
-	if err := os.WriteFile(filepath.Join(s.dir, "ontology", "draft.dh"), []byte("rule ("), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	must(t, os.WriteFile(filepath.Join(s.dir, "ontology", "draft.dh"), []byte("rule ("), 0o600))
 	wantText(t, s.want(t, 0, "", "facts", "placed"), "o1", "app.differs")
 	stop()
 	wantText(t, s.want(t, 2, "", "facts", "placed"), "draft.dh:1")
@@ -119,29 +111,19 @@ func TestAnEmbeddingProgramCanBeReached(t *testing.T) {
 	t.Setenv("TARSKI_TOKEN", "")
 	s := newShop(t)
 	rt, err := tarski.Open(t.Context(), tarski.Config{App: s.dir, Listen: "127.0.0.1:0"})
-	if err != nil {
-		t.Fatal(err)
-	}
+	must(t, err)
 	defer rt.Close()
 	s.want(t, 0, placed(1, 7), "run", "-", "--server", rt.URL())
 	wantText(t, s.want(t, 0, "", "facts", "charged", "--json"), `{"order":"o1","cents":7}`)
 }
 
 func TestFactsAreOfOneHeadWhileTheLineageMoves(t *testing.T) {
-	dir := t.TempDir()
-	for name, text := range map[string]string{
+	dir := apptest.Folder(t, map[string]string{
 		"tarski.toml":   "[[mappers]]\nkind = 'n'\nrelation = 'n'\ncolumns = { n = 'n' }",
 		"ontology/n.dh": "relation n(n: int)\nrelation pair(a: int, b: int)\nrule pair(a, b) :- n(a), n(b).",
-	} {
-		path := filepath.Join(dir, name)
-		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600)); err != nil {
-			t.Fatal(err)
-		}
-	}
+	})
 	rt, err := tarski.Open(t.Context(), tarski.Config{App: dir})
-	if err != nil {
-		t.Fatal(err)
-	}
+	must(t, err)
 	defer rt.Close()
 	numbers := 0
 	add := func() {

@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -14,6 +13,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"github.com/tarski/tarski/internal/app/apptest"
 )
 
 // The exit statuses.
@@ -55,26 +56,17 @@ private_network = ["127.0.0.1/32"]
 
 func (a *app) read(name string) string {
 	a.t.Helper()
-	text, err := os.ReadFile(filepath.Join(a.dir, name))
-	must(a.t, err)
-	return string(text)
+	return apptest.Read(a.t, a.dir, name)
 }
 
 func (a *app) write(name, text string) {
 	a.t.Helper()
-	path := filepath.Join(a.dir, name)
-	must(a.t, os.MkdirAll(filepath.Dir(path), 0o700))
-	must(a.t, os.WriteFile(path, []byte(text), 0o600))
+	apptest.Write(a.t, a.dir, name, text)
 }
 
 func (a *app) editManifest(old, replacement string) {
 	a.t.Helper()
-	const name = "tarski.toml"
-	text := a.read(name)
-	if !strings.Contains(text, old) {
-		a.t.Fatalf("%s does not have %q", name, old)
-	}
-	a.write(name, strings.ReplaceAll(text, old, replacement))
+	apptest.Edit(a.t, a.dir, "tarski.toml", old, replacement)
 }
 
 func (a *app) feed(stdin string, args ...string) *process {
@@ -108,59 +100,9 @@ func (a *app) append(observations ...string) {
 	a.feed(strings.Join(observations, "\n"), "append", "-").exits(fine)
 }
 
-// fields is a JSON object. Numbers that were read are exact.
-type fields map[string]any
-
-func observation(kind string, payload fields) string {
-	line, err := json.Marshal(fields{"kind": kind, "payload": payload})
-	if err != nil {
-		panic(err)
-	}
-	return string(line)
-}
-
-// at returns the value at a dotted path, as text.
-func (f fields) at(path string) string {
-	var v any = map[string]any(f)
-	for step := range strings.SplitSeq(path, ".") {
-		object, _ := v.(map[string]any)
-		v = object[step]
-	}
-	if v == nil {
-		return ""
-	}
-	return fmt.Sprint(v)
-}
-
-func decodeLines(t *testing.T, text string) (rows []fields) {
-	t.Helper()
-	for line := range strings.Lines(text) {
-		var row fields
-		decoder := json.NewDecoder(strings.NewReader(line))
-		decoder.UseNumber()
-		if err := decoder.Decode(&row); err != nil {
-			t.Fatalf("%v in the line %q", err, line)
-		}
-		rows = append(rows, row)
-	}
-	return rows
-}
-
 func (a *app) rows(args ...string) []fields {
 	a.t.Helper()
 	return decodeLines(a.t, a.run(fine, append(args, "--json")...).stdout.String())
-}
-
-// pick returns, for each row, the values at the space-separated paths.
-func pick(rows []fields, paths string) (lines []string) {
-	for _, row := range rows {
-		var values []string
-		for path := range strings.FieldsSeq(paths) {
-			values = append(values, row.at(path))
-		}
-		lines = append(lines, strings.TrimSpace(strings.Join(values, " ")))
-	}
-	return lines
 }
 
 func (a *app) facts(relation, columns string) []string {

@@ -43,11 +43,3 @@ rule shut(id) :- not order(id).
 	same(t, pick(report.list("errors"), "position.file position.line code"),
 		"tarski.toml 2 manifest.key.unknown", "ontology/a.dh 4 rules.relation.unknown", "ontology/a.dh 5 rules.variable.unsafe")
 }
-
-// list returns a member that is an array of objects.
-func (f fields) list(name string) (rows []fields) {
-	for _, element := range f[name].([]any) {
-		rows = append(rows, element.(map[string]any))
-	}
-	return rows
-}

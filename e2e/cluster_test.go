@@ -66,6 +66,9 @@ func TestAThawedNodeStartsNothingOfItsOldWorkAndItsLateReceiptsCount(t *testing.
 	f.resume()
 	f.awaitTakeover(attempts)
 	f.stall() // the others fill the slots that the frozen node's requests leave, and no more
+	if others := f.rows("effects", "list", "--state", "in_flight"); len(others)+len(attempts) != concurrency {
+		t.Errorf("%d are in flight beside the frozen node's %d", len(others), len(attempts))
+	}
 	f.resume()
 	answer()
 	// The operator is wrong: the provider did pay.

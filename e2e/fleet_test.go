@@ -49,6 +49,8 @@ type fleet struct {
 	// open counts the requests that the provider has not answered. They wait while gate is set.
 	open, mostOpen int
 	gate           chan struct{}
+	// gated counts those that have come to this gate.
+	gated int
 	// kept has the orders that stay open, whatever the gate does, until their channel is closed.
 	kept map[string]<-chan struct{}
 }
@@ -75,6 +77,9 @@ func (f *fleet) pay(w http.ResponseWriter, r request) {
 	f.open++
 	f.mostOpen, f.arrivals = max(f.mostOpen, f.open), append(f.arrivals, time.Now())
 	gate := f.gate
+	if gate != nil {
+		f.gated++
+	}
 	var kept <-chan struct{}
 	f.mu.Unlock()
 	if gate != nil {
@@ -187,11 +192,9 @@ func (f *fleet) awaitSpread(count int) {
 // its commit and the wire, so a test knows exactly which ones a fault cuts short.
 func (f *fleet) stall() {
 	f.t.Helper()
-	f.locked(func() { f.gate = make(chan struct{}) })
-	var seen int
+	f.locked(func() { f.gate, f.gated = make(chan struct{}), 0 })
 	f.until("every slot in flight", func() (full bool) {
-		time.Sleep(4 * interval) // those that came before the gate have left
-		f.locked(func() { full, seen = f.open == concurrency && seen == len(f.arrivals), len(f.arrivals) })
+		f.locked(func() { full = f.gated+len(f.kept) >= concurrency })
 		return full
 	})
 }
@@ -207,11 +210,14 @@ func (f *fleet) resume() {
 
 // keepOpen has the provider leave some stalled attempts unanswered until answer is called.
 func (f *fleet) keepOpen(attempts []fields) (answer func()) {
-	ctx, answer := context.WithCancel(f.t.Context())
+	ctx, release := context.WithCancel(f.t.Context())
 	for _, name := range pick(attempts, "identity.name") {
 		f.locked(func() { f.kept[name] = ctx.Done() })
 	}
-	return answer
+	return func() {
+		release()
+		f.locked(func() { clear(f.kept) })
+	}
 }
 
 // victim stalls the provider, and returns a node and its attempts in flight, of which it has some.

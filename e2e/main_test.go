@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	_ "github.com/tarski/tarski/cli" // so that a change to the binary ends a cached pass
+	"github.com/tarski/tarski/internal/diag/diagtest"
 	"github.com/tarski/tarski/internal/journal/postgres/pgtest"
 )
 
@@ -31,16 +32,19 @@ func buildAndRun(m *testing.M) error {
 	defer os.RemoveAll(dir)
 	defer pgtest.Cleanup()
 	binary = filepath.Join(dir, "tarski")
-	if output, err := exec.Command("go", "build", "-buildvcs=false", "-o", binary, "../cmd/tarski").CombinedOutput(); err != nil {
-		return fmt.Errorf("building tarski: %w\n%s", err, output)
+	if err := build(binary, "../cmd/tarski"); err != nil {
+		return err
 	}
 	m.Run()
 	return nil
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
+// build leaves out debugging data, which takes much of the time to link.
+func build(path, pkg string) error {
+	if output, err := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", path, pkg).CombinedOutput(); err != nil {
+		return fmt.Errorf("building %s: %w\n%s", pkg, err, output)
 	}
+	return nil
 }
+
+var must = diagtest.Must

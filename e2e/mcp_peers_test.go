@@ -107,10 +107,10 @@ func (s *server) withToken() string {
 func TestTheGenericConformanceScenariosPass(t *testing.T) {
 	needPeers(t)
 	address := newApp(t, "desk", newProvider(t, accept)).serve().withToken() + "/mcp"
+	// Not in parallel: they would wait for their turns behind other tests, and outlive the server.
 	for revision, scenarios := range conformance {
 		for _, scenario := range scenarios {
 			t.Run(revision+"/"+scenario, func(t *testing.T) {
-				t.Parallel()
 				results := t.TempDir()
 				p := script(t, nil, "--import", "./glob.js", "node_modules/@modelcontextprotocol/conformance/dist/index.js",
 					"server", "--url", address, "--spec-version", revision, "--scenario", scenario, "--output-dir", results)

@@ -18,6 +18,8 @@ import (
 
 	otlp "go.opentelemetry.io/proto/otlp/trace/v1"
 	"google.golang.org/protobuf/proto"
+
+	"github.com/tarski/tarski/internal/surface/api/apitest"
 )
 
 // collector takes OTLP over HTTP.
@@ -72,14 +74,7 @@ func TestATraceGoesOnFromItsRequestAndIsSentOnStopping(t *testing.T) {
 	a := newApp(t, "calls", p)
 	a.env = append(a.env, "OTEL_EXPORTER_OTLP_ENDPOINT="+traces.URL, "OTEL_BSP_SCHEDULE_DELAY=600000")
 	s := a.serve()
-	request, err := http.NewRequestWithContext(t.Context(), "POST", s.url+"/v1/lineages/main/observations", strings.NewReader(call("POST", "pay")))
-	must(t, err)
-	request.Header = http.Header{
-		"Authorization": {"Bearer " + s.token}, "Content-Type": {"application/json"}, "Traceparent": {"00-" + trace + "-00f067aa0ba902b7-01"},
-	}
-	response, err := http.DefaultClient.Do(request)
-	must(t, err)
-	must(t, response.Body.Close())
+	apitest.Send(t, "POST", s.url+"/v1/lineages/main/observations", apitest.As(s.token, "Traceparent", "00-"+trace+"-00f067aa0ba902b7-01"), call("POST", "pay"))
 	a.awaitSucceeded(1)
 	s.signal(syscall.SIGTERM).exits(fine)
 	same(t, traces.names(t, trace), "admit", "append", "attempt", "queue", "receipt")
@@ -113,8 +108,6 @@ func TestTheLogTellsOfWhatNeedsAnOperatorAndWhatOneDid(t *testing.T) {
 		}
 	}
 	want := []string{attempts[0] + " INFO main failed", attempts[0] + " WARN main reconcile_required", attempts[1] + " WARN main reconcile_required"}
-	slices.Sort(lines)
-	slices.Sort(want)
 	same(t, lines, want...)
 	s.says(`"action":"resolve"`, `"reason":"not on the statement"`)
 }

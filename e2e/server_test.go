@@ -4,7 +4,6 @@ package e2e
 
 import (
 	"fmt"
-	"io"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -13,6 +12,8 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+
+	"github.com/tarski/tarski/internal/surface/api/apitest"
 )
 
 const loopbackURL = `http://127\.0\.0\.1:\d+\s`
@@ -36,23 +37,11 @@ func (a *app) ready(p *process) *server {
 // call returns the body of an API answer, which must have that status. Any goroutine may use it.
 func (s *server) call(status int, method, path, body string) string {
 	s.t.Helper()
-	request, err := http.NewRequestWithContext(s.t.Context(), method, s.url+path, strings.NewReader(body))
-	if err != nil {
-		panic(err)
+	r := apitest.Send(s.t, method, s.url+path, apitest.As(s.token, "Content-Type", "application/json"), body)
+	if r.Status != status {
+		s.t.Errorf("%s %s: %d, want %d: %s", method, path, r.Status, status, r.Body)
 	}
-	request.Header.Set("Authorization", "Bearer "+s.token)
-	request.Header.Set("Content-Type", "application/json")
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		s.t.Error(err)
-		return ""
-	}
-	defer response.Body.Close()
-	answer, err := io.ReadAll(response.Body)
-	if err != nil || response.StatusCode != status {
-		s.t.Errorf("%s %s: %s (%v), want %d: %s", method, path, response.Status, err, status, answer)
-	}
-	return string(answer)
+	return r.Body
 }
 
 func TestConcurrentAppendsOfOneIDDuringStartUpAreOneObservation(t *testing.T) {

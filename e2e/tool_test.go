@@ -3,22 +3,16 @@
 package e2e
 
 import (
-	"os/exec"
-	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
 )
 
-var buildFatal = sync.OnceValues(func() ([]byte, error) {
-	return exec.Command("go", "build", "-buildvcs=false", "-o", binary+"-fatal", "./testdata/fatal").CombinedOutput()
-})
+var buildFatal = sync.OnceValue(func() error { return build(binary+"-fatal", "./testdata/fatal") })
 
 // fatalApp returns an empty app, and a way to run commands on it with the binary whose tools kill it.
 func fatalApp(t *testing.T) (*app, func(status int, args ...string) *process) {
-	if output, err := buildFatal(); err != nil {
-		t.Fatalf("building %s-fatal: %v\n%s", filepath.Base(binary), err, output)
-	}
+	must(t, buildFatal())
 	a := emptyFolder(t)
 	a.write("tarski.toml", "")
 	return a, func(status int, args ...string) *process {

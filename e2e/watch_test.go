@@ -13,10 +13,7 @@ import (
 func TestWatchReloadsAnEditAndKeepsTheOldAppIfItIsBad(t *testing.T) {
 	t.Parallel()
 	answer := make(chan struct{})
-	p := newProvider(t, func(w http.ResponseWriter, r request) {
-		<-answer
-		accept(w, r)
-	})
+	p := newProvider(t, acceptAfter(answer))
 	a := newApp(t, "calls", p)
 	s := a.ready(a.start("serve", "--watch", "--listen", "127.0.0.1:0"))
 	s.call(http.StatusOK, "POST", "/v1/lineages/main/observations", call("POST", "slow"))

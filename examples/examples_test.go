@@ -15,9 +15,7 @@ func TestEveryExampleLoadsCleanlyAndHasAGuideOrSuitsTheStandIn(t *testing.T) {
 	for _, name := range examples.Names() {
 		t.Run(name, func(t *testing.T) {
 			loaded, err := node.Location{App: name}.Load()
-			if err != nil {
-				t.Fatal(err)
-			}
+			must(t, err)
 			if len(loaded.Warnings) > 0 {
 				t.Error(loaded.Warnings)
 			}
@@ -27,9 +25,7 @@ func TestEveryExampleLoadsCleanlyAndHasAGuideOrSuitsTheStandIn(t *testing.T) {
 				}
 			}
 			files, err := examples.App(name)
-			if err != nil {
-				t.Fatal(err)
-			}
+			must(t, err)
 			if _, err := fs.Stat(files, examples.Sample); err != nil {
 				t.Error(err)
 			}
@@ -40,13 +36,9 @@ func TestEveryExampleLoadsCleanlyAndHasAGuideOrSuitsTheStandIn(t *testing.T) {
 func TestEveryExamplePassesItsFixtures(t *testing.T) {
 	for _, name := range examples.Names() {
 		loaded, err := node.Location{App: name}.Load()
-		if err != nil {
-			t.Fatal(err)
-		}
+		must(t, err)
 		fixtures, err := fixture.Find(name, nil)
-		if err != nil {
-			t.Fatal(err)
-		}
+		must(t, err)
 		for _, f := range fixtures {
 			if result, err := f.Verify(lineage.Prepare(loaded), false); err != nil || !result.Passed {
 				t.Errorf("%s, %s: %v %s", name, f.Name, err, result.Differences)

@@ -3,11 +3,8 @@ package examples_test
 import (
 	"encoding/json"
 	"fmt"
-	"io"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -15,6 +12,9 @@ import (
 
 	"github.com/tarski/tarski"
 	"github.com/tarski/tarski/examples"
+	"github.com/tarski/tarski/internal/app/apptest"
+	"github.com/tarski/tarski/internal/diag/diagtest"
+	"github.com/tarski/tarski/internal/surface/api/apitest"
 	"github.com/tarski/tarski/internal/surface/webhook/webhooktest"
 	"github.com/tarski/tarski/tarskitest"
 )
@@ -42,12 +42,7 @@ func serve(t *testing.T, h http.Handler) string {
 	return server.URL
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = diagtest.Must
 
 func same(t *testing.T, got []string, want ...string) {
 	t.Helper()
@@ -59,16 +54,8 @@ func same(t *testing.T, got []string, want ...string) {
 // post requires the status, and does not wait for what the request causes. Any goroutine may call it.
 func (l *live) post(status int, path string, header http.Header, body string) {
 	l.t.Helper()
-	request, _ := http.NewRequestWithContext(l.t.Context(), http.MethodPost, l.api+path, strings.NewReader(body))
-	request.Header = header
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		l.t.Error(err)
-		return
-	}
-	defer response.Body.Close()
-	if answer, _ := io.ReadAll(response.Body); response.StatusCode != status || strings.Contains(string(answer), `"quarantined":"`) {
-		l.t.Errorf("POST %s: %d %s, want %d", path, response.StatusCode, answer, status)
+	if r := apitest.Send(l.t, http.MethodPost, l.api+path, header, body); r.Status != status || strings.Contains(r.Body, `"quarantined":"`) {
+		l.t.Errorf("POST %s: %d %s, want %d", path, r.Status, r.Body, status)
 	}
 }
 
@@ -79,11 +66,7 @@ func (l *live) observe(token, lineage, observations string) {
 	l.Advance(0)
 }
 
-func (l *live) sample() string {
-	sample, err := os.ReadFile(filepath.Join(l.dir, examples.Sample))
-	must(l.t, err)
-	return string(sample)
-}
+func (l *live) sample() string { return apptest.Read(l.t, l.dir, examples.Sample) }
 
 // facts returns those columns of each row, with spaces between.
 func (l *live) facts(lineage, relation string, columns ...string) (lines []string) {

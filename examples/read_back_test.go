@@ -72,9 +72,7 @@ func TestReadBackAgreesWithTheProviderWheneverASlowWriteLands(t *testing.T) {
 			if _, err := rt.Append(t.Context(), "main", tarski.Observation{Kind: "refund.requested", Payload: request}); err != nil {
 				t.Fatal(err)
 			}
-			if err := rt.Idle(t.Context()); err != nil {
-				t.Fatal(err)
-			}
+			must(t, rt.Idle(t.Context()))
 			rows, err := rt.Facts(t.Context(), "main", "refund")
 			if err != nil || len(rows) != 1 || rows[0]["state"] != c.state {
 				t.Errorf("refund is %v (%v), want the state %q", rows, err, c.state)

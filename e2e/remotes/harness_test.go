@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"io"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
@@ -21,6 +20,9 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/tarski/tarski"
+	"github.com/tarski/tarski/internal/app/apptest"
+	"github.com/tarski/tarski/internal/diag/diagtest"
+	"github.com/tarski/tarski/internal/surface/api/apitest"
 )
 
 const (
@@ -54,11 +56,7 @@ type world struct {
 }
 
 func write(t *testing.T, manifest, rules string) string {
-	dir := t.TempDir()
-	must(t, os.Mkdir(filepath.Join(dir, "ontology"), 0o700))
-	must(t, os.WriteFile(filepath.Join(dir, "tarski.toml"), []byte(manifest), 0o600))
-	must(t, os.WriteFile(filepath.Join(dir, "ontology", "app.dh"), []byte(rules), 0o600))
-	return dir
+	return apptest.Folder(t, map[string]string{"tarski.toml": manifest, "ontology/app.dh": rules})
 }
 
 func open(t *testing.T, manifest, rules string, register ...tarski.Definition) *world {
@@ -111,11 +109,7 @@ func (w *world) send(token, method, path, body string) *http.Response {
 
 func (w *world) as(token, method, path, body string) gjson.Result {
 	w.t.Helper()
-	response := w.send(token, method, path, body)
-	defer response.Body.Close()
-	answer, err := io.ReadAll(response.Body)
-	must(w.t, err)
-	return gjson.ParseBytes(answer)
+	return gjson.Parse(apitest.Send(w.t, method, w.api+path, apitest.As(token, "Content-Type", "application/json"), body).Body)
 }
 
 func (w *world) get(path string) gjson.Result        { return w.as(admin, http.MethodGet, path, "") }
@@ -224,12 +218,7 @@ func until(t *testing.T, what string, holds func() bool) {
 	}
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = diagtest.Must
 
 func same[T comparable](t *testing.T, got, want T) {
 	t.Helper()

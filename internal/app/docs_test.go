@@ -56,9 +56,7 @@ func TestAppsInTheDocsLoad(t *testing.T) {
 	count := 0
 	for _, page := range append(pages, readme...) {
 		text, err := os.ReadFile(page)
-		if err != nil {
-			t.Fatal(err)
-		}
+		must(t, err)
 		for _, a := range appsIn(string(text)) {
 			count++
 			t.Run(fmt.Sprintf("%s:%d", filepath.Base(page), a.line), func(t *testing.T) { load(t, a.files) })

@@ -12,23 +12,9 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/tarski/tarski/internal/app"
+	"github.com/tarski/tarski/internal/app/apptest"
 	"github.com/tarski/tarski/internal/diag"
 )
-
-func folder(t *testing.T, files map[string]string) string {
-	t.Helper()
-	dir := t.TempDir()
-	for name, text := range files {
-		path := filepath.Join(dir, name)
-		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-			t.Fatal(err)
-		}
-		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-			t.Fatal(err)
-		}
-	}
-	return dir
-}
 
 func TestDigestIsTheSameHoweverFilesWereSaved(t *testing.T) {
 	clean := read(t, "testdata/refunds")
@@ -48,21 +34,19 @@ func TestDigestIsTheSameHoweverFilesWereSaved(t *testing.T) {
 		for path, text := range clean {
 			saved[path] = c.save(string(text))
 		}
-		if got := load(t, read(t, folder(t, saved))).Digest; (got == want) != c.same {
+		if got := load(t, read(t, apptest.Folder(t, saved))).Digest; (got == want) != c.same {
 			t.Errorf("%s: digest %s, against %s", name, got, want)
 		}
 	}
 }
 
 func TestReadTakesOnlyTheAppsFiles(t *testing.T) {
-	dir := folder(t, map[string]string{
+	dir := apptest.Folder(t, map[string]string{
 		"tarski.toml": "", "ontology/a.dh": "", "ontology/deep/B.DH": "", "mappings/m.star": "",
 		"ontology/.#a.dh": "", "ontology/a.dh~": "", "ontology/._a.dh": "", "ontology/.old/a.dh": "", "ontology/notes.md": "",
 		"fixtures/f.jsonl": "", ".tarski/token": "",
 	})
-	if err := os.Symlink(folder(t, map[string]string{"c.dh": ""}), filepath.Join(dir, "ontology/shared")); err != nil {
-		t.Fatal(err)
-	}
+	must(t, os.Symlink(apptest.Folder(t, map[string]string{"c.dh": ""}), filepath.Join(dir, "ontology/shared")))
 	want := []string{"mappings/m.star", "ontology/a.dh", "ontology/deep/B.DH", "ontology/shared/c.dh", "tarski.toml"}
 	if got := slices.Sorted(maps.Keys(read(t, dir))); !slices.Equal(got, want) {
 		t.Error(got)
@@ -71,10 +55,8 @@ func TestReadTakesOnlyTheAppsFiles(t *testing.T) {
 
 func TestReadRefuses(t *testing.T) {
 	linked := func(target, name string) string {
-		dir := folder(t, map[string]string{"tarski.toml": "", "ontology/a.dh": ""})
-		if err := os.Symlink(target, filepath.Join(dir, name)); err != nil {
-			t.Fatal(err)
-		}
+		dir := apptest.Folder(t, map[string]string{"tarski.toml": "", "ontology/a.dh": ""})
+		must(t, os.Symlink(target, filepath.Join(dir, name)))
 		return dir
 	}
 	for dir, want := range map[string]string{
@@ -82,8 +64,8 @@ func TestReadRefuses(t *testing.T) {
 		"files_test.go":                 "app.missing",
 		linked(".", "ontology/loop"):    "app.too_large",
 		linked("gone", "ontology/b.dh"): "app.unreadable",
-		folder(t, map[string]string{"tarski.toml/x": ""}):                         "app.unreadable",
-		folder(t, map[string]string{"tarski.toml": strings.Repeat("#", 1<<20+1)}): "app.too_large",
+		apptest.Folder(t, map[string]string{"tarski.toml/x": ""}):                         "app.unreadable",
+		apptest.Folder(t, map[string]string{"tarski.toml": strings.Repeat("#", 1<<20+1)}): "app.too_large",
 	} {
 		if _, err := app.Read(dir); diag.Code(err) != want {
 			t.Errorf("got %v, want %s", err, want)
@@ -92,7 +74,7 @@ func TestReadRefuses(t *testing.T) {
 }
 
 func TestReadTakesPromptsAndSchemasWhereTheManifestNamesThem(t *testing.T) {
-	dir := folder(t, map[string]string{
+	dir := apptest.Folder(t, map[string]string{
 		"tarski.toml": `plugins = ["p"]
 resources.model.m = { provider = "anthropic", model = "m" }
 capabilities.models = ["m"]
@@ -107,9 +89,7 @@ tools.ask = { capability = "llm.complete", resource = "m", prompt = "p.txt", sys
 		t.Error(got)
 	}
 	prompt := filepath.Join(dir, "plugins/p/q.txt")
-	if err := errors.Join(os.Remove(prompt), os.Symlink("../../notes.txt", prompt)); err != nil {
-		t.Fatal(err)
-	}
+	must(t, errors.Join(os.Remove(prompt), os.Symlink("../../notes.txt", prompt)))
 	if _, err := app.Read(dir); diag.Code(err) != "app.path.outside" {
 		t.Errorf("a plugin's prompt is a link out of it: %v", err)
 	}

@@ -53,9 +53,7 @@ func everyApp(t *testing.T) (apps []app.Files) {
 func decodeTOML(t *testing.T, text []byte) map[string]any {
 	t.Helper()
 	values := map[string]any{}
-	if err := toml.Unmarshal(text, &values); err != nil {
-		t.Fatal(err)
-	}
+	must(t, toml.Unmarshal(text, &values))
 	return values
 }
 
@@ -63,9 +61,7 @@ func decodeTOML(t *testing.T, text []byte) map[string]any {
 func validator(t *testing.T, manifest string) func(text []byte) error {
 	t.Helper()
 	compiled, err := schema.Compile("s.json", map[string][]byte{"s.json": keys.JSON(described[manifest])})
-	if err != nil {
-		t.Fatal(err)
-	}
+	must(t, err)
 	return func(text []byte) error {
 		asJSON, err := json.Marshal(decodeTOML(t, text))
 		if err != nil {
@@ -139,9 +135,7 @@ var (
 // So this puts a stray key, and a stray choice, into the tables of testdata/keys, which has every sort.
 func TestTheSchemaHasTheLoadersKeysAndChoices(t *testing.T) {
 	files, err := app.Read("testdata/keys")
-	if err != nil {
-		t.Fatal(err)
-	}
+	must(t, err)
 	load(t, files)
 	const stray = "qqqqqqqqqqqqqqqq"
 	taken, tables := map[string][]string{}, map[string]*jsonschema.Schema{}

@@ -3,16 +3,16 @@ package app_test
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/tarski/tarski/internal/app"
+	"github.com/tarski/tarski/internal/app/apptest"
 	"github.com/tarski/tarski/internal/diag"
+	"github.com/tarski/tarski/internal/diag/diagtest"
 	"github.com/tarski/tarski/internal/effect"
 )
 
@@ -20,21 +20,12 @@ func files(manifest, rules string) app.Files {
 	return app.Files{"tarski.toml": []byte(manifest), "ontology/a.dh": []byte(rules)}
 }
 
-func load(t testing.TB, f app.Files) *app.App {
-	t.Helper()
-	a, err := app.Load(f)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return a
-}
+var load, must = apptest.Load, diagtest.Must
 
 func read(t testing.TB, dir string) app.Files {
 	t.Helper()
 	f, err := app.Read(dir)
-	if err != nil {
-		t.Fatal(err)
-	}
+	must(t, err)
 	return f
 }
 
@@ -164,60 +155,6 @@ invariant all() never intent.pay(_, _, 0).`))
 	}
 }
 
-var expectation = regexp.MustCompile(`(?:#|--)! (\S+) ?(.*)`)
-
-// expectProblems requires exactly the problems that the files ask for, each on its own line, as
-// `#! code words that it says`.
-func expectProblems(t *testing.T, f app.Files) {
-	t.Helper()
-	_, err := app.Load(f)
-	got, _ := errors.AsType[diag.List](err)
-	for name, text := range f {
-		for i, line := range strings.Split(string(text), "\n") {
-			want := expectation.FindStringSubmatch(line)
-			if want == nil {
-				continue
-			}
-			at := slices.IndexFunc(got, func(e *diag.Error) bool {
-				return e.Pos.File == name && e.Pos.Line == i+1 && e.Excerpt == line && e.Code == want[1] && strings.Contains(e.Message+" "+e.Hint, want[2])
-			})
-			if at < 0 {
-				t.Errorf("%s:%d: missing %s %s", name, i+1, want[1], want[2])
-				continue
-			}
-			got = slices.Delete(got, at, at+1)
-		}
-	}
-	if len(got) > 0 {
-		t.Errorf("unexpected:\n%v", got)
-	}
-}
-
-func TestEveryProblemIsReportedAtItsLine(t *testing.T) {
-	for _, dir := range []string{"keys", "policy", "bindings", "mappers", "gate", "schedules", "syntax"} {
-		t.Run(dir, func(t *testing.T) { expectProblems(t, read(t, "testdata/bad/"+dir)) })
-	}
-}
-
-func TestProblemsAreBounded(t *testing.T) {
-	var manifest strings.Builder
-	for i := range 1000 {
-		fmt.Fprintf(&manifest, "key%d = 1\n", i)
-	}
-	_, err := app.Load(files(manifest.String(), ""))
-	if got, _ := errors.AsType[diag.List](err); len(got) != 201 || got[200].Code != "manifest.problems.too_many" {
-		t.Errorf("%d problems", len(got))
-	}
-}
-
-func TestPastedCredentialIsNotRepeated(t *testing.T) {
-	for _, keys := range []string{"base_url = 'https://me:canary@a.example.com'", "base_url = 'https://a.example.com'\ncredential_ref = 'Bearer canary'"} {
-		if _, err := app.Load(files("[resources.http.a]\n"+keys, "")); err == nil || strings.Contains(err.Error(), "canary") {
-			t.Error(err)
-		}
-	}
-}
-
 func ExampleLoad() {
 	_, err := app.Load(app.Files{"tarski.toml": []byte("[work_queues.mail]\n  concurency = 4\n")})
 	fmt.Println(err)
@@ -244,4 +181,22 @@ func FuzzManifest(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestLogIntentMakesNoEffect(t *testing.T) {
+	const binding = "[capabilities.intents.'intent.note']\ncapability = 'log.dev'\nidentity_keys = ['order']\n"
+	const rules = payRules + "relation intent.note(order: text)\n"
+	a := load(t, files(payments+binding, rules+"invariant free(order) never intent.pay(order, _, 0)."))
+	note := a.Intent("intent.note")
+	if !note.Log || note.Binder != nil || note.Queue != nil || note.Of != nil || len(a.Invariants[0].Covers) != 1 || a.Intent("intent.pay").Log {
+		t.Errorf("%+v, covers %v", note, a.Invariants[0].Covers)
+	}
+	expectProblems(t, files(payments+binding+`work_queue = "notes" #! manifest.key.unknown
+[[mappers]]
+kind = "effect.result"
+intent = "intent.note" #! manifest.key.conflict no receipts
+relation = "seen"
+columns = { order = "effect" }`, rules+`relation seen(order: text)
+relation sent(order: text)
+rule sent(o) :- effect.of.note(_, o). --! rules.relation.unknown`))
 }

@@ -135,9 +135,7 @@ func TestRefusalNamesLinePathAndValueAndYieldsNothing(t *testing.T) {
 func TestKeysSayWhichRowsGo(t *testing.T) {
 	replaced := func(key, payload string) []string {
 		m, err := mapperOf(t, "o: text, n: int", "each = 'l'\ncolumns = { o = '$.o', n = '.' }\n"+key).Map(observed(payload))
-		if err != nil {
-			t.Fatal(err)
-		}
+		must(t, err)
 		for _, f := range m.Facts {
 			if slices.Contains(m.Replaces, f.Key) != (key != "") || (f.Key == "") != (key == "") {
 				t.Errorf("%s: key %q, replaces %q", key, f.Key, m.Replaces)

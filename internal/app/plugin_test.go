@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/tarski/tarski/internal/app"
+	"github.com/tarski/tarski/internal/app/apptest"
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/value"
 )
@@ -49,53 +50,14 @@ func TestDoneReceiptMustFitItsSchema(t *testing.T) {
 	}
 }
 
-func TestPluginProblemsAreReportedInItsFiles(t *testing.T) {
-	expectProblems(t, read(t, "testdata/bad/plugins"))
-}
-
 func TestPluginMayNotLinkOutOfItsFolder(t *testing.T) {
-	dir := folder(t, map[string]string{
+	dir := apptest.Folder(t, map[string]string{
 		"tarski.toml": `plugins = ["p"]`, "plugins/p/plugin.toml": "", "plugins/p/prompts/a.md": "", "private.txt": "private",
 	})
-	if err := os.Symlink("a.md", filepath.Join(dir, "plugins/p/prompts/b.md")); err != nil {
-		t.Fatal(err)
-	}
+	must(t, os.Symlink("a.md", filepath.Join(dir, "plugins/p/prompts/b.md")))
 	read(t, dir)
-	if err := os.Symlink("../../../private.txt", filepath.Join(dir, "plugins/p/prompts/c.md")); err != nil {
-		t.Fatal(err)
-	}
+	must(t, os.Symlink("../../../private.txt", filepath.Join(dir, "plugins/p/prompts/c.md")))
 	if _, err := app.Read(dir); diag.Code(err) != "app.path.outside" {
 		t.Error(err)
 	}
-}
-
-func TestWebhookProblemsAreReportedAtTheirLines(t *testing.T) {
-	expectProblems(t, read(t, "testdata/bad/webhooks"))
-}
-
-func TestSecretPastedAsItsReferenceIsNotShown(t *testing.T) {
-	for _, ref := range []string{`"whsec_hunter22"`, `["A", "hunter22!"]`, `"hunter22${tenant}"`} {
-		_, err := app.Load(files("[webhooks.a]\nverify = 'stripe'\nkind = 'a'\nsecret_ref = "+ref, ""))
-		if err == nil || strings.Contains(err.Error(), "hunter22") {
-			t.Errorf("%s: %v", ref, err)
-		}
-	}
-}
-
-func TestLogIntentMakesNoEffect(t *testing.T) {
-	const binding = "[capabilities.intents.'intent.note']\ncapability = 'log.dev'\nidentity_keys = ['order']\n"
-	const rules = payRules + "relation intent.note(order: text)\n"
-	a := load(t, files(payments+binding, rules+"invariant free(order) never intent.pay(order, _, 0)."))
-	note := a.Intent("intent.note")
-	if !note.Log || note.Binder != nil || note.Queue != nil || note.Of != nil || len(a.Invariants[0].Covers) != 1 || a.Intent("intent.pay").Log {
-		t.Errorf("%+v, covers %v", note, a.Invariants[0].Covers)
-	}
-	expectProblems(t, files(payments+binding+`work_queue = "notes" #! manifest.key.unknown
-[[mappers]]
-kind = "effect.result"
-intent = "intent.note" #! manifest.key.conflict no receipts
-relation = "seen"
-columns = { order = "effect" }`, rules+`relation seen(order: text)
-relation sent(order: text)
-rule sent(o) :- effect.of.note(_, o). --! rules.relation.unknown`))
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/tarski/tarski/internal/capability/blob"
 	"github.com/tarski/tarski/internal/chunk"
 	"github.com/tarski/tarski/internal/diag"
+	"github.com/tarski/tarski/internal/diag/diagtest"
 	"github.com/tarski/tarski/internal/journal"
 	"github.com/tarski/tarski/internal/journal/memory"
 	"github.com/tarski/tarski/internal/journal/sqlite"
@@ -60,15 +61,12 @@ func (w *watched) Put(ctx context.Context, key string, value []byte) error {
 }
 
 type reporter interface {
+	diagtest.T
 	Fatal(args ...any)
 	Context() context.Context
 }
 
-func must(t reporter, err error) {
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = diagtest.Must
 
 func put(t reporter, store journal.Store, content []byte) blob.Ref {
 	info, err := chunk.NewBlobs(store).Put(t.Context(), bytes.NewReader(content))

@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/tarski/tarski/internal/app"
-	"github.com/tarski/tarski/internal/diag"
+	"github.com/tarski/tarski/internal/diag/diagtest"
 	"github.com/tarski/tarski/internal/history"
 	"github.com/tarski/tarski/internal/journal"
 	"github.com/tarski/tarski/internal/journal/sqlite"
@@ -101,12 +101,7 @@ func must[T any](v T, err error) T {
 	return v
 }
 
-func (s *shop) check(err error) {
-	s.Helper()
-	if err != nil {
-		s.Fatal(err)
-	}
-}
+func (s *shop) check(err error) { s.Helper(); diagtest.Must(s, err) }
 
 func (s *shop) work() {
 	s.Helper()
@@ -155,9 +150,4 @@ func (s *shop) shows(text string, parts ...string) {
 	}
 }
 
-func (s *shop) refused(err error, code string) {
-	s.Helper()
-	if diag.Code(err) != code {
-		s.Fatalf("want %s, got %v", code, err)
-	}
-}
+func (s *shop) refused(err error, code string) { s.Helper(); diagtest.Fails(s, err, code) }

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tarski/tarski/internal/diag/diagtest"
 	"github.com/tarski/tarski/internal/effect"
 	"github.com/tarski/tarski/internal/lineage"
 )
@@ -16,7 +17,7 @@ var (
 )
 
 // oneEffect returns a lineage with one queued effect, and its id.
-func oneEffect(t failer, s source) (*rig, string) {
+func oneEffect(t diagtest.T, s source) (*rig, string) {
 	r := newRig(t, s)
 	r.add(ask("a", 1))
 	return r, r.id(0)

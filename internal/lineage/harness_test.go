@@ -9,19 +9,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tarski/tarski/internal/app"
 	"github.com/tarski/tarski/internal/capability/httpfetch"
-	"github.com/tarski/tarski/internal/diag"
+	"github.com/tarski/tarski/internal/diag/diagtest"
 	"github.com/tarski/tarski/internal/effect"
 	"github.com/tarski/tarski/internal/lineage"
 	"github.com/tarski/tarski/internal/record"
 )
-
-// failer is what testing.T, testing.B and rapid.T have in common.
-type failer interface {
-	Helper()
-	Fatalf(format string, args ...any)
-}
 
 var (
 	epoch    = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
@@ -42,82 +35,10 @@ func must[T any](v T, err error) T {
 	return v
 }
 
-// source is an app's text. The zero value sends intent.pay(order, cents) for the latest "ask" of each order.
-type source struct {
-	// top, binding, request and tables are added to those places in the manifest.
-	top, binding, request, tables string
-	// rules are added to the declarations, and pay replaces the rule for intent.pay.
-	rules, pay string
-	// edit is pairs of old and new text, replaced in both files.
-	edit []string
-}
-
-var programs = map[string]*lineage.Program{}
-
-func (s source) program() *lineage.Program {
-	if s.pay == "" {
-		s.pay = "rule intent.pay(o, c) :- ask(o, c)."
-	}
-	edit := strings.NewReplacer(s.edit...).Replace
-	manifest := edit(s.top + `
-[[mappers]]
-kind = "ask"
-relation = "ask"
-columns = { order = "order", cents = "cents" }
-key = ["order"]
-[[mappers]]
-kind = "flag"
-relation = "flag"
-columns = { name = "name", order = "order", n = "n" }
-key = ["name", "order"]
-[[mappers]]
-kind = "effect.result"
-intent = "intent.pay"
-relation = "paid"
-columns = { order = "identity.order", id = "response.json.id" }
-[capabilities]
-http_clients = ["bank"]
-[resources.http.bank]
-base_url = "https://bank.example.com"
-[capabilities.intents."intent.pay"]
-capability = "http.fetch"
-resource = "bank"
-identity_keys = ["order"]
-` + s.binding + `
-[capabilities.intents."intent.pay".request]
-method = "POST"
-path = "/pay/$order/$cents"
-` + s.request + "\n" + s.tables)
-	rules := edit(`relation ask(order: text, cents: int)
-relation flag(name: text, order: text, n: int)
-relation paid(order: text, id: int)
-relation intent.pay(order: text, cents: int)
-` + s.pay + "\n" + s.rules)
-	if programs[manifest+rules] == nil {
-		programs[manifest+rules] = lineage.Prepare(must(app.Load(app.Files{"tarski.toml": []byte(manifest), "ontology/a.dh": []byte(rules)})))
-	}
-	return programs[manifest+rules]
-}
-
-const (
-	keyed      = `idempotency_key = "${effect.id}"`
-	idempotent = "idempotent = true\n"
-	timerTable = "[capabilities.intents.\"intent.remind\"]\ncapability = \"timer.schedule\"\n"
-	timerRules = "relation intent.remind(order: text, after: int)\n"
-)
-
-func ask(order string, cents int64) lineage.Observation {
-	return lineage.Observation{Kind: "ask", Payload: fmt.Appendf(nil, `{"order":%q,"cents":%d}`, order, cents)}
-}
-
-func flag(name, order string, n int64) lineage.Observation {
-	return lineage.Observation{Kind: "flag", Payload: fmt.Appendf(nil, `{"name":%q,"order":%q,"n":%d}`, name, order, n)}
-}
-
 // rig is a lineage with a clock and a stored log.
 type rig struct {
 	*lineage.Lineage
-	t     failer
+	t     diagtest.T
 	name  string
 	now   time.Time
 	log   bytes.Buffer
@@ -126,21 +47,16 @@ type rig struct {
 	programs map[string]*lineage.Program
 }
 
-func newRig(t failer, s source) *rig { return namedRig(t, s.program(), "main") }
+func newRig(t diagtest.T, s source) *rig { return namedRig(t, s.program(), "main") }
 
-func namedRig(t failer, p *lineage.Program, name string) *rig {
+func namedRig(t diagtest.T, p *lineage.Program, name string) *rig {
 	r := &rig{t: t, name: name, now: epoch, calls: map[string]effect.Call{}, programs: map[string]*lineage.Program{}}
 	r.Lineage = lineage.New(p, name)
 	r.ok(r.load(p))
 	return r
 }
 
-func (r *rig) ok(err error) {
-	r.t.Helper()
-	if err != nil {
-		r.t.Fatalf("%v", err)
-	}
-}
+func (r *rig) ok(err error) { r.t.Helper(); diagtest.Must(r.t, err) }
 
 func (r *rig) same(got, want any) {
 	r.t.Helper()
@@ -149,7 +65,7 @@ func (r *rig) same(got, want any) {
 	}
 }
 
-func (r *rig) fails(err error, code string) { r.t.Helper(); r.same(diag.Code(err), code) }
+func (r *rig) fails(err error, code string) { r.t.Helper(); diagtest.Fails(r.t, err, code) }
 
 func (r *rig) stored() []byte {
 	for _, written := range r.Written() {

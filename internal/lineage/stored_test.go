@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tarski/tarski/internal/diag/diagtest"
 	"github.com/tarski/tarski/internal/lineage"
 )
 
@@ -19,7 +20,7 @@ var storedSource = source{
 }
 
 // storedHistory writes one of most kinds of record.
-func storedHistory(t failer) *rig {
+func storedHistory(t diagtest.T) *rig {
 	r := namedRig(t, storedSource.program(), "acme:main")
 	first := ask("a", 1)
 	first.ID, first.Source = "first", "shop"

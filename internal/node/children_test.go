@@ -4,18 +4,19 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"log/slog"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/tarski/tarski"
-	"github.com/tarski/tarski/internal/app"
+	"github.com/tarski/tarski/internal/app/apptest"
+	"github.com/tarski/tarski/internal/diag/diagtest"
 	"github.com/tarski/tarski/internal/effect"
 	"github.com/tarski/tarski/internal/journal"
 	"github.com/tarski/tarski/internal/journal/memory"
 	"github.com/tarski/tarski/internal/lineage"
 	"github.com/tarski/tarski/internal/node"
+	"github.com/tarski/tarski/internal/node/nodetest"
 )
 
 // doubtsChild reports failure for the first commit of any lineage but the parent, which lands.
@@ -41,24 +42,12 @@ func withDoubtfulStart(t *testing.T, use func(n *node.Node, run node.Start)) {
 			return in, cmp.Or(f.Sleep("wait", time.Second), declined)
 		}, declined)
 		parent := tarski.NewWorkflow("parent", func(f *tarski.Flow, in int) (int, error) { return child.Execute(f, "child", in) })
-		empty, err := app.Load(nil)
-		if err != nil {
-			t.Fatal(err)
-		}
-		n, err := node.Open(t.Context(), node.Config{
-			App: empty, Store: &doubtsChild{Store: memory.New()}, Register: node.Definitions[tarski.Definition](child, parent), Logger: slog.New(slog.DiscardHandler),
+		n := nodetest.Start(t, node.Config{
+			App: apptest.Load(t, nil), Store: &doubtsChild{Store: memory.New()}, Register: node.Definitions[tarski.Definition](child, parent),
 		})
-		if err != nil {
-			t.Fatal(err)
-		}
-		defer n.Close()
 		run := node.Start{Workflow: "parent", Lineage: "parent", Input: []byte("1")}
-		if _, err = n.Start(t.Context()); err == nil {
-			_, err = n.StartRun(t.Context(), run)
-		}
-		if err != nil {
-			t.Fatal(err)
-		}
+		_, err := n.StartRun(t.Context(), run)
+		diagtest.Must(t, err)
 		synctest.Wait()
 		use(n, run)
 	})

@@ -3,7 +3,6 @@ package node_test
 import (
 	"bytes"
 	"fmt"
-	"log/slog"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -11,12 +10,14 @@ import (
 	"testing"
 
 	"github.com/tarski/tarski/internal/app"
+	"github.com/tarski/tarski/internal/app/apptest"
 	"github.com/tarski/tarski/internal/capability/httpfetch"
 	"github.com/tarski/tarski/internal/capability/llm/llmtest"
 	"github.com/tarski/tarski/internal/history"
 	"github.com/tarski/tarski/internal/journal/sqlite"
 	"github.com/tarski/tarski/internal/lineage"
 	"github.com/tarski/tarski/internal/node"
+	"github.com/tarski/tarski/internal/node/nodetest"
 	"github.com/tarski/tarski/internal/value"
 )
 
@@ -53,18 +54,13 @@ func TestAGrowingConversationCostsLittleMoreThanWhatIsNew(t *testing.T) {
 	}
 	w, random := &world{t: t, path: filepath.Join(t.TempDir(), "store.db")}, rand.New(rand.NewPCG(1, 2))
 	model := llmtest.Start(t, "anthropic", func(llmtest.Call) llmtest.Reply { return llmtest.Reply{Text: "Go on."} })
-	a, err := app.Load(app.Files{
+	a := apptest.Load(t, app.Files{
 		"tarski.toml": fmt.Appendf(nil, conversationManifest, model.URL), "ontology/a.dh": []byte(chat.rules), "prompts/ask.md": []byte("$text"),
 	})
-	w.must(err)
 	store, err := sqlite.Open(t.Context(), w.path, sqlite.Options{})
 	w.must(err)
 	env := httpfetch.Env{Getenv: func(string) string { return llmtest.Key }}
-	w.Node, err = node.Open(t.Context(), node.Config{App: a, Store: store, HTTP: env, Logger: slog.New(slog.DiscardHandler)})
-	w.must(err)
-	t.Cleanup(w.close)
-	_, err = w.Start(t.Context())
-	w.must(err)
+	w.Node = nodetest.Start(t, node.Config{App: a, Store: store, HTTP: env})
 
 	conversation := prose(random, 800_000)
 	for turn := range 100 {

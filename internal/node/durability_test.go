@@ -2,10 +2,6 @@ package node_test
 
 import (
 	"fmt"
-	"net/http"
-	"slices"
-	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -167,32 +163,6 @@ func TestCloseWaitsForWritesInFlightAndStartsNoMore(t *testing.T) {
 	w.expect("b", "queued 0")
 }
 
-func TestConcurrentAppendsOfOneIDDuringStartUp(t *testing.T) {
-	t.Parallel()
-	w := newWorld(t, jobs{binding: post})
-	w.must(w.open())
-	var first atomic.Int32
-	var group sync.WaitGroup
-	for range 50 {
-		group.Go(func() {
-			results, err := w.Append(t.Context(), "main", "test", []lineage.Observation{job("a", "", 0)})
-			if err != nil || results[0].Head != 2 {
-				t.Errorf("%v, %v", results, err)
-			} else if !results[0].Duplicate {
-				first.Add(1)
-			}
-		})
-	}
-	_, err := w.Start(t.Context())
-	group.Wait()
-	w.must(err)
-	w.idle()
-	w.expectSent("a")
-	if _, err := w.Append(t.Context(), "main", "test", []lineage.Observation{job("a", "other", 0)}); first.Load() != 1 || diag.Code(err) != "observation.id.conflict" {
-		t.Errorf("%d were first; other content gave %v", first.Load(), err)
-	}
-}
-
 func TestLateReceiptSettlesAnAttemptWhoseLeaseRanOut(t *testing.T) {
 	t.Parallel()
 	w := startWorld(t, jobs{binding: post, tables: "[work_queues.api]\nlease = \"300ms\""})
@@ -207,50 +177,4 @@ func TestLateReceiptSettlesAnAttemptWhoseLeaseRanOut(t *testing.T) {
 	release()
 	w.idle()
 	w.expect("a", "succeeded 1")
-}
-
-// More lineages than stay in memory, written at once and found again by effect id alone.
-func TestManyLineages(t *testing.T) {
-	t.Parallel()
-	const count = 1500
-	w := startWorld(t, jobs{binding: post})
-	w.provide(func(rw http.ResponseWriter, r request) {
-		if r.name == "7" {
-			rw.WriteHeader(http.StatusInternalServerError)
-		}
-	})
-	var group sync.WaitGroup
-	for caller := range 30 {
-		group.Go(func() {
-			for i := caller; i < count; i += 30 {
-				if _, err := w.Append(t.Context(), fmt.Sprint("order-", i), "test", []lineage.Observation{job(fmt.Sprint(i), "", 0)}); err != nil {
-					t.Error(err)
-				}
-			}
-		})
-	}
-	group.Wait()
-	w.idle()
-	w.must(w.open())
-	var ids []string
-	for cursor := ""; ; {
-		page, err := w.Effects(t.Context(), node.Selection{}, cursor, 400)
-		w.must(err)
-		for _, e := range page.Effects {
-			ids = append(ids, e.ID)
-		}
-		if cursor = page.Cursor; cursor == "" {
-			break
-		}
-	}
-	w.must(w.open())
-	found, err := w.Effect(t.Context(), "", ids[700])
-	w.must(err)
-	slices.Sort(ids)
-	if len(slices.Compact(ids)) != count || len(w.requests()) != count || len(found.Records) != 3 || found.Request == nil {
-		t.Errorf("%d effects, %d requests, inspection %+v", len(ids), len(w.requests()), found)
-	}
-	if parked := w.effects(node.Selection{State: "reconcile_required"}); len(parked) != 1 || parked[0].Lineage != "order-7" {
-		t.Errorf("parked: %+v", parked)
-	}
 }

@@ -1,19 +1,20 @@
 package node_test
 
 import (
-	"fmt"
+	"context"
 	"net/http"
 	"os"
 	"regexp"
 	"strings"
-	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
-	"github.com/tarski/tarski/internal/diag"
-	"github.com/tarski/tarski/internal/journal"
+	"github.com/tarski/tarski"
+	"github.com/tarski/tarski/internal/journal/memory"
 	"github.com/tarski/tarski/internal/lineage"
 	"github.com/tarski/tarski/internal/node"
+	"github.com/tarski/tarski/internal/telemetry"
 )
 
 // scrape returns each metric under its name, and also under its name and label values. A histogram gives its count.
@@ -136,69 +137,21 @@ func TestTheManualAndItsAlertsNameTheMetricsThatAreExported(t *testing.T) {
 	}
 }
 
-func TestANodeIsReadyOnlyWhileItCanWork(t *testing.T) {
-	t.Parallel()
-	w := newWorld(t, jobs{binding: post})
-	expect := func(why string) {
-		t.Helper()
-		if err := w.Ready(); diag.Code(err) != "runtime.not_ready" || !strings.Contains(err.Error(), why) {
-			t.Fatalf("got %v, want %s", err, why)
+func TestAQueuesSeriesCountsEachAttemptOnce(t *testing.T) {
+	echo := tarski.NewTool("echo", func(_ context.Context, in int) (int, error) { return in, nil }, tarski.Declaration{Queue: "api"})
+	flow := tarski.NewWorkflow("flow", func(f *tarski.Flow, in int) (int, error) { return echo.Execute(f, "step", in) })
+	withRuns(t, memory.New(), node.Definitions[tarski.Definition](echo, flow), func(w *world) {
+		synctest.Wait()
+		w.run("flow", "run", "1")
+		sleep(3 * telemetry.Step)
+		series, err := w.QueueSeries(w.t.Context(), []string{"api"})
+		w.must(err)
+		finished := 0
+		for _, s := range series["api"] {
+			finished += s.Finished
 		}
-	}
-	w.must(w.open())
-	expect("starting")
-	_, err := w.Start(t.Context())
-	w.must(err)
-	w.submit("a")
-	w.idle()
-	w.must(w.Ready())
-	w.store.failWith(func(int) (bool, error) { return false, journal.Unavailable("the disk at /secret is full") })
-	if _, err := w.Append(t.Context(), "main", "test", []lineage.Observation{job("b", "", 0)}); err == nil {
-		t.Fatal("the append went through")
-	}
-	expect("unable to write")
-	w.expectMetrics(map[string]float64{"ready": 0, "commit_failures_total": 1, "observations_total": 1})
-
-	// No work comes to a node that is not ready, so it has to find out by itself.
-	w.store.failWith(nil)
-	for w.Ready() != nil {
-		time.Sleep(10 * time.Millisecond)
-	}
-	series, err := w.QueueSeries(t.Context(), []string{"api"})
-	w.must(err)
-	finished := 0
-	for _, s := range series["api"] {
-		finished += s.Finished
-	}
-	if finished != 1 {
-		t.Errorf("the series has %d attempts: %v", finished, series)
-	}
-	w.must(w.Close())
-	expect("stopping")
-}
-
-func TestASearchOfFinishedLineagesGoesOnFromItsCursor(t *testing.T) {
-	t.Parallel()
-	w := startWorld(t, jobs{binding: post})
-	var all sync.WaitGroup
-	for i := range node.MaxSearched {
-		all.Go(func() { w.observe(fmt.Sprint("idle-", i), lineage.Observation{Kind: "note", Payload: []byte(`{}`)}) })
-	}
-	all.Wait()
-	w.submit("a")
-	_, err := w.Append(t.Context(), "next", "test", []lineage.Observation{job("b", "", 0)})
-	w.must(err)
-	first, err := w.Effects(t.Context(), node.Selection{}, "", 10)
-	w.must(err)
-	second, err := w.Effects(t.Context(), node.Selection{}, first.Cursor, 10)
-	w.must(err)
-	if len(first.Effects) != 0 || first.Cursor == "" || len(second.Effects) != 2 || second.Cursor != "" {
-		t.Errorf("the pages are %+v and %+v", first, second)
-	}
-	runs, err := w.Runs(t.Context(), node.RunsQuery{Limit: 10})
-	w.must(err)
-	more, err := w.Runs(t.Context(), node.RunsQuery{Limit: 10, Cursor: runs.Cursor})
-	if w.must(err); runs.Cursor == "" || more.Cursor != "" {
-		t.Errorf("the pages are %+v and %+v", runs, more)
-	}
+		if finished != 1 || len(series["api"]) != 4 {
+			w.t.Errorf("the series has %d attempts: %v", finished, series)
+		}
+	})
 }

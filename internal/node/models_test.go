@@ -3,20 +3,19 @@ package node_test
 import (
 	"encoding/json"
 	"fmt"
-	"log/slog"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/tarski/tarski/internal/app"
+	"github.com/tarski/tarski/internal/app/apptest"
 	"github.com/tarski/tarski/internal/capability/httpfetch"
 	"github.com/tarski/tarski/internal/capability/llm/llmtest"
 	"github.com/tarski/tarski/internal/diag"
-	"github.com/tarski/tarski/internal/journal/sqlite"
 	"github.com/tarski/tarski/internal/lineage"
 	"github.com/tarski/tarski/internal/node"
+	"github.com/tarski/tarski/internal/node/nodetest"
 )
 
 // The proposal's mapper asks for refusals too, and has a default to fill them with.
@@ -86,24 +85,13 @@ func withEachProvider(t *testing.T, replies []llmtest.Reply, test func(*world, *
 				})
 				return reply
 			})
-			a, err := app.Load(app.Files{
+			a := apptest.Load(t, app.Files{
 				"tarski.toml":           fmt.Appendf(nil, modelManifest, provider, server.URL),
 				"ontology/a.dh":         []byte(modelRules),
 				"prompts/estimate.md":   []byte(promptStart + "$name.\n"),
 				"schemas/estimate.json": []byte(`{"type": "object", "properties": {"cents": {"type": "integer", "minimum": 1}}, "required": ["cents"]}`),
 			})
-			w.must(err)
-			store, err := sqlite.Open(t.Context(), filepath.Join(t.TempDir(), "store.db"), sqlite.Options{})
-			w.must(err)
-			getenv := func(name string) (v string) {
-				w.locked(func() { v = w.env[name] })
-				return v
-			}
-			w.Node, err = node.Open(t.Context(), node.Config{App: a, Store: store, Now: w.clock, HTTP: httpfetch.Env{Getenv: getenv}, Logger: slog.New(slog.DiscardHandler)})
-			w.must(err)
-			t.Cleanup(w.close)
-			_, err = w.Start(t.Context())
-			w.must(err)
+			w.Node = nodetest.Start(t, node.Config{App: a, Now: w.clock, HTTP: httpfetch.Env{Getenv: w.getenv}})
 			test(w, server)
 		})
 	}

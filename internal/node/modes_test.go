@@ -4,8 +4,10 @@ import (
 	"testing"
 
 	"github.com/tarski/tarski/internal/app"
+	"github.com/tarski/tarski/internal/app/apptest"
 	"github.com/tarski/tarski/internal/journal/memory"
 	"github.com/tarski/tarski/internal/node"
+	"github.com/tarski/tarski/internal/node/nodetest"
 )
 
 // builtInModes has every tool that a runtime brings. A tool is pinned only if the other seam would
@@ -48,15 +50,7 @@ orders.query = "effect.open"
 `
 
 func TestEachBuiltInToolIsPinnedOrUndeclaredOnPurpose(t *testing.T) {
-	a, err := app.Load(app.Files{"tarski.toml": []byte(modesManifest)})
-	if err != nil {
-		t.Fatal(err)
-	}
-	n, err := node.Open(t.Context(), node.Config{App: a, Store: memory.New()})
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer n.Close()
+	n := nodetest.Open(t, node.Config{App: apptest.Load(t, app.Files{"tarski.toml": []byte(modesManifest)}), Store: memory.New()})
 	modes := map[string]string{}
 	for _, tool := range n.Tools() {
 		if modes[tool.Name] = tool.Mode; builtInModes[tool.Name] == "" {

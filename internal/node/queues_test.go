@@ -227,28 +227,6 @@ on_exceeded = "deny"`})
 	w.expect("s2", "succeeded 1")
 }
 
-func TestAMissingCredentialUsesNoRateOrQuota(t *testing.T) {
-	t.Parallel()
-	for name, limit := range map[string]string{
-		"rate": "[work_queues.api]\nrate = \"2/m\"\nburst = 2",
-		"pace": "[tenants.main.http_egress]\nrate = \"2/m\"\nburst = 2",
-		"deny": "[tenants.main.http_egress]\nrate = \"2/m\"\non_exceeded = \"deny\"",
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			w := startWorld(t, jobs{binding: post, resource: `credential_ref = "TOKEN"`, tables: limit})
-			w.observe("main", batch("j", "", 5)...)
-			w.idle()
-			blocked := len(w.effects(node.Selection{Code: "http.credential.unresolved"}))
-			w.locked(func() { w.env["TOKEN"] = "a-token" })
-			w.idle()
-			if sent := len(w.requests()); blocked != 5 || sent != 2 {
-				t.Errorf("%d were blocked, and then %d sent", blocked, sent)
-			}
-		})
-	}
-}
-
 func TestConcurrencyHoldsAtTheProviderThroughRetriesAndARestart(t *testing.T) {
 	t.Parallel()
 	w := startWorld(t, jobs{binding: keyedPost + `retry = { backoff = "fixed", initial_delay = "1s" }`, tables: "[work_queues.api]\nconcurrency = 4"})

@@ -1,6 +1,7 @@
 package node_test
 
 import (
+	"fmt"
 	"os"
 	"testing"
 	"time"
@@ -8,6 +9,7 @@ import (
 	"github.com/tarski/tarski/internal/history"
 	"github.com/tarski/tarski/internal/journal/sqlite"
 	"github.com/tarski/tarski/internal/lineage"
+	"github.com/tarski/tarski/internal/node"
 )
 
 func TestEndingARestoreBlocksWhatTheCalendarHadMadeDue(t *testing.T) {
@@ -42,4 +44,26 @@ lineage = "main"`})
 	w.restart()
 	w.idle()
 	w.expectSent("report")
+}
+
+func TestALogThatEndedWithAnActivationReplaysAfterARestore(t *testing.T) {
+	w := startWorld(t, jobs{binding: post})
+	w.submit("a")
+	w.idle()
+	w.app.rules = fmt.Sprintf(`rule intent.work("late", "", 0) :- job(_, _, _), passed(%d).`, epoch.Add(time.Hour).UnixMilli())
+	w.restart()
+	w.idle()
+	w.must(history.MarkRestored(t.Context(), w.store, epoch, epoch))
+	w.close()
+	w.jump(2 * time.Hour)
+	w.restart()
+	w.idle()
+	if blocked := w.effects(node.Selection{Code: lineage.CodeRestored}); len(blocked) != 1 {
+		t.Fatalf("the restore blocked %v, want the late job", blocked)
+	}
+	for r, err := range history.New(w.store, lineage.Prepare(w.App())).Replay(t.Context(), "main") {
+		if err != nil || !r.OK {
+			t.Fatal(r.Detail, err)
+		}
+	}
 }

@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"io"
-	"log/slog"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/tarski/tarski"
 	"github.com/tarski/tarski/internal/app"
+	"github.com/tarski/tarski/internal/app/apptest"
 	"github.com/tarski/tarski/internal/capability/blob"
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/journal"
@@ -21,6 +21,7 @@ import (
 	"github.com/tarski/tarski/internal/journal/storetest"
 	"github.com/tarski/tarski/internal/lineage"
 	"github.com/tarski/tarski/internal/node"
+	"github.com/tarski/tarski/internal/node/nodetest"
 )
 
 const kept = 10 * time.Minute
@@ -35,13 +36,8 @@ lineages = ["acme:*"]`
 
 // startOn is restart for any store and workflows.
 func (w *world) startOn(store journal.Store, now func() time.Time, definitions ...node.Definition) {
-	a, err := app.Load(app.Files{"tarski.toml": []byte(keepRuns)})
-	w.must(err)
-	w.Node, err = node.Open(w.t.Context(), node.Config{App: a, Store: store, Now: now, Register: definitions, Logger: slog.New(slog.DiscardHandler)})
-	w.must(err)
-	w.t.Cleanup(w.close)
-	_, err = w.Start(w.t.Context())
-	w.must(err)
+	a := apptest.Load(w.t, app.Files{"tarski.toml": []byte(keepRuns)})
+	w.Node = nodetest.Start(w.t, node.Config{App: a, Store: store, Now: now, Register: definitions})
 }
 
 // withRuns gives a world whose time passes by sleeping.

@@ -99,36 +99,6 @@ func TestEditingTheManifestChangesNothingAdmitted(t *testing.T) {
 	w.expect("a", "succeeded 3")
 }
 
-func TestCredentialsBlockAndResumeByTenant(t *testing.T) {
-	t.Parallel()
-	w := startWorld(t, jobs{binding: post, resource: `credential_ref = "TOKEN_${tenant}"`})
-	w.provide(func(rw http.ResponseWriter, r request) {
-		if r.token == "Bearer revoked-token" {
-			rw.WriteHeader(http.StatusUnauthorized)
-		}
-	})
-	setToken := func(name, token string) { w.locked(func() { w.env[name] = token }) }
-	setToken("TOKEN_B", "token-of-b")
-	w.observe("A:1", job("a", "", 0))
-	w.observe("B:1", job("b", "", 0))
-	w.idle()
-	w.expect("a", "blocked http.credential.unresolved 0")
-	w.expect("b", "succeeded 1")
-
-	setToken("TOKEN_A", "revoked-token")
-	w.idle()
-	w.restart()
-	w.pass(time.Hour)
-	w.expect("a", "blocked http.credential.rejected 1")
-
-	setToken("TOKEN_A", "token-of-a")
-	w.idle()
-	w.expect("a", "succeeded 2")
-	if got := w.requests(); got[0].token != "Bearer token-of-b" || got[2].token != "Bearer token-of-a" {
-		t.Errorf("%+v", got)
-	}
-}
-
 func TestResolvingInBulk(t *testing.T) {
 	t.Parallel()
 	w := startWorld(t, jobs{binding: post})
@@ -145,16 +115,6 @@ func TestResolvingInBulk(t *testing.T) {
 	w.expect("a", "failed reconcile.failed 1")
 	w.expect("b", "failed reconcile.failed 1")
 	w.expect("c", "reconcile_required http.status.500 1")
-}
-
-func TestATenantsNameCannotReachAnotherSecret(t *testing.T) {
-	t.Parallel()
-	w := startWorld(t, jobs{binding: post, resource: `credential_ref = "KEY_${tenant}"`,
-		tables: "[webhooks.in]\nverify = \"bearer\"\nsecret_ref = \"KEY_HOOK\"\nkind = \"hooked\""})
-	w.locked(func() { w.env["KEY_HOOK"] = "the-hooks-secret" })
-	w.observe("HOOK", job("a", "", 0))
-	w.idle()
-	w.expect("a", "blocked http.credential.unresolved 0")
 }
 
 func TestARetryThatIsHeldUpPastTheKeyWindowIsNotSent(t *testing.T) {

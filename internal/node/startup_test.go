@@ -2,17 +2,16 @@ package node_test
 
 import (
 	"context"
-	"log/slog"
-	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"testing"
 
 	"github.com/tarski/tarski"
-	"github.com/tarski/tarski/internal/app"
+	"github.com/tarski/tarski/internal/app/apptest"
 	"github.com/tarski/tarski/internal/diag"
-	"github.com/tarski/tarski/internal/journal/sqlite"
+	"github.com/tarski/tarski/internal/lineage"
 	"github.com/tarski/tarski/internal/node"
+	"github.com/tarski/tarski/internal/node/nodetest"
 )
 
 func TestConcurrentStartsOfOneRunDuringStartUpAreOneRun(t *testing.T) {
@@ -20,14 +19,7 @@ func TestConcurrentStartsOfOneRunDuringStartUpAreOneRun(t *testing.T) {
 	var steps atomic.Int32
 	step := tarski.NewTool("step", func(context.Context, int) (int32, error) { return steps.Add(1), nil }, tarski.Declaration{})
 	flow := tarski.NewWorkflow("flow", func(f *tarski.Flow, in int) (int32, error) { return step.Execute(f, "step", in) })
-	w := &world{t: t}
-	empty, err := app.Load(nil)
-	w.must(err)
-	store, err := sqlite.Open(t.Context(), filepath.Join(t.TempDir(), "store.db"), sqlite.Options{})
-	w.must(err)
-	w.Node, err = node.Open(t.Context(), node.Config{App: empty, Store: store, Register: node.Definitions[tarski.Definition](step, flow), Logger: slog.New(slog.DiscardHandler)})
-	w.must(err)
-	t.Cleanup(w.close)
+	w := &world{t: t, Node: nodetest.Open(t, node.Config{App: apptest.Load(t, nil), Register: node.Definitions[tarski.Definition](step, flow)})}
 
 	run := node.Start{Workflow: "flow", Lineage: "run", Input: []byte("1")}
 	var group sync.WaitGroup
@@ -53,5 +45,31 @@ func TestConcurrentStartsOfOneRunDuringStartUpAreOneRun(t *testing.T) {
 	run.Input = []byte("2")
 	if _, err := w.StartRun(t.Context(), run); diag.Code(err) != "workflow.id.conflict" {
 		t.Errorf("with another input: %v", err)
+	}
+}
+
+func TestConcurrentAppendsOfOneIDDuringStartUp(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, jobs{binding: post})
+	w.must(w.open())
+	var first atomic.Int32
+	var group sync.WaitGroup
+	for range 50 {
+		group.Go(func() {
+			results, err := w.Append(t.Context(), "main", "test", []lineage.Observation{job("a", "", 0)})
+			if err != nil || results[0].Head != 2 {
+				t.Errorf("%v, %v", results, err)
+			} else if !results[0].Duplicate {
+				first.Add(1)
+			}
+		})
+	}
+	_, err := w.Start(t.Context())
+	group.Wait()
+	w.must(err)
+	w.idle()
+	w.expectSent("a")
+	if _, err := w.Append(t.Context(), "main", "test", []lineage.Observation{job("a", "other", 0)}); first.Load() != 1 || diag.Code(err) != "observation.id.conflict" {
+		t.Errorf("%d were first; other content gave %v", first.Load(), err)
 	}
 }

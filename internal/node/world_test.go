@@ -1,14 +1,11 @@
 package node_test
 
 import (
-	"context"
 	"fmt"
-	"io"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -16,6 +13,7 @@ import (
 
 	"github.com/tarski/tarski/internal/app"
 	"github.com/tarski/tarski/internal/capability/httpfetch"
+	"github.com/tarski/tarski/internal/diag/diagtest"
 	"github.com/tarski/tarski/internal/journal"
 	"github.com/tarski/tarski/internal/journal/sqlite"
 	"github.com/tarski/tarski/internal/lineage"
@@ -87,34 +85,12 @@ type world struct {
 	answer func(w http.ResponseWriter, r request)
 }
 
-type request struct {
-	name, token string
-	// nth counts the requests with this name, from 1.
-	nth int
-	at  time.Time
-}
-
 var epoch = time.Date(2031, 3, 1, 12, 0, 0, 0, time.UTC)
 
 func newWorld(t *testing.T, a jobs) *world {
 	t.Helper()
 	w := &world{t: t, app: a, path: filepath.Join(t.TempDir(), "store.db"), now: epoch, env: map[string]string{}}
-	provider := httptest.NewServer(http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
-		got := request{name: r.URL.Path[1:], token: r.Header.Get("Authorization"), nth: 1}
-		w.mu.Lock()
-		got.at = w.now
-		for _, earlier := range w.received {
-			if earlier.name == got.name {
-				got.nth++
-			}
-		}
-		w.received = append(w.received, got)
-		answer := w.answer
-		w.mu.Unlock()
-		if answer != nil {
-			answer(rw, got)
-		}
-	}))
+	provider := httptest.NewServer(http.HandlerFunc(w.receive))
 	w.url = provider.URL
 	t.Cleanup(provider.Close)
 	t.Cleanup(w.close)
@@ -139,16 +115,12 @@ func (w *world) clock() (now time.Time) {
 	return now
 }
 
-func (w *world) provide(answer func(http.ResponseWriter, request)) {
-	w.locked(func() { w.answer = answer })
+func (w *world) getenv(name string) (v string) {
+	w.locked(func() { v = w.env[name] })
+	return v
 }
 
-func (w *world) must(err error) {
-	w.t.Helper()
-	if err != nil {
-		w.t.Fatal(err)
-	}
-}
+func (w *world) must(err error) { w.t.Helper(); diagtest.Must(w.t, err) }
 
 func (w *world) close() {
 	if w.Node != nil {
@@ -173,12 +145,8 @@ func (w *world) open() error {
 		return err
 	}
 	w.store = &flakyStore{Store: store}
-	getenv := func(name string) (v string) {
-		w.locked(func() { v = w.env[name] })
-		return v
-	}
 	w.Node, err = node.Open(w.t.Context(), node.Config{
-		App: a, Store: w.store, Now: w.clock, HTTP: httpfetch.Env{Getenv: getenv}, Logger: slog.New(slog.NewTextHandler(io.Discard, nil)),
+		App: a, Store: w.store, Now: w.clock, HTTP: httpfetch.Env{Getenv: w.getenv}, Logger: slog.New(slog.DiscardHandler),
 	})
 	return err
 }
@@ -229,26 +197,6 @@ func (w *world) submit(names ...string) {
 	}
 }
 
-func (w *world) requests() (received []request) {
-	w.locked(func() { received = slices.Clone(w.received) })
-	return received
-}
-
-func (w *world) sent() string {
-	var names []string
-	for _, r := range w.requests() {
-		names = append(names, r.name)
-	}
-	return strings.Join(names, " ")
-}
-
-func (w *world) expectSent(want string) {
-	w.t.Helper()
-	if got := w.sent(); got != want {
-		w.t.Fatalf("the provider received %q, want %q", got, want)
-	}
-}
-
 func (w *world) effects(s node.Selection) []lineage.EffectView {
 	w.t.Helper()
 	page, err := w.Effects(w.t.Context(), s, "", 0)
@@ -290,63 +238,4 @@ func (w *world) control(change node.QueueChange) {
 	w.t.Helper()
 	_, err := w.ControlQueue(w.t.Context(), "api", change, lineage.Operator{Actor: "test"})
 	w.must(err)
-}
-
-func status(code int) func(http.ResponseWriter, request) {
-	return func(w http.ResponseWriter, _ request) { w.WriteHeader(code) }
-}
-
-// stall makes the provider report each request and keep it until release is called.
-func (w *world) stall() (arrived <-chan request, release func()) {
-	arrivals, gate := make(chan request, 1024), make(chan struct{})
-	w.provide(func(_ http.ResponseWriter, r request) {
-		arrivals <- r
-		<-gate
-	})
-	release = sync.OnceFunc(func() { close(gate) })
-	w.t.Cleanup(release)
-	return arrivals, release
-}
-
-// flakyStore fails the commits that a test chooses, before or after they land.
-type flakyStore struct {
-	journal.Store
-	mu      sync.Mutex
-	commits int
-	fault   func(commit int) (land bool, err error)
-}
-
-func (s *flakyStore) failWith(fault func(commit int) (land bool, err error)) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.commits, s.fault = 0, fault
-}
-
-func (s *flakyStore) next(count int) (land bool, err error) {
-	s.mu.Lock()
-	s.commits += count
-	commit, fault := s.commits, s.fault
-	s.mu.Unlock()
-	if fault == nil {
-		return true, nil
-	}
-	return fault(commit * count)
-}
-
-func (s *flakyStore) Append(ctx context.Context, writes []journal.Write) error {
-	land, fault := s.next(1)
-	if land {
-		if err := s.Store.Append(ctx, writes); err != nil {
-			return err
-		}
-	}
-	return fault
-}
-
-// Put counts as commit 0.
-func (s *flakyStore) Put(ctx context.Context, key string, v []byte) error {
-	if land, fault := s.next(0); !land {
-		return fault
-	}
-	return s.Store.Put(ctx, key, v)
 }

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/tarski/tarski/internal/diag"
+	"github.com/tarski/tarski/internal/diag/diagtest"
 	"github.com/tarski/tarski/internal/journal"
 	"github.com/tarski/tarski/internal/journal/move"
 	"github.com/tarski/tarski/internal/journal/postgres"
@@ -19,12 +20,7 @@ import (
 
 func TestMain(m *testing.M) { pgtest.Main(m) }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = diagtest.Must
 
 // contents is what a store shows of the things that fill puts in it.
 type contents struct {

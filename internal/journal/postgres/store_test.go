@@ -3,7 +3,7 @@ package postgres_test
 import (
 	"testing"
 
-	"github.com/tarski/tarski/internal/diag"
+	"github.com/tarski/tarski/internal/diag/diagtest"
 	"github.com/tarski/tarski/internal/journal"
 	"github.com/tarski/tarski/internal/journal/postgres"
 	"github.com/tarski/tarski/internal/journal/postgres/pgtest"
@@ -32,19 +32,9 @@ func setDefault(setting string) string {
 	return "DO $$ BEGIN EXECUTE format('ALTER DATABASE %I SET " + setting + "', current_database()); END $$;"
 }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = diagtest.Must
 
-func fails(t testing.TB, err error, code string) {
-	t.Helper()
-	if diag.Code(err) != code {
-		t.Fatalf("got %v, want %s", err, code)
-	}
-}
+var fails = diagtest.Fails
 
 func open(t testing.TB, url string) *postgres.Store {
 	t.Helper()

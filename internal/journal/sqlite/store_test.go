@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"testing"
 
+	"github.com/tarski/tarski/internal/diag/diagtest"
 	"github.com/tarski/tarski/internal/journal"
 	"github.com/tarski/tarski/internal/journal/sqlite"
 	"github.com/tarski/tarski/internal/journal/storetest"
@@ -20,12 +21,7 @@ func TestConformance(t *testing.T) {
 
 func newPath(t testing.TB) string { return filepath.Join(t.TempDir(), "store.db") }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = diagtest.Must
 
 func open(t testing.TB, path string) *sqlite.Store {
 	t.Helper()

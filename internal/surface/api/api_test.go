@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/tarski/tarski/internal/surface/api"
+	"github.com/tarski/tarski/internal/surface/api/apitest"
 )
 
 type openAPI struct {
@@ -39,16 +40,16 @@ func TestEveryRouteButHealthAndHooksNeedsTheToken(t *testing.T) {
 				"": "auth.token.missing", "Bearer": "auth.token.missing", "Basic " + token: "auth.token.missing",
 				"Bearer " + token + "x": "auth.token.invalid", "Bearer " + token[1:]: "auth.token.invalid",
 			} {
-				r := s.doAs(authorization, strings.ToUpper(method), strings.NewReplacer("{", "", "}", "").Replace(path), nil)
-				if wantProblem(t, r, 401, code); r.header.Get("WWW-Authenticate") != "Bearer" || r.header.Get(api.AppHeader) != "" {
-					t.Errorf("%s %s has the headers %v", method, path, r.header)
+				r := s.doAs(authorization, strings.ToUpper(method), strings.NewReplacer("{", "", "}", "").Replace(path), "")
+				if wantProblem(t, r, 401, code); r.Header.Get("WWW-Authenticate") != "Bearer" || r.Header.Get(api.AppHeader) != "" {
+					t.Errorf("%s %s has the headers %v", method, path, r.Header)
 				}
 			}
 		}
 	}
-	wantProblem(t, s.doAs("", "GET", "/nowhere", nil), 401, "auth.token.missing")
-	decoded[api.Health](t, s.doAs("", "GET", "/healthz", nil))
-	decoded[api.Session](t, s.doAs("bearer "+token, "GET", "/v1/session", nil))
+	wantProblem(t, s.doAs("", "GET", "/nowhere", ""), 401, "auth.token.missing")
+	decoded[api.Health](t, s.doAs("", "GET", "/healthz", ""))
+	decoded[api.Session](t, s.doAs("bearer "+token, "GET", "/v1/session", ""))
 }
 
 func TestAnEmptyTokenAdmitsNobody(t *testing.T) {
@@ -93,7 +94,7 @@ func TestMistakesAreProblemsWithACode(t *testing.T) {
 			}
 		})
 	}
-	if allow := s.do("PUT", observations, "").header.Get("Allow"); allow != "POST" {
+	if allow := s.do("PUT", observations, "").Header.Get("Allow"); allow != "POST" {
 		t.Errorf("Allow is %q", allow)
 	}
 	s.node.Close()
@@ -102,12 +103,12 @@ func TestMistakesAreProblemsWithACode(t *testing.T) {
 
 func TestBodiesHaveLimits(t *testing.T) {
 	handler := api.Handler(openNode(t, notesApp), token)
-	send := func(path string, length int64, body io.Reader) reply {
+	send := func(path string, length int64, body io.Reader) apitest.Reply {
 		w, r := httptest.NewRecorder(), httptest.NewRequest("POST", path, body)
 		r.Header.Set("Authorization", "Bearer "+token)
 		r.ContentLength = length
 		handler.ServeHTTP(w, r)
-		return reply{w.Code, w.Header(), w.Body.String()}
+		return apitest.Reply{Status: w.Code, Header: w.Header(), Body: w.Body.String()}
 	}
 	wantProblem(t, send(observations, api.MaxObservationBytes+1, nil), 413, "request.too_large")
 	wantProblem(t, send("/v1/idle", -1, strings.NewReader(strings.Repeat(" ", 16<<20+1))), 413, "request.too_large")
@@ -118,7 +119,7 @@ func TestBodiesHaveLimits(t *testing.T) {
 func TestTheDocumentsAreComplete(t *testing.T) {
 	r := serve(t, notesApp).do("GET", "/openapi.json", "")
 	document := decoded[openAPI](t, r)
-	for _, ref := range regexp.MustCompile(`#/components/schemas/([^"]*)`).FindAllStringSubmatch(r.body, -1) {
+	for _, ref := range regexp.MustCompile(`#/components/schemas/([^"]*)`).FindAllStringSubmatch(r.Body, -1) {
 		if document.Components.Schemas[ref[1]] == nil {
 			t.Errorf("there is no schema %q", ref[1])
 		}

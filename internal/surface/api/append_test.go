@@ -5,7 +5,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -31,8 +30,8 @@ func TestEveryFormOfAFileGivesTheSameRows(t *testing.T) {
 		lineage++
 		base := fmt.Sprintf("/v1/lineages/l%d", lineage)
 		const answer = `{"head":3,"duplicate":false,"results":[{"head":2,"duplicate":false},{"head":3,"duplicate":false}]}` + "\n"
-		if r := s.do("POST", base+"/observations", text); r.body != answer {
-			t.Errorf("%s: %s", name, r.body)
+		if r := s.do("POST", base+"/observations", text); r.Body != answer {
+			t.Errorf("%s: %s", name, r.Body)
 		}
 		rows := decoded[api.Facts](t, s.do("GET", base+"/facts/note", "")).Rows
 		if got := fmt.Sprintf("%s", rows); got != `[{"n":1,"text":"é"} {"n":2,"text":""}]` {
@@ -84,8 +83,8 @@ func TestTheAnswerFollowsTheFormOfTheRequest(t *testing.T) {
 		{`[{"kind":"note.added","id":9007199254740992,"payload":{"n":1}}]`, `{"head":3,"duplicate":false,"results":[{"head":3,"duplicate":false}]}`},
 		{`[]`, `{"head":0,"duplicate":false,"results":[]}`},
 	} {
-		if r := s.do("POST", observations, c[0]); r.body != c[1]+"\n" {
-			t.Errorf("%s: got %s", c[0], r.body)
+		if r := s.do("POST", observations, c[0]); r.Body != c[1]+"\n" {
+			t.Errorf("%s: got %s", c[0], r.Body)
 		}
 	}
 	slip := decoded[api.Appended](t, s.do("POST", observations, note(5)+"\n"+`{"kind":"note.add"}{"kind":"note.add"}`))
@@ -95,31 +94,6 @@ func TestTheAnswerFollowsTheFormOfTheRequest(t *testing.T) {
 	if log := decoded[api.Log](t, s.do("GET", "/v1/lineages/main/log?after=4&limit=1", "")); len(log.Records) != 1 || string(log.Records[0].Payload) != "{}" {
 		t.Errorf("a missing payload: %+v", log)
 	}
-}
-
-func TestFiftyAppendsOfOneIDDuringStartUpAreOneObservation(t *testing.T) {
-	s := serve(t, notesApp)
-	replies := make([]reply, 50)
-	var wg sync.WaitGroup
-	for i := range replies {
-		wg.Go(func() { replies[i] = s.do("POST", observations, `{"kind":"note.added","id":"x","payload":{"n":1}}`) })
-	}
-	if _, err := s.node.Start(t.Context()); err != nil {
-		t.Error(err)
-	}
-	wg.Wait()
-	fresh := 0
-	for _, r := range replies {
-		if a := decoded[api.Appended](t, r); a.Head != 2 {
-			t.Errorf("head %d", a.Head)
-		} else if !a.Duplicate {
-			fresh++
-		}
-	}
-	if log := decoded[api.Log](t, s.do("GET", "/v1/lineages/main/log", "")); fresh != 1 || len(log.Records) != 2 {
-		t.Errorf("%d fresh, %d records", fresh, len(log.Records))
-	}
-	wantProblem(t, s.do("POST", observations, `{"kind":"note.added","id":"x","payload":{"n":2}}`), 409, "observation.id.conflict")
 }
 
 func TestIntegersAndOddBytesSurvive(t *testing.T) {
@@ -135,7 +109,7 @@ func TestIntegersAndOddBytesSurvive(t *testing.T) {
 	if got := fmt.Sprintf("%s", rows); got != `[{"n":9007199254740992,"text":""} {"n":9007199254740993,"text":"`+shown+`"}]` {
 		t.Error(got)
 	}
-	log := s.do("GET", "/v1/lineages/main/log", "").body
+	log := s.do("GET", "/v1/lineages/main/log", "").Body
 	for _, want := range []string{`"id":"` + shown, `"source":"` + shown, `{"n":9007199254740993,"text":"` + shown} {
 		if !strings.Contains(log, want) {
 			t.Errorf("the log lacks %s: %s", want, log)

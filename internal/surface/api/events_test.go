@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"log/slog"
 	"maps"
 	"net/http"
 	"net/http/httptest"
@@ -18,10 +17,11 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/tarski/tarski/internal/app"
+	"github.com/tarski/tarski/internal/app/apptest"
 	"github.com/tarski/tarski/internal/journal/memory"
 	"github.com/tarski/tarski/internal/lineage"
 	"github.com/tarski/tarski/internal/node"
+	"github.com/tarski/tarski/internal/node/nodetest"
 	"github.com/tarski/tarski/internal/surface/api"
 )
 
@@ -101,8 +101,8 @@ func TestRecordsAreFollowedResumedAndEndedByShutdown(t *testing.T) {
 	wantProblem(t, s.do("GET", events+"?after=soon", ""), 400, "events.position.invalid")
 	wantProblem(t, s.do("GET", events+"?relation=noet", ""), 404, "rules.relation.unknown")
 	wantProblem(t, s.do("GET", events+"?relation=", ""), 400, "request.invalid")
-	if r := s.do("HEAD", events, ""); r.status != 200 {
-		t.Errorf("HEAD: %d", r.status)
+	if r := s.do("HEAD", events, ""); r.Status != 200 {
+		t.Errorf("HEAD: %d", r.Status)
 	}
 
 	s.node.Close()
@@ -156,18 +156,8 @@ func followInBubble(t *testing.T) (*node.Node, *heldWriter) {
 	t.Helper()
 	files := maps.Clone(notesApp)
 	files["tarski.toml"] = slices.Concat(files["tarski.toml"], []byte("[principals.viewer]\ntoken_ref = \"VIEWER_TOKEN\"\nallow = [\"read\"]\n"))
-	a, err := app.Load(files)
-	if err != nil {
-		t.Fatal(err)
-	}
-	n, err := node.Open(t.Context(), node.Config{App: a, Store: memory.New(), Logger: slog.New(slog.DiscardHandler)})
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() {
-		n.Close()
-		time.Sleep(time.Hour) // for goroutines that linger
-	})
+	t.Cleanup(func() { time.Sleep(time.Hour) }) // for goroutines that outlast the node
+	n := nodetest.Open(t, node.Config{App: apptest.Load(t, files), Store: memory.New()})
 	t.Setenv("VIEWER_TOKEN", "v1")
 	w, r := &heldWriter{ResponseWriter: httptest.NewRecorder(), gate: make(chan struct{}, 1)}, httptest.NewRequest("GET", events, nil)
 	r.Header.Set("Authorization", "Bearer v1")

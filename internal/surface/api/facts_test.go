@@ -27,8 +27,8 @@ func readPages(t *testing.T, s server, path string) (rows, pages int) {
 
 func TestPagesGiveEveryRowOnce(t *testing.T) {
 	s := serve(t, notesApp)
-	if r := s.do("GET", "/v1/lineages/main/facts/note", ""); decoded[api.Facts](t, r).Head != 0 || !strings.Contains(r.body, `"rows":[`) {
-		t.Errorf("with no records: %s", r.body)
+	if r := s.do("GET", "/v1/lineages/main/facts/note", ""); decoded[api.Facts](t, r).Head != 0 || !strings.Contains(r.Body, `"rows":[`) {
+		t.Errorf("with no records: %s", r.Body)
 	}
 	var text strings.Builder
 	for n := range 1200 {

@@ -25,11 +25,11 @@ func TestEveryRouteRefusesAPrincipalThatHasNothing(t *testing.T) {
 			if strings.HasSuffix(path, "/start") {
 				body = `{"lineage":"main"}`
 			}
-			r := s.doAs("Bearer nobody's", strings.ToUpper(method), regexp.MustCompile(`{\w+}`).ReplaceAllString(path, "main"), strings.NewReader(body))
+			r := s.doAs("Bearer nobody's", strings.ToUpper(method), regexp.MustCompile(`{\w+}`).ReplaceAllString(path, "main"), body)
 			var problem struct{ Code string }
-			if want, listed := open[path]; listed && (r.status != 200 || !strings.Contains(r.body, want)) ||
-				!listed && (r.status != 403 || json.Unmarshal([]byte(r.body), &problem) != nil || !strings.HasSuffix(problem.Code, ".denied")) {
-				t.Errorf("%s %s: %d %.200s", method, path, r.status, r.body)
+			if want, listed := open[path]; listed && (r.Status != 200 || !strings.Contains(r.Body, want)) ||
+				!listed && (r.Status != 403 || json.Unmarshal([]byte(r.Body), &problem) != nil || !strings.HasSuffix(problem.Code, ".denied")) {
+				t.Errorf("%s %s: %d %.200s", method, path, r.Status, r.Body)
 			}
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
@@ -17,12 +16,15 @@ import (
 
 	"github.com/tarski/tarski"
 	"github.com/tarski/tarski/internal/app"
+	"github.com/tarski/tarski/internal/app/apptest"
 	"github.com/tarski/tarski/internal/capability/httpfetch"
 	"github.com/tarski/tarski/internal/diag"
+	"github.com/tarski/tarski/internal/diag/diagtest"
 	"github.com/tarski/tarski/internal/journal"
 	"github.com/tarski/tarski/internal/journal/sqlite"
 	"github.com/tarski/tarski/internal/lineage"
 	"github.com/tarski/tarski/internal/node"
+	"github.com/tarski/tarski/internal/node/nodetest"
 	"github.com/tarski/tarski/internal/surface/api"
 )
 
@@ -72,12 +74,7 @@ func (s fillable) Put(ctx context.Context, key string, value []byte) error {
 	return s.Store.Put(ctx, key, value)
 }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = diagtest.Must
 
 func newDesk(t testing.TB, prepare ...func(journal.Store)) *desk {
 	t.Helper()
@@ -94,21 +91,16 @@ func newDesk(t testing.TB, prepare ...func(journal.Store)) *desk {
 	files, err := app.Read("testdata/desk")
 	must(t, err)
 	files["tarski.toml"] = []byte(strings.ReplaceAll(string(files["tarski.toml"]), `"PROVIDER"`, strconv.Quote(provider.URL)))
-	a, err := app.Load(files)
-	must(t, err)
+	a := apptest.Load(t, files)
 	dir := t.TempDir()
 	d.store, err = sqlite.Open(t.Context(), filepath.Join(dir, "store.db"), sqlite.Options{})
 	must(t, err)
 	for _, step := range prepare {
 		step(d.store)
 	}
-	config := node.Config{App: a, Store: fillable{d.store, &d.full}, Logger: slog.New(slog.DiscardHandler), Register: node.Definitions[tarski.Definition](awaitGo, faulty), HTTP: httpfetch.Env{Getenv: d.getenv}}
+	config := node.Config{App: a, Store: fillable{d.store, &d.full}, Register: node.Definitions[tarski.Definition](awaitGo, faulty), HTTP: httpfetch.Env{Getenv: d.getenv}}
 	config.Key.File = filepath.Join(dir, "key")
-	d.node, err = node.Open(t.Context(), config)
-	must(t, err)
-	t.Cleanup(func() { d.node.Close() })
-	_, err = d.node.Start(t.Context())
-	must(t, err)
+	d.node = nodetest.Start(t, config)
 	d.url = d.serve(api.Handler(d.node, adminToken))
 	return d
 }

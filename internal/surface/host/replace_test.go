@@ -3,7 +3,6 @@ package host
 import (
 	"context"
 	"fmt"
-	"io"
 	"log/slog"
 	"net/http"
 	"strings"
@@ -12,23 +11,19 @@ import (
 	"testing"
 
 	"github.com/tarski/tarski/internal/app"
+	"github.com/tarski/tarski/internal/app/apptest"
+	"github.com/tarski/tarski/internal/diag/diagtest"
 	"github.com/tarski/tarski/internal/node"
 	"github.com/tarski/tarski/internal/surface/api"
+	"github.com/tarski/tarski/internal/surface/api/apitest"
 )
 
 const token = "the-servers-token"
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = diagtest.Must
 
 func edition(t *testing.T, n int) *app.App {
-	a, err := app.Load(app.Files{"tarski.toml": fmt.Append(nil, "[work_queues.q]\nconcurrency = ", n+1)})
-	must(t, err)
-	return a
+	return apptest.Load(t, app.Files{"tarski.toml": fmt.Append(nil, "[work_queues.q]\nconcurrency = ", n+1)})
 }
 
 func serve(t *testing.T) *Server {
@@ -47,19 +42,11 @@ func serve(t *testing.T) *Server {
 
 // ask returns the body of an answer, which must be a success.
 func ask(t *testing.T, s *Server, method, path, body string) string {
-	r, _ := http.NewRequestWithContext(t.Context(), method, s.URL+path, strings.NewReader(body))
-	r.Header.Set("Authorization", "Bearer "+token)
-	answer, err := http.DefaultClient.Do(r)
-	if err != nil {
-		t.Error(err)
-		return ""
+	r := apitest.Send(t, method, s.URL+path, apitest.As(token), body)
+	if r.Status != http.StatusOK {
+		t.Errorf("%s %s: %d %s", method, path, r.Status, r.Body)
 	}
-	defer answer.Body.Close()
-	got, err := io.ReadAll(answer.Body)
-	if err != nil || answer.StatusCode != http.StatusOK {
-		t.Errorf("%s %s: %s %s, %v", method, path, answer.Status, got, err)
-	}
-	return string(got)
+	return r.Body
 }
 
 func TestNoRequestFailsWhileNodesAreReplaced(t *testing.T) {

@@ -4,13 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"maps"
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"strings"
 	"testing"
 	"testing/fstest"
 	"time"
@@ -18,6 +16,8 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/tarski/tarski"
+	"github.com/tarski/tarski/internal/diag/diagtest"
+	"github.com/tarski/tarski/internal/surface/api/apitest"
 )
 
 const admin, clerk = "admin-token-0123456789", "clerk-token-0123456789"
@@ -139,22 +139,10 @@ func (d desk) with(token, query string) desk {
 }
 
 func (d desk) http(method, path string, header http.Header, body string) (int, gjson.Result) {
-	request, err := http.NewRequestWithContext(d.t.Context(), method, d.url+path, strings.NewReader(body))
-	if err != nil {
-		panic(err)
-	}
-	request.Header = http.Header{"Authorization": {"Bearer " + d.token}, "Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"}}
-	maps.Copy(request.Header, header)
-	request.Header.Set("Tarski-Reveal", fmt.Sprint(d.reveal))
-	request.Host = header.Get("Host")
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		d.t.Error(err)
-		return 0, gjson.Result{}
-	}
-	defer response.Body.Close()
-	answer, _ := io.ReadAll(response.Body) // one that is cut short matches nothing
-	return response.StatusCode, gjson.ParseBytes(answer)
+	sent := apitest.As(d.token, "Content-Type", "application/json", "Accept", "application/json, text/event-stream", "Tarski-Reveal", fmt.Sprint(d.reveal))
+	maps.Copy(sent, header)
+	r := apitest.Send(d.t, method, d.url+path, sent, body)
+	return r.Status, gjson.Parse(r.Body)
 }
 
 // ask sends a request whose params have these members, each followed by a comma.
@@ -206,9 +194,4 @@ func has(t *testing.T, got gjson.Result, pairs ...string) {
 	}
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = diagtest.Must

@@ -17,9 +17,11 @@ import (
 	"time"
 
 	"github.com/tarski/tarski/internal/capability/httpfetch"
+	"github.com/tarski/tarski/internal/diag/diagtest"
 	"github.com/tarski/tarski/internal/node"
 	"github.com/tarski/tarski/internal/record"
 	"github.com/tarski/tarski/internal/surface/api"
+	"github.com/tarski/tarski/internal/surface/api/apitest"
 	"github.com/tarski/tarski/internal/surface/webhook/webhooktest"
 	"github.com/tarski/tarski/internal/value"
 )
@@ -65,11 +67,7 @@ func start(t *testing.T) *site {
 	return s
 }
 
-func (s *site) must(err error) {
-	if s.t.Helper(); err != nil {
-		s.t.Fatal(err)
-	}
-}
+func (s *site) must(err error) { s.t.Helper(); diagtest.Must(s.t, err) }
 
 func (s *site) edit(old, text string) {
 	path := filepath.Join(s.dir, "tarski.toml")
@@ -115,14 +113,9 @@ type answer struct {
 }
 
 func (s *site) post(hook string, h http.Header, body string) (a answer) {
-	r, _ := http.NewRequestWithContext(s.t.Context(), http.MethodPost, s.server.URL+"/hooks/"+hook, strings.NewReader(body))
-	r.Header = h
-	response, err := s.server.Client().Do(r)
-	if err == nil {
-		defer response.Body.Close()
-		a.Status, err = response.StatusCode, json.NewDecoder(response.Body).Decode(&a)
-	}
-	if err != nil {
+	r := apitest.Send(s.t, http.MethodPost, s.server.URL+"/hooks/"+hook, h, body)
+	a.Status = r.Status
+	if err := json.Unmarshal([]byte(r.Body), &a); err != nil {
 		s.t.Error(err)
 	}
 	return a

@@ -6,6 +6,8 @@ import (
 	"os"
 	"sync"
 	"testing"
+
+	"github.com/tarski/tarski/internal/diag/diagtest"
 )
 
 // shared is the one server of a test binary, started by the first test that asks for it.
@@ -74,9 +76,4 @@ func Restart(t testing.TB) {
 	must(t, s.run(t.Context()))
 }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = diagtest.Must
