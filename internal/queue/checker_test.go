@@ -201,8 +201,7 @@ func (c *checker) rest(s *queue.Scheduler) {
 		c.require(q.Queued == c.queued(q.Name) && q.InFlight == c.inFlight(q.Name), "wrong counts in %+v", q)
 	}
 	waiting := s.Inspect("", c.now, 0)
-	c.require(s.Running() == c.count(func(j *job) bool { return j.running }), "%d are said to run", s.Running())
-	c.require(len(waiting)+s.Running() == len(c.jobs), "%d wait, of %d", len(waiting), len(c.jobs))
+	c.require(len(waiting) == c.count(func(j *job) bool { return !j.running }), "%d wait, of %d", len(waiting), len(c.jobs))
 	c.require(slices.Equal(s.Inspect("", c.now, 2), waiting[:min(2, len(waiting))]), "a limit changes who is oldest")
 	for _, w := range waiting {
 		c.require(w.WaitsFor != "turn", "nothing keeps %s waiting", w.Effect)

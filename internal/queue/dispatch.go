@@ -70,7 +70,7 @@ func (s *Scheduler) start(e *entry) Directive {
 		a.bucket.spend(&s.clock)
 	}
 	f.lane.queue.spend(&s.clock)
-	s.setRunning(e, true)
+	e.setRunning(true)
 	e.lease, e.started = span(e.Policy.Lease), s.clock.now
 	s.grant(e)
 	s.relink(p)

@@ -47,14 +47,6 @@ func (e *entry) due(now time.Time) bool {
 	return e.NotBefore.IsZero() || !now.Round(0).Before(e.NotBefore)
 }
 
-// ahead returns the entry that a FIFO entry must wait for.
-func (e *entry) ahead() *entry {
-	if first := e.strand.partition.entries.first(); e.lane().fifo && first != e {
-		return first
-	}
-	return nil
-}
-
 // settle puts an entry that is not running where its Item says.
 func (s *Scheduler) settle(e *entry) {
 	if e.strand != nil && e.moved() {
@@ -77,7 +69,7 @@ func (s *Scheduler) settle(e *entry) {
 func (e *entry) moved() bool {
 	l, p := e.lane(), e.strand.partition
 	return e.Order != e.age.major || e.Partition != p.name || e.Tenant != p.tenant.name ||
-		e.Policy.Name != l.queue.name || termsOf(&e.Item) != l.terms
+		e.Policy.Name != l.queue.name || termsOf(e.Policy, e.Metered) != l.terms
 }
 
 func (s *Scheduler) forget(e *entry) {
@@ -151,7 +143,7 @@ func (e *entry) count(to standing) {
 }
 
 // setRunning takes or frees a slot.
-func (s *Scheduler) setRunning(e *entry, running bool) {
+func (e *entry) setRunning(running bool) {
 	change := -1
 	if running {
 		change = 1
@@ -161,5 +153,4 @@ func (s *Scheduler) setRunning(e *entry, running bool) {
 	e.count(uncounted)
 	e.strand.partition.running += change
 	e.lane().queue.running += change
-	s.running += change
 }

@@ -16,7 +16,7 @@ func (s *Scheduler) grant(e *entry) {
 // Renew renews every lease that has not run out.
 func (s *Scheduler) Renew(now time.Time) {
 	s.clock.advance(now)
-	held := make([]*entry, 0, s.running)
+	var held []*entry
 	for e := s.leases.first(); e != nil; e = s.leases.first() {
 		e.wait.leave()
 		held = append(held, e)

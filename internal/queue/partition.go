@@ -49,7 +49,7 @@ type strand struct {
 // join returns the item's strand, with the item counted in it.
 func (s *Scheduler) join(item *Item) *strand {
 	q := s.queue(item.Policy.Name)
-	l := q.lane(termsOf(item), s.clock.now)
+	l := q.lane(termsOf(item.Policy, item.Metered), s.clock.now)
 	t := q.tenants.get(item.Tenant)
 	if t == nil {
 		t = s.spareTenants.take()

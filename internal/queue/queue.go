@@ -40,11 +40,10 @@ type terms struct {
 	fifo, backpressure, metered                         bool
 }
 
-func termsOf(item *Item) terms {
-	p := item.Policy
+func termsOf(p *effect.QueuePolicy, metered bool) terms {
 	t := terms{
 		concurrency: limit(p.Concurrency), partitionConcurrency: limit(p.PartitionConcurrency), maxQueued: limit(p.MaxQueued),
-		burst: p.Burst, rate: p.Rate, fifo: p.FIFO, backpressure: p.Backpressure, metered: item.Metered,
+		burst: p.Burst, rate: p.Rate, fifo: p.FIFO, backpressure: p.Backpressure, metered: metered,
 	}
 	if t.fifo {
 		t.partitionConcurrency = 1
@@ -101,6 +100,9 @@ func (s *Scheduler) queue(name string) *queue {
 	}
 	return q
 }
+
+// waiting counts the items that hold a place, or have yet to be told whether they do.
+func (q *queue) waiting() int { return q.counts[queued] + q.counts[arriving] }
 
 // activate has Next look at q.
 func (s *Scheduler) activate(q *queue) {

@@ -66,14 +66,6 @@ func (s *Scheduler) fill(q *queue) (Directive, bool) {
 	return Directive{}, false
 }
 
-// unjam lets the oldest entry of a partition in without a free place, if FIFO entries behind it hold
-// places: they would never give them up. A restart or an unblocking can leave things so.
-func (p *partition) unjam() {
-	if e := p.entries.first(); p.ordered > 0 && (e.standing == arriving || e.standing == saturated) {
-		e.lane().queue.jammed.add(&e.wait, e.age.key)
-	}
-}
-
 // refuse saturates the oldest new entry. It comes after the starts, which make room.
 func (s *Scheduler) refuse(q *queue) (Directive, bool) {
 	var oldest *node[entry]

@@ -62,27 +62,6 @@ func (s *Scheduler) Share(withheld func(tenant string) bool, now time.Time) {
 	s.Reconsider(now)
 }
 
-// Reconsider asks again which tenants are withheld.
-func (s *Scheduler) Reconsider(now time.Time) {
-	s.clock.advance(now)
-	for _, e := range s.entries.all {
-		s.file(e)
-	}
-}
-
-// RemoveTenants is Remove for every item of some tenants.
-func (s *Scheduler) RemoveTenants(gone func(tenant string) bool) {
-	var effects []string
-	for effect, e := range s.entries.all {
-		if gone(e.Tenant) {
-			effects = append(effects, effect)
-		}
-	}
-	for _, effect := range effects {
-		s.Remove(effect)
-	}
-}
-
 // SetShare replaces a queue's share. Attempts that are running go on.
 func (s *Scheduler) SetShare(queue string, to Share, now time.Time) {
 	s.clock.advance(now)
@@ -114,7 +93,7 @@ func (s *Scheduler) Uses(declared map[string]*effect.QueuePolicy, now time.Time)
 		var ready []terms
 		for _, l := range q.lanes {
 			if l.flows.front() != nil && !q.control.Paused {
-				ready, u.Demand = append(ready, l.terms), q.running+q.counts[queued]+q.counts[arriving]
+				ready, u.Demand = append(ready, l.terms), q.running+q.waiting()
 			} else if l.held > 0 {
 				ready = append(ready, l.terms)
 			}
@@ -122,7 +101,7 @@ func (s *Scheduler) Uses(declared map[string]*effect.QueuePolicy, now time.Time)
 		switch {
 		case ready != nil:
 		case declared[name] != nil:
-			ready = []terms{termsOf(&Item{Policy: declared[name]})}
+			ready = []terms{termsOf(declared[name], false)}
 		case len(q.lanes) > 0:
 			ready = []terms{q.lanes[len(q.lanes)-1].terms}
 		default:
@@ -195,12 +174,4 @@ func (sh *share) others() Depth {
 		return Depth{}
 	}
 	return sh.Others
-}
-
-// stall returns why an entry may not start, whatever its queue does.
-func (s *Scheduler) stall(e *entry) string {
-	if e.Stalled == "" && s.withheld != nil && s.withheld(e.Tenant) {
-		return "handover"
-	}
-	return e.Stalled
 }

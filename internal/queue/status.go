@@ -38,7 +38,7 @@ func (s *Scheduler) Queues(declared map[string]*effect.QueuePolicy) []Status {
 		q := s.queue(name)
 		shown := q.shownTerms(declared[name])
 		all[i] = Status{
-			Name: name, Queued: q.counts[queued] + q.counts[arriving], InFlight: q.running,
+			Name: name, Queued: q.waiting(), InFlight: q.running,
 			Saturated: q.counts[saturated], Stalled: q.counts[stalled],
 			Rate: q.control.rate(shown.rate).String(), Paused: q.control.Paused, Full: s.Full(name),
 		}
@@ -66,7 +66,7 @@ func Sum(all, more []Status) []Status {
 
 func (q *queue) shownTerms(declared *effect.QueuePolicy) terms {
 	if declared != nil {
-		return termsOf(&Item{Policy: declared})
+		return termsOf(declared, false)
 	}
 	for _, l := range slices.Backward(q.lanes) {
 		if l.size > 0 {

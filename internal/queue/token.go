@@ -93,13 +93,6 @@ func (q *queue) spend(c *clock) {
 	}
 }
 
-// Behind reports whether a FIFO item that was told to start may have an earlier one ahead of it now:
-// one that had failed and is retried, or any, if its own admission was lost and has been made again.
-func (s *Scheduler) Behind(effect string) bool {
-	e := s.entries.get(effect)
-	return e != nil && (e.ahead() != nil || e.lane().fifo && e.moved())
-}
-
 // Forgo is Release for a start that made no attempt. It gives back the tokens, unless they are stale.
 func (s *Scheduler) Forgo(effect string, now time.Time) {
 	s.clock.advance(now)
