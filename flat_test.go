@@ -69,3 +69,8 @@ func TestTagsAndMethodsKeepTheirMeaning(t *testing.T) {
 		B int `json:"A"`
 	}](t, `{"A":1}`)
 }
+
+func FuzzFlatStruct(f *testing.F) {
+	f.Add(`{"name":"é","small":-8,"Large":9223372036854775807,"count":1,"paid":false}`)
+	f.Fuzz(func(t *testing.T, data string) { readsAsEncodingJSON[flatOrder](t, data) })
+}
