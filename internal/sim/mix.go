@@ -66,6 +66,11 @@ func (w *world) drawMix() mix {
 		}
 		m.odds[Crash], m.odds[FailedCommit], m.odds[ServerError] = 0, worstOdds[FailedCommit], worstOdds[ServerError]
 	}
+	// Only then does a share of a rate often move while starts wait for their commit.
+	if w.chance(0.02) || w.Stalling {
+		m.nodes, m.menu, m.duration, m.upheavals = 3, []work{ordering}, 4*time.Second, nil
+		m.odds = [faultKinds]float64{SlowCommit: 0.1}
+	}
 	if w.Short {
 		m.nodes, m.tasks, m.duration, m.odds[Crash], m.upheavals = 1, 5, 3*time.Second, 0, nil
 	}

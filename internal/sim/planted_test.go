@@ -80,6 +80,10 @@ var bugs = []bug{
 		old: "if !s.freshUntil.IsZero() && ", new: "if !PLANTED && !s.freshUntil.IsZero() && ",
 	},
 	{
+		name: "a stalled start uses a share that has moved", checker: "queue-limits", file: "queue/token.go", plan: sim.Plan{Stalling: true}, slow: true,
+		old: "l.queue.share != nil && l.bucket", new: "!PLANTED && l.queue.share != nil && l.bucket",
+	},
+	{
 		name: "a wake is forgotten", checker: "liveness", file: "node/command.go",
 		old: "n.alarm(t.wake)", new: "if !PLANTED { n.alarm(t.wake) }",
 	},

@@ -23,6 +23,8 @@ type Plan struct {
 	CrashAt int
 	// Cluster gives it several nodes, and Crowded one tenant's payments in many lineages, whatever the seed would.
 	Cluster, Crowded bool
+	// Stalling likewise gives it a cluster that has only paced work, and no fault but slow commits.
+	Stalling bool
 	// Digest asks for one, and Whole for every event.
 	Digest, Whole bool
 }
