@@ -52,6 +52,7 @@ func TestAGrowingConversationCostsLittleMoreThanWhatIsNew(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it encodes some 400 MB of records, which is slow under the race detector")
 	}
+	t.Parallel()
 	w, random := &world{t: t, path: filepath.Join(t.TempDir(), "store.db")}, rand.New(rand.NewPCG(1, 2))
 	model := llmtest.Start(t, "anthropic", func(llmtest.Call) llmtest.Reply { return llmtest.Reply{Text: "Go on."} })
 	a := apptest.Load(t, app.Files{

@@ -100,13 +100,14 @@ func TestAFollowerOfADeletedLineageIsTold(t *testing.T) {
 	w.observe("main", remark("x"))
 	once := sync.OnceFunc(func() { w.delete("main", "") })
 	for e, err := range w.Follow(t.Context(), node.FollowQuery{Lineage: "main", Relation: "job"}) {
-		if err != nil && !journal.IsDeleted(err) {
-			t.Fatal(err)
+		if journal.IsDeleted(err) {
+			return
 		}
-		if e.Kind == node.QuietEvent {
+		if w.must(err); e.Kind == node.QuietEvent {
 			once()
 		}
 	}
+	t.Error("the events ended without a word")
 }
 
 func TestAnAppendThatRacesADeletionIsSentOrRefused(t *testing.T) {
