@@ -28,14 +28,16 @@ type Incoming struct {
 	Flush func() error
 }
 
+// NewIncoming returns the call that has this body.
+func NewIncoming(operation string, body io.Reader, answer io.Writer, flush func() error) Incoming {
+	return Incoming{Operation: operation, Decode: decoding.NewDecoder(body).Decode, Send: encoding.NewEncoder(answer).Encode, Flush: flush}
+}
+
 func (w *wire) answer(out http.ResponseWriter, r *http.Request) {
 	if r.URL.Path[1:] == ping {
 		return
 	}
-	call := Incoming{
-		Operation: r.URL.Path[1:], Decode: decoding.NewDecoder(r.Body).Decode,
-		Send: encoding.NewEncoder(out).Encode, Flush: http.NewResponseController(out).Flush,
-	}
+	call := NewIncoming(r.URL.Path[1:], r.Body, out, http.NewResponseController(out).Flush)
 	if err := w.member.Host.Answer(r.Context(), call); err != nil && r.Context().Err() == nil {
 		w.member.Logger.Warn("another node's call could not be answered", "operation", call.Operation, "error", err)
 	}

@@ -81,7 +81,7 @@ func (r clientRequest) run(ctx context.Context, n *Node, yield func([]byte) bool
 		return err
 	}
 	defer client.Close()
-	tenure := n.member.Tenure(r.Lineage)
+	tenure := n.tenureOf(r.Lineage)
 	for message := []byte(nil); yield(message); {
 		select {
 		case message = <-client.Calls():

@@ -35,6 +35,8 @@ func (f *fault) err() error {
 	switch {
 	case f == nil:
 		return nil
+	case f.Problem == nil, f.Refusal != nil && f.Refusal.Err == nil:
+		return diag.New("cluster.release.differs", "the node that owns this answered with an error that this release cannot read").WithClass(diag.Unavailable)
 	case f.Interrupted:
 		return &Interrupted{f.Problem}
 	case f.Refusal != nil:

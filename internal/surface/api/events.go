@@ -4,11 +4,15 @@ import (
 	"cmp"
 	"encoding/json"
 	"net/http"
+	"runtime"
 	"strconv"
+	"sync"
 	"time"
+	"weak"
 
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/node"
+	"github.com/tarski/tarski/internal/record"
 	"github.com/tarski/tarski/internal/value"
 )
 
@@ -130,11 +134,13 @@ func (s *eventStream) add(e node.Event) error {
 		s.flush()
 		return nil
 	case node.RecordEvent:
-		line, err := Marshal(recordOf(*e.Record))
+		line, err := recordLine(e.Record)
 		if err != nil {
 			return err
 		}
-		s.text("event: ", EventRecord, "\nid: ", e.ID, "\ndata: ", string(line), "\n")
+		s.text("event: ", EventRecord, "\nid: ", e.ID, "\ndata: ")
+		s.shared(line)
+		s.text("\n")
 	case node.SnapshotEvent:
 		columns, _ := json.Marshal(columnsOf(e.Columns)) // it has only strings
 		s.text("event: ", EventSnapshot, "\nid: ", e.ID, "\ndata: ", `{"head":`, strconv.FormatUint(e.Head, 10), `,"columns":`, string(columns))
@@ -148,6 +154,32 @@ func (s *eventStream) add(e node.Event) error {
 	}
 	s.news = true
 	return nil
+}
+
+// largeLines has the encoding of each large record for as long as any subscriber has the record.
+// Otherwise a thousand subscribers would make a thousand copies at once.
+var largeLines sync.Map
+
+func recordLine(e *record.Entry) ([]byte, error) {
+	if len(e.Payload) < eventPart {
+		return Marshal(recordOf(*e))
+	}
+	key, r := weak.Make(e), recordOf(*e)
+	line, known := largeLines.LoadOrStore(key, sync.OnceValues(func() ([]byte, error) { return Marshal(r) }))
+	if !known {
+		runtime.AddCleanup(e, largeLines.Delete, any(key))
+	}
+	return line.(func() ([]byte, error))()
+}
+
+// shared writes a long line without copying it.
+func (s *eventStream) shared(line []byte) {
+	if len(line) < eventPart {
+		s.pending = append(s.pending, line...)
+		return
+	}
+	s.send()
+	s.over = s.over || !s.write(line)
 }
 
 func (s *eventStream) rows(member string, columns []value.Column, rows []value.Row) {
