@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"flag"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -120,6 +121,9 @@ var limits = []limit{
 	{name: "conditions", under: 127, over: 100_000, code: "rules.limit", try: rules(func(n int) string {
 		return "relation d(n: int)\nrule d(n) :- r(n), " + numbered("not r(n + %d)", ", ", n) + "."
 	})},
+	{name: "statement", under: 115, over: 127, code: "rules.limit", try: rules(func(n int) string {
+		return "relation d(n: int)\nrule d(n) :- r(n), n > 0" + strings.Repeat(", n > "+strings.Repeat("1 + ", 40)+"1", n) + "."
+	})},
 	{name: "expression nesting", under: 60, over: 1_000_000, code: "rules.limit", try: rules(func(n int) string {
 		return "relation d(n: int)\nrule d(n) :- r(n), n > " + nested("(", "1", ")", n) + "."
 	})},
@@ -130,6 +134,9 @@ var limits = []limit{
 	{name: "lineage name", under: 200, over: 100_000, code: "lineage.name.invalid", try: func(a *app, n int) []string {
 		return append(appending(padded("one"))(a, 0), "--lineage", strings.Repeat("a", n))
 	}},
+	{name: "observation id", under: kib, over: mib, code: "observation.invalid", try: appending(func(n int) string {
+		return `{"kind":"other","id":"` + strings.Repeat("a", n) + `"}`
+	})},
 	{name: "payload", under: mib - kib, over: 8 * mib, code: "mapper.payload.too_large", try: appending(padded("one"))},
 	{name: "payload nesting", under: 9_990, over: 1_000_000, code: "observation.invalid", try: appending(func(n int) string {
 		return `{"kind":"one","payload":{"n":1,"deep":` + nested("[", "", "]", n) + "}}"
@@ -137,8 +144,8 @@ var limits = []limit{
 	{name: "nesting for a script", under: 63, over: 9_000, code: "mapper.payload.too_large", try: appending(func(n int) string {
 		return `{"kind":"script","payload":{"n":1,"deep":` + nested("[", "", "]", n) + "}}"
 	})},
-	{name: "append bytes", under: 255, over: 600, code: "request.too_large", try: appending(megabytes), large: true, memory: 3072, seconds: 60},
-	{name: "append count", under: 2_000_000, over: 10_000_000, code: "request.too_large", large: true, memory: 3072, seconds: 90,
+	{name: "append bytes", under: 255, over: 600, code: "request.too_large", try: appending(megabytes), large: true, memory: 2048, seconds: 60},
+	{name: "append count", under: 2_000_000, over: 10_000_000, code: "request.too_large", large: true, memory: 2048, seconds: 90,
 		try: appending(func(n int) string { return strings.Repeat(`{"kind":"other"}`+"\n", n) })},
 	{name: "rows of an observation", under: 1_000_000, over: 5_000_000, code: "mapper.output.too_large", large: true, memory: 1536, try: appending(func(n int) string {
 		return `{"kind":"each","payload":{"all":[` + numbered(`{"n":%d}`, ",", n) + "]}}"
@@ -148,6 +155,9 @@ var limits = []limit{
 	{name: "script list", under: 1000, over: 1_000_000_000, code: "mapper.script.memory", try: scripting("s = [0] * n")},
 	{name: "script range", under: 4_000_000, over: 1 << 40, code: "mapper.script.memory", try: scripting("s = enumerate(range(n))"), large: true, memory: 768},
 	{name: "script doubling", under: 27, over: 60, code: "mapper.script.memory", try: scripting("s = 'x'\n  for i in range(n): s += s"), large: true, memory: 1024},
+	{name: "script slices", under: 150, over: 50_000, code: "mapper.script.memory", try: scripting("l = [0] * 100000\n  s = [l[:] for i in range(n)]"), large: true, memory: 768},
+	{name: "script printing", under: 21, over: 60, code: "mapper.script.memory", try: scripting("s = [0]\n  for i in range(n): s = [s, s]\n  str(s)"), large: true},
+	{name: "script formatting", under: 250, over: 50_000, code: "mapper.script.memory", try: scripting("s = '{0}' * n\n  s.format('x' * 1000000)"), large: true, memory: 1536},
 	{name: "script nesting", under: 50, over: 1_000_000, code: "mapper.script.invalid", try: writing("mappings/m.star", func(n int) string {
 		return "def map(obs): return " + nested("(", "[]", ")", n)
 	}, "check")},
@@ -174,7 +184,7 @@ func TestEachLimitAdmitsWhatIsUnderAndRefusesWhatIsFarOver(t *testing.T) {
 	if *largeLimits {
 		patience = 10 * time.Minute
 	}
-	for _, l := range limits {
+	for _, l := range slices.Concat(limits, storedLimits) {
 		t.Run(l.name, func(t *testing.T) {
 			if l.large && !*largeLimits {
 				t.Skip("needs -large-limits")
@@ -189,8 +199,8 @@ func TestEachLimitAdmitsWhatIsUnderAndRefusesWhatIsFarOver(t *testing.T) {
 
 // startCapped starts a command that the kernel ends if it takes too many MiB or seconds of processor time.
 func (a *app) startCapped(memory, seconds int, command ...string) *process {
-	caps := fmt.Sprintf(`ulimit -t %d && ulimit -d %d && exec "$@"`, seconds, memory*kib)
-	return startProcess(a.t, a.dir, append(a.env, "GOMAXPROCS=2"), "", "sh", append([]string{"-c", caps, "sh", binary}, command...)...)
+	caps := fmt.Sprintf(`ulimit -t %d && ulimit -d %d && exec "${PROGRAM:-$0}" "$@"`, seconds, memory*kib)
+	return startProcess(a.t, a.dir, append(a.env, "GOMAXPROCS=2"), "", "sh", append([]string{"-c", caps, binary}, command...)...)
 }
 
 func (l limit) capped(t *testing.T, n int) *process {

@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/tidwall/gjson"
 )
 
 // sizedAnswers gives /body/N and /header/N that many bytes. The body is small on the wire.
@@ -25,12 +27,19 @@ func sizedAnswers(w http.ResponseWriter, r request) {
 
 func TestAServerUnderCapsOutlivesEachLimit(t *testing.T) {
 	a := limitsApp(t, "pass")
+	if *largeLimits {
+		a.withWorkflows()
+	}
+	a.write("scripts/t.star", "def main(input):\n  return 'x' * input['n']")
 	a.env = append(a.env, "HOOK=the-secret-of-the-hook")
 	a.write("scripts/s.star", "def main(input):\n  for i in range(input['steps']): pass\n  return len([0] * input['items'])")
 	a.write("tarski.toml", a.read("tarski.toml")+fmt.Sprintf(`
 webhooks.h = { verify = "bearer", secret_ref = "HOOK", kind = "hooked" }
 tools.note = { observe = "noted" }
 tools.eval = { capability = "sandbox.eval", script = "scripts/s.star" }
+tools.text = { capability = "sandbox.eval", script = "scripts/t.star" }
+tools.fetch = { capability = "blob.get" }
+tools.post = { capability = "http.fetch", resource = "p", request = { method = "POST", path = "/body/0", json = { a = "$half", b = "$half" } } }
 tools.get = { capability = "http.fetch", resource = "p", request = { method = "GET", path = "/$part/$n" } }
 tools.put = { capability = "http.fetch", resource = "p", request = { method = "PUT", path = "/body/0", headers = { x-pad = "${header?}" }, query = { q = "${url?}" } } }
 capabilities.http_clients = ["p"]
@@ -41,6 +50,14 @@ resources.http.p = { base_url = %q, tls = "allow_http", private_network = ["127.
 	spaced := func(text string) func(int) string { return func(n int) string { return text + strings.Repeat(" ", n) } }
 	input := func(format string) func(int) string {
 		return func(n int) string { return `{"input":` + fmt.Sprintf(format, n) + "}" }
+	}
+	text := func(format string) func(int) string { return func(n int) string { return fmt.Sprintf(format, pad(n)) } }
+	stored := func(n int) string {
+		return `{"input":{"ref":` + gjson.Get(s.call(http.StatusOK, http.MethodPost, "/v1/blobs", pad(n)), "ref").Raw + "}}"
+	}
+	signal := func(n int) string {
+		s.call(http.StatusOK, http.MethodPost, "/v1/workflows/hears/start", `{"lineage":"hearing","input":0}`)
+		return text(`{"name":"note","payload":%q}`)(n)
 	}
 	const ping, get, put, eval = `{"jsonrpc":"2.0","id":1,"method":"ping"`, "/v1/tools/get/invoke-transient", "/v1/tools/put/invoke-transient", "/v1/tools/eval/invoke-transient"
 	for _, c := range []struct {
@@ -63,6 +80,11 @@ resources.http.p = { base_url = %q, tls = "allow_http", private_network = ["127.
 		{name: "response headers", path: get, under: 250 * kib, over: 10 * mib, body: input(`{"part":"header","n":"%d"}`), refusal: "http.response.malformed"},
 		{name: "request URL", path: put, under: 63 * kib, over: mib, refusal: "http.request.invalid", body: func(n int) string { return `{"input":{"header":"","url":"` + pad(n) + `"}}` }},
 		{name: "request headers", path: put, under: 63 * kib, over: mib, refusal: "http.request.invalid", body: func(n int) string { return `{"input":{"url":"","header":"` + pad(n) + `"}}` }},
+		{name: "request body", path: "/v1/tools/post/invoke-transient", under: 5*mib - kib, over: 9 * mib, body: text(`{"input":{"half":%q}}`), refusal: "http.request.invalid", large: true},
+		{name: "blob content", path: "/v1/tools/fetch/invoke-transient", under: 10 * mib, over: 200 * mib, body: stored, refusal: "blob.too_large", large: true},
+		{name: "workflow input", path: "/v1/workflows/takes/start", under: 10*mib - kib, over: 15 * mib, body: text(`{"lineage":"run","input":%q}`), refusal: "too_large", large: true},
+		{name: "signal", path: "/v1/runs/hearing/signal", under: 10*mib - kib, over: 15 * mib, body: signal, refusal: "too_large", large: true},
+		{name: "sandbox output", path: "/v1/tools/text/invoke-transient", under: 10*mib - kib, over: 30 * mib, body: input(`{"n":%d}`), refusal: "sandbox.output", large: true},
 		{name: "sandbox steps", path: eval, under: 100_000, over: 1 << 50, body: input(`{"steps":%d,"items":0}`), refusal: "sandbox.limit.steps", large: true},
 		{name: "sandbox memory", path: eval, under: 8 * mib, over: 1000 * mib, body: input(`{"steps":0,"items":%d}`), refusal: "sandbox.limit.memory", large: true},
 	} {

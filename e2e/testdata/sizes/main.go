@@ -1,0 +1,38 @@
+// Sizes is a binary whose workflows take and make values of any size.
+package main
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/tarski/tarski"
+	"github.com/tarski/tarski/cli"
+)
+
+func pad(n int) string { return strings.Repeat("x", n) }
+
+func main() {
+	note := tarski.NewSignal[string]("note")
+	padding := tarski.NewTool("padding", func(_ context.Context, n int) (string, error) { return pad(n), nil }, tarski.Declaration{})
+	cli.Main(padding,
+		tarski.NewWorkflow("takes", func(_ *tarski.Flow, in string) (int, error) { return len(in), nil }),
+		tarski.NewWorkflow("gives", func(_ *tarski.Flow, n int) (string, error) { return pad(n), nil }),
+		tarski.NewWorkflow("hears", func(f *tarski.Flow, _ int) (int, error) {
+			text, err := note.Wait(f, "note", time.Hour)
+			return len(text), err
+		}),
+		tarski.NewWorkflow("steps", func(f *tarski.Flow, n int) (int, error) {
+			text, err := padding.Execute(f, "pad", n)
+			return len(text), err
+		}),
+		tarski.NewWorkflow("saves", func(f *tarski.Flow, n int) (int, error) {
+			_, err := tarski.State[string]{Key: "k"}.Save(f, "save", pad(n))
+			return n, err
+		}),
+		tarski.NewWorkflow("names", func(f *tarski.Flow, n int) (int, error) {
+			_, err := tarski.State[int]{Key: pad(n)}.Save(f, "save", n)
+			return n, err
+		}),
+	)
+}
