@@ -24,9 +24,11 @@ func (a *app) withWorkflows() {
 	a.env = append(a.env, "PROGRAM="+binary+"-sizes")
 }
 
-func running(workflow string) func(*app, int) []string {
+// running has a server, under a cap of so many MiB, do the work.
+func running(workflow string, memory int) func(*app, int) []string {
 	return func(a *app, n int) []string {
 		a.withWorkflows()
+		a.ready(a.startCapped(memory, 60, "serve", "--listen", "127.0.0.1:0"))
 		return []string{"workflows", "start", workflow, strconv.Itoa(n), "--lineage", "run", "--wait"}
 	}
 }
@@ -47,15 +49,15 @@ var storedLimits = []limit{
 		must(a.t, os.Truncate(filepath.Join(a.dir, "zeros"), int64(n)))
 		return []string{"blobs", "put", "zeros"}
 	}},
-	{name: "frame", under: 31_000, over: 50_000, code: "store.write.too_large", large: true, memory: 4096, seconds: 60, try: admitting},
-	{name: "copy", under: 3, over: 6, code: "lineage.too_large", large: true, memory: 4096, seconds: 60, try: func(a *app, n int) []string {
+	{name: "frame", under: 30_000, over: 60_000, code: "store.write.too_large", large: true, memory: 4096, seconds: 60, try: admitting},
+	{name: "copy", under: 3, over: 4, code: "lineage.too_large", large: true, memory: 4096, seconds: 60, try: func(a *app, n int) []string {
 		for range n {
 			a.run(fine, admitting(a, 10_000)...)
 		}
 		return []string{"lineage", "fork", "main", "copy"}
 	}},
-	{name: "workflow output", under: 256*mib - kib, over: 400 * mib, code: "the limit is 256", large: true, memory: 4096, seconds: 60, try: running("gives")},
-	{name: "step output", under: 256*mib - kib, over: 400 * mib, code: "the limit is 256", large: true, memory: 4096, seconds: 60, try: running("steps")},
-	{name: "state value", under: mib - kib, over: 8 * mib, code: "state.value.too_large", large: true, try: running("saves")},
-	{name: "state key", under: 512, over: mib, code: "state.key.invalid", large: true, try: running("names")},
+	{name: "workflow output", under: 256*mib - kib, over: 400 * mib, code: "the limit is 256", large: true, memory: 4096, seconds: 60, try: running("gives", 4096)},
+	{name: "step output", under: 256*mib - kib, over: 400 * mib, code: "the limit is 256", large: true, try: running("steps", 4096)},
+	{name: "state value", under: mib - kib, over: 8 * mib, code: "state.value.too_large", large: true, try: running("saves", 384)},
+	{name: "state key", under: 512, over: mib, code: "state.key.invalid", large: true, try: running("names", 384)},
 }

@@ -16,10 +16,17 @@ const largeRecord = 32 << 10
 // manyRecords is where a buffer that doubles would leave too much garbage.
 const manyRecords = 1000
 
+// admissionSize is about what an admission has beside its row and request.
+const admissionSize = 256
+
 // encodedSize is a guess, which is close for observations.
 func encodedSize(records []*record.Record) (size int) {
 	for _, r := range records {
-		size += 32 + len(r.Kind) + len(r.ID) + len(r.Source) + len(r.Actor) + min(r.Bulk()+len(r.Sealed), largeRecord)
+		bulk := r.Bulk() + len(r.Sealed)
+		if r.Admission != nil {
+			bulk = 2*bulk + admissionSize // the row is about as long as the request
+		}
+		size += 32 + len(r.Kind) + len(r.ID) + len(r.Source) + len(r.Actor) + min(bulk, largeRecord)
 	}
 	return size
 }
@@ -28,7 +35,7 @@ func encodedSize(records []*record.Record) (size int) {
 // bytes in the chunks that are returned, which must be stored with the frame.
 func Encode(data *bytes.Buffer, records ...*record.Record) []journal.Chunk {
 	if len(records) > manyRecords {
-		data.Grow(encodedSize(records))
+		data.Grow(min(encodedSize(records), journal.MaxData+2*largeRecord))
 	}
 	var batch *chunk.Batch
 	for _, r := range records {
@@ -36,6 +43,9 @@ func Encode(data *bytes.Buffer, records ...*record.Record) []journal.Chunk {
 			panic("a sensitive record was not sealed")
 		}
 		start := data.Len()
+		if start > journal.MaxData {
+			break // the frame will be refused
+		}
 		r.Encode(data)
 		// One that is too large to be read back stays, and so has its frame refused.
 		if size := data.Len() - start; largeRecord < size && size <= journal.MaxData {

@@ -155,6 +155,9 @@ func (deleteRequest) kind() kind { return kind{name: "delete"} }
 func (r deleteRequest) run(ctx context.Context, n *Node) (done []string, err error) {
 	name := r.Earlier
 	if name == "" {
+		if len(r.Deletions) == 0 {
+			return nil, nil
+		}
 		name = r.Deletions[0].Lineage
 	}
 	tenure := n.tenureOf(name)
