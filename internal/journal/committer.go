@@ -162,7 +162,7 @@ func (c *Committer) commit(drafts []*Draft) {
 	for _, d := range drafts {
 		l := d.log
 		if d.err = cmp.Or(l.broken, d.refused); len(d.data) > MaxData {
-			d.err = diag.New("store.write.too_large", "lineage %q: one commit would add %d MiB, and the limit is %d", l.name, len(d.data)>>20, MaxData>>20).
+			d.err = diag.New("store.write.too_large", "lineage %q: one commit may add at most %d MiB", l.name, MaxData>>20).
 				WithClass(diag.TooLarge).WithHint("append in smaller batches")
 		}
 		if d.err == nil {
