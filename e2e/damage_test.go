@@ -257,6 +257,9 @@ func TestAlteredRowsOnPostgreSQLAreACodedErrorAndAreNeverMisread(t *testing.T) {
 		}
 		change := fmt.Sprintf("%s WHERE ctid = (SELECT ctid FROM tarski.%[2]s ORDER BY %[3]s OFFSET %[4]d %% (SELECT count(*) FROM tarski.%[2]s) LIMIT 1)",
 			changes[random.IntN(len(changes))], table.name, strings.Fields(table.bytes)[0], random.Int32())
+		if strings.HasPrefix(change, "DELETE FROM tarski.entries") {
+			change += " AND key NOT LIKE 'blob/%'" // nothing refers to a blob that a user put, so its loss leaves no trace
+		}
 		pgtest.Exec(t, s.store, restore+change)
 		if s.try(change) {
 			reported++

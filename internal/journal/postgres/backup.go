@@ -147,7 +147,7 @@ func (c *copier) frames(ctx context.Context, tx pgx.Tx) error {
 		}
 		if r.fault != nil || broken[r.Name] || f.First != at.Head+1 || f.Last < f.First || f.Last > of.Tip.Head {
 			broken[r.Name] = true
-			return nil
+			return nil //nolint:nilerr // the fault is one lineage's, and spoil passes it on
 		}
 		if at.Head > 0 { // a transaction has one write for each lineage
 			if err := c.flush(ctx); err != nil {
