@@ -5,22 +5,17 @@ package e2e
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
 	"sync"
 )
 
-var buildSizes = sync.OnceValues(func() ([]byte, error) {
-	return exec.Command("go", "build", "-buildvcs=false", "-o", binary+"-sizes", "./testdata/sizes").CombinedOutput()
-})
+var buildSizes = sync.OnceValue(func() error { return build(binary+"-sizes", "./testdata/sizes") })
 
 // withWorkflows has the app's capped commands run by a binary that has some.
 func (a *app) withWorkflows() {
-	if output, err := buildSizes(); err != nil {
-		a.t.Fatalf("%v\n%s", err, output)
-	}
+	must(a.t, buildSizes())
 	a.env = append(a.env, "PROGRAM="+binary+"-sizes")
 }
 

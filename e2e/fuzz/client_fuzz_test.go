@@ -18,7 +18,9 @@ import (
 )
 
 func clientOf(handler http.Handler) *client.Client {
-	return &client.Client{Find: func(context.Context) (client.Target, error) { return client.Target{Handler: handler, Token: token}, nil }}
+	return &client.Client{Find: func(context.Context) (client.Target, error) {
+		return client.Target{Handler: handler, Token: token}, nil
+	}}
 }
 
 // Standard output has only JSON-RPC answers, one a line, and no line of input keeps the next from being answered.

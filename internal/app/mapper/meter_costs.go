@@ -2,6 +2,7 @@ package mapper
 
 import (
 	"math"
+	"slices"
 	"strings"
 
 	"go.starlark.net/starlark"
@@ -42,7 +43,7 @@ func (c builtinCall) arg(i int) starlark.Value {
 
 // values returns the arguments, named or not.
 func (c builtinCall) values() starlark.Tuple {
-	values := c.args[:len(c.args):len(c.args)]
+	values := slices.Clip(c.args)
 	for _, pair := range c.named {
 		values = append(values, pair[1])
 	}
