@@ -40,14 +40,7 @@ func decoder(data []byte) *json.Decoder {
 }
 
 // decode passes over members that T lacks, which an earlier version of T may have had.
-func decode[T any](data []byte) (T, error) {
-	if v, ok := readFlat[T](data); ok {
-		return v, nil
-	}
-	return decodeAny[T](data)
-}
-
-func decodeAny[T any](data []byte) (v T, err error) {
+func decode[T any](data []byte) (v T, err error) {
 	d := decoders.Get().(*reusedDecoder)
 	d.source.Reset(data)
 	end := d.InputOffset() + int64(len(data))
@@ -75,9 +68,6 @@ var decoders = sync.Pool{New: func() any {
 func checkAs[T any](code string) func([]byte) error {
 	fields, _ := classify.OfType(reflect.TypeFor[T]()) // a bad tag fails its definition
 	return func(data []byte) error {
-		if _, ok := readFlat[T](data); ok {
-			return fields.CheckSecrets(data)
-		}
 		d := decoder(data)
 		d.DisallowUnknownFields()
 		if err := d.Decode(new(T)); err != nil {

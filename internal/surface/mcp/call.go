@@ -19,7 +19,7 @@ import (
 )
 
 // call leaves every decision to the node, which also records a denial. The app's names come before ours.
-func (s service) call(ctx context.Context, name string, raw []byte) (*sdk.CallToolResult, error) {
+func (s service) call(ctx context.Context, name string, raw []byte) (sdk.Result, error) {
 	t, known := s.node.Tool(name)
 	if !known {
 		if w := s.node.Workflow(name); w != nil {

@@ -24,11 +24,8 @@ const Path = "/mcp"
 // maxMessage has room for the largest input that a tool takes.
 const maxMessage = 16 << 20
 
-const accepted = "application/json, text/event-stream"
-
 // Endpoint is stateless streamable HTTP.
 type Endpoint struct {
-	service service
 	origins http.CrossOriginProtection
 	// transport is made at the first request, so that no other command pays for it.
 	transport func() http.Handler
@@ -36,7 +33,7 @@ type Endpoint struct {
 
 // NewEndpoint returns the endpoint of a node.
 func NewEndpoint(n *node.Node) *Endpoint {
-	return &Endpoint{service: service{n}, transport: sync.OnceValue(func() http.Handler {
+	return &Endpoint{transport: sync.OnceValue(func() http.Handler {
 		server := newServer(n)
 		return sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return server }, &sdk.StreamableHTTPOptions{
 			Stateless: true, JSONResponse: true, MaxRequestBodyBytes: -1,
@@ -62,11 +59,6 @@ func (e *Endpoint) Serve(w http.ResponseWriter, r *http.Request, o Options) {
 		}
 		if number, err := checkMessage(message); err != nil {
 			refuse(w, http.StatusBadRequest, message, number, err)
-			return
-		}
-		if c, ok := readUsualCall(r, message); ok && e.service.answersInText(c.name) {
-			result, _ := e.service.call(r.Context(), c.name, []byte(c.arguments)) // only an unknown name is an error
-			c.answer(w, result)
 			return
 		}
 		r.Body = io.NopCloser(bytes.NewReader(message))

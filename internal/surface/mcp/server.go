@@ -6,7 +6,6 @@ package mcp
 import (
 	"context"
 	"net/http"
-	"sync"
 	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -65,17 +64,13 @@ func newServer(n *node.Node) *sdk.Server {
 	// The SDK answers prompts/list, with none, and what is answered must be announced.
 	capabilities := &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}, Resources: &sdk.ResourceCapabilities{}, Prompts: &sdk.PromptCapabilities{}}
 	capabilities.AddExtension("io.modelcontextprotocol/ui", map[string]any{"mimeTypes": []string{viewType}})
-	server := sdk.NewServer(implementation(), &sdk.ServerOptions{Instructions: instructions, Capabilities: capabilities})
+	server := sdk.NewServer(
+		&sdk.Implementation{Name: "tarski", Title: "Tarski", Version: version.Current().Version},
+		&sdk.ServerOptions{Instructions: instructions, Capabilities: capabilities},
+	)
 	server.AddReceivingMiddleware(service{n}.intercept)
 	return server
 }
-
-func implementation() *sdk.Implementation {
-	return &sdk.Implementation{Name: "tarski", Title: "Tarski", Version: version.Current().Version}
-}
-
-// serverMeta is the _meta of each result in the current revision.
-var serverMeta = sync.OnceValue(func() []byte { return marshal(sdk.Meta{sdk.MetaKeyServerInfo: implementation()}) })
 
 // private keeps one principal's listing from being cached for another, or at all.
 var private = sdk.Cacheable{CacheScope: "private"}

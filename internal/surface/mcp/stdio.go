@@ -142,7 +142,7 @@ func (r *relay) cancel(id string) {
 
 // header says what HTTP wants said of a message outside it.
 func (r *relay) header(message gjson.Result) http.Header {
-	header := http.Header{"Accept": {accepted}, "Content-Type": {"application/json"}}
+	header := http.Header{"Accept": {"application/json, text/event-stream"}, "Content-Type": {"application/json"}}
 	revision := message.Get(`params._meta.io\.modelcontextprotocol/protocolVersion`)
 	if !revision.Exists() {
 		r.mu.Lock()
@@ -155,13 +155,8 @@ func (r *relay) header(message gjson.Result) http.Header {
 	header.Set("Mcp-Protocol-Version", revision.Str)
 	header.Set("Mcp-Method", message.Get("method").Str)
 	name := message.Get("params.name").Str + message.Get("params.uri").Str
-	header.Set("Mcp-Name", encodedName(name))
+	header.Set("Mcp-Name", "=?base64?"+base64.StdEncoding.EncodeToString([]byte(name))+"?=")
 	return header
-}
-
-// encodedName is a name in the form that any header can carry.
-func encodedName(name string) string {
-	return "=?base64?" + base64.StdEncoding.EncodeToString([]byte(name)) + "?="
 }
 
 func (r *relay) forward(ctx context.Context, header http.Header, line []byte) {
