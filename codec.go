@@ -32,45 +32,50 @@ func encodeOutput(out any) ([]byte, error) {
 	return output, checkSecrets(out, output)
 }
 
-// decoder keeps numbers exact even where the type says only any.
-func decoder(data []byte) *json.Decoder {
-	d := json.NewDecoder(bytes.NewReader(data))
-	d.UseNumber()
-	return d
-}
-
 // decode passes over members that T lacks, which an earlier version of T may have had.
 func decode[T any](data []byte) (v T, err error) {
-	d := decoders.Get().(*reusedDecoder)
-	d.source.Reset(data)
-	end := d.InputOffset() + int64(len(data))
-	if err = d.Decode(&v); err == nil && len(data) <= 64<<10 && d.InputOffset() == end {
-		d.source.Reset(nil)
-		decoders.Put(d)
-	}
+	err = lenient.decode(data, &v)
 	return v, err
 }
 
-// reusedDecoder reads one value after another. Making a decoder costs more than a small call does.
+// decoders keeps decoders between values. Making one costs more than a small call does.
+type decoders struct {
+	pool         sync.Pool
+	knownMembers bool
+}
+
+var lenient, strict = &decoders{}, &decoders{knownMembers: true}
+
 type reusedDecoder struct {
 	*json.Decoder
 	source bytes.Reader
 }
 
-var decoders = sync.Pool{New: func() any {
-	d := new(reusedDecoder)
-	d.Decoder = json.NewDecoder(&d.source)
-	d.UseNumber()
-	return d
-}}
+// decode keeps numbers exact even where the type says only any.
+func (ds *decoders) decode(data []byte, into any) error {
+	d, kept := ds.pool.Get().(*reusedDecoder)
+	if !kept {
+		d = new(reusedDecoder)
+		d.Decoder = json.NewDecoder(&d.source)
+		if d.UseNumber(); ds.knownMembers {
+			d.DisallowUnknownFields()
+		}
+	}
+	d.source.Reset(data)
+	end := d.InputOffset() + int64(len(data))
+	err := d.Decode(into)
+	if err == nil && len(data) <= 64<<10 && d.InputOffset() == end {
+		d.source.Reset(nil)
+		ds.pool.Put(d)
+	}
+	return err
+}
 
 // checkAs returns a check for JSON from outside, where a member that T lacks is a mistake.
 func checkAs[T any](code string) func([]byte) error {
 	fields, _ := classify.OfType(reflect.TypeFor[T]()) // a bad tag fails its definition
 	return func(data []byte) error {
-		d := decoder(data)
-		d.DisallowUnknownFields()
-		if err := d.Decode(new(T)); err != nil {
+		if err := strict.decode(data, new(T)); err != nil {
 			return misfit(code, fields, err)
 		}
 		return fields.CheckSecrets(data)

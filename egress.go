@@ -18,8 +18,8 @@ import (
 func HTTPClient(ctx context.Context) *http.Client {
 	transport := new(egress.Transport)
 	// A tool that calls another with its own context does not lend it its hosts.
-	call, _ := ctx.Value(attemptKey{}).(*effect.Call)
-	if granted, ok := ctx.Value(egressKey{}).(*grant); ok && call != nil && call.Request.Tool == granted.tool {
+	attempt, _ := ctx.Value(attemptKey{}).(*attemptContext)
+	if granted, ok := ctx.Value(egressKey{}).(*grant); ok && attempt != nil && attempt.tool == granted.tool {
 		transport = granted.transport
 	}
 	return &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}

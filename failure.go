@@ -148,7 +148,7 @@ func publish(err error, declared func(source string) []error) error {
 
 func rebuild(declared error, fields json.RawMessage) error {
 	rebuilt := reflect.New(reflect.TypeOf(declared))
-	if fields == nil || decoder(fields).Decode(rebuilt.Interface()) != nil {
+	if fields == nil || lenient.decode(fields, rebuilt.Interface()) != nil {
 		return declared
 	}
 	return rebuilt.Elem().Interface().(error)

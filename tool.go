@@ -119,7 +119,7 @@ func handler[In, Out any](name string, d Declaration, run func(context.Context, 
 		if err != nil {
 			return effect.Result{Outcome: effect.Refused, Code: "tool.input.invalid", Detail: err.Error()}
 		}
-		ctx = context.WithValue(node.InProcess(ctx), attemptKey{}, &call)
+		ctx = &attemptContext{node.InProcess(ctx), call.Request.Tool, call.Effect}
 		if d.Timeout > 0 {
 			var cancel context.CancelFunc
 			ctx, cancel = context.WithTimeout(ctx, d.Timeout)
@@ -161,11 +161,24 @@ func (e notTaken) Unwrap() error { return e.error }
 
 type attemptKey struct{}
 
+// attemptContext is a tool's context. It is its own value, which spares every attempt an allocation.
+type attemptContext struct {
+	context.Context
+	tool, key string
+}
+
+func (a *attemptContext) Value(key any) any {
+	if key == (attemptKey{}) {
+		return a
+	}
+	return a.Context.Value(key)
+}
+
 // Key returns, inside a tool, a key that is the same for every attempt at one journaled call and
 // differs from every other's. Give it to a provider as an idempotency key. It is "" on the ambient seam.
 func Key(ctx context.Context) string {
-	if call, ok := ctx.Value(attemptKey{}).(*effect.Call); ok {
-		return call.Effect
+	if attempt, ok := ctx.Value(attemptKey{}).(*attemptContext); ok {
+		return attempt.key
 	}
 	return ""
 }

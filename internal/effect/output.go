@@ -14,7 +14,7 @@ import (
 
 // Returned is the result of a tool that gave this JSON.
 func Returned(output []byte) Result {
-	return Result{Outcome: Done, Receipt: member("output", output)}
+	return Result{Outcome: Done, Receipt: enclose(outputStart, output)}
 }
 
 // OutputMember is the Output of a tool whose results come from Returned.
@@ -56,7 +56,7 @@ func (f *Failure) Result() Result {
 	if f.Data != nil {
 		fields = append(append(append(fields[:len(fields)-1], `,"data":`...), f.Data...), '}')
 	}
-	return Result{Outcome: Refused, Code: f.Code, Detail: f.Message, Receipt: member("error", fields)}
+	return Result{Outcome: Refused, Code: f.Code, Detail: f.Message, Receipt: enclose(`{"error":`, fields)}
 }
 
 // FailureOf is the inverse of Failure.Result. The receipt may be nil, or tell of something else.
@@ -70,14 +70,16 @@ func FailureOf(code, detail string, receipt []byte) *Failure {
 	return f
 }
 
-func member(name string, json []byte) []byte {
-	b := value.AppendQuoted(append(make([]byte, 0, len(name)+len(json)+5), '{'), name)
-	return append(append(append(b, ':'), json...), '}')
+const outputStart = `{"output":`
+
+// enclose returns an object of one member.
+func enclose(start string, json []byte) []byte {
+	return append(append(append(make([]byte, 0, len(start)+len(json)+1), start...), json...), '}')
 }
 
 // ReturnedOutput is the inverse of Returned, and gives nil for a result that did not come from it.
 func ReturnedOutput(r Result) []byte {
-	output, ok := bytes.CutPrefix(r.Receipt, []byte(`{"output":`))
+	output, ok := bytes.CutPrefix(r.Receipt, []byte(outputStart))
 	if !ok || len(gjson.ParseBytes(r.Receipt).Get("output").Raw) != len(output)-1 {
 		return nil
 	}

@@ -54,6 +54,9 @@ func (r *Registry) Register(name string, d Declaration, tool Tool) error {
 
 func (r *Registry) wrap(d Declaration, tool Tool) *registered {
 	t := &registered{Declaration: d, handler: tool.Attempt}
+	if h, ok := tool.(Handler); ok {
+		t.handler = h // its method would only copy each call once more
+	}
 	t.gated, _ = tool.(Gated)
 	if _, bare := tool.(Bare); bare {
 		return t

@@ -6,6 +6,7 @@ package mcp
 import (
 	"context"
 	"net/http"
+	"runtime"
 	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -79,6 +80,7 @@ func (s service) intercept(next sdk.MethodHandler) sdk.MethodHandler {
 	return func(ctx context.Context, method string, request sdk.Request) (sdk.Result, error) {
 		switch r := request.(type) {
 		case *sdk.CallToolRequest:
+			growStack()
 			return s.call(exchangeOf(ctx).ctx, r.Params.Name, r.Params.Arguments)
 		case *sdk.ListToolsRequest:
 			return &sdk.ListToolsResult{Cacheable: private, Tools: s.list(ctx)}, nil
@@ -89,4 +91,13 @@ func (s service) intercept(next sdk.MethodHandler) sdk.MethodHandler {
 		}
 		return next(ctx, method, request)
 	}
+}
+
+// growStack makes room for a call while there are few frames to move. The SDK starts a goroutine
+// for each message, whose stack would otherwise be moved twice, the second time from deep inside.
+//
+//go:noinline
+func growStack() {
+	var room [8 << 10]byte
+	runtime.KeepAlive(&room)
 }
