@@ -17,25 +17,32 @@ type start struct {
 	effect.Call
 	freshUntil time.Time
 	wait       telemetry.Wait
+	// landed is false if the commit of its record failed.
+	landed bool
 }
 
-// launch makes an attempt once its start is on disk.
-func (n *Node) launch(h *handle, s start, commit *journal.Draft) {
-	n.resident.retain(h)
-	n.spawn(func() {
-		defer n.resident.release(h)
-		defer h.tenure.EndAttempt()
-		result := effect.Result{Outcome: effect.Unknown, Code: "tool.panic", Detail: "the tool ended its goroutine"}
-		defer func() { n.conclude(h, s.Call, commit, result) }()
-		result = n.attempt(h, s, commit)
-	})
+// launch makes the turn's attempts, once its commit has ended.
+func (t *turn) launch(landed bool) {
+	n, h := t.node, t.handle
+	for _, s := range t.starts {
+		s.landed = landed
+		n.resident.retain(h)
+		n.spawn(func() {
+			defer n.resident.release(h)
+			defer h.tenure.EndAttempt()
+			result := effect.Result{Outcome: effect.Unknown, Code: "tool.panic", Detail: "the tool ended its goroutine"}
+			defer func() { n.conclude(h, s, result) }()
+			result = n.attempt(h, s)
+		})
+	}
 }
 
 // conclude has a result recorded here or, if the lineage has been lost meanwhile, by its new owner.
-func (n *Node) conclude(h *handle, call effect.Call, start *journal.Draft, result effect.Result) {
+func (n *Node) conclude(h *handle, s *start, result effect.Result) {
+	call := &s.Call
 	err := n.finish(h, call, result)
 	// If the start did not land, the next owner may have made an attempt of its own with that number.
-	if moved(err) && start.Wait() == nil {
+	if moved(err) && s.landed {
 		err = n.sendLate(lateRequest{Lineage: h.name, Effect: call.Effect, Attempt: call.Attempt, Result: result, Restore: h.restoreID()})
 	}
 	if err != nil && !moved(err) {
@@ -67,8 +74,8 @@ func notTaken(err error) effect.Result {
 	return effect.Result{Outcome: effect.NotTaken, Code: diag.Code(err), Detail: diag.From(err).Message}
 }
 
-func (n *Node) attempt(h *handle, s start, commit *journal.Draft) effect.Result {
-	if err := commit.Wait(); err != nil {
+func (n *Node) attempt(h *handle, s *start) effect.Result {
+	if !s.landed {
 		// The start may be on disk all the same. Only we know that nothing was sent, so we say so.
 		time.Sleep(retryWait)
 		return effect.Result{Outcome: effect.NotTaken, Code: "store.unavailable", Detail: "the attempt was not made, because its start could not be recorded"}
@@ -82,7 +89,7 @@ func (n *Node) attempt(h *handle, s start, commit *journal.Draft) effect.Result 
 		return notTaken(journal.Unavailable(leaseInDoubt))
 	}
 	// Shutdown waits for the attempt: cutting it short would turn a known outcome into an unknown one.
-	result, err := n.execute(h.tenure.Bind(context.Background()), &s)
+	result, err := n.execute(h.tenure.Bind(context.Background()), s)
 	if err != nil {
 		return notTaken(err)
 	}
@@ -92,7 +99,7 @@ func (n *Node) attempt(h *handle, s start, commit *journal.Draft) effect.Result 
 // finish keeps a result in hand until it is on disk. The slot is free at once, but the effect
 // counts as running until then: neither its next attempt nor its FIFO successor may start on
 // the strength of a record that could still be lost.
-func (n *Node) finish(h *handle, call effect.Call, result effect.Result) error {
+func (n *Node) finish(h *handle, call *effect.Call, result effect.Result) error {
 	held := []slot{{effect: call.Effect}}
 	var record command = func(t *turn) error {
 		t.state.Finish(call.Effect, call.Attempt, result, n.now())

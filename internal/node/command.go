@@ -46,6 +46,7 @@ func (n *Node) writeTo(h *handle, run command) error {
 	defer t.end()
 	refusal := t.take(run)
 	err := t.draft.Wait()
+	t.launch(err == nil)
 	if t.tell(err); err != nil {
 		if err = n.overtaken(h, err); !journal.IsDeleted(err) {
 			n.repair(h, err)

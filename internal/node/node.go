@@ -144,7 +144,6 @@ func Open(ctx context.Context, c Config) (*Node, error) {
 	n.stopping, n.stop = context.WithCancel(context.Background())
 	n.close, n.closed = sync.OnceValue(n.drain), make(chan struct{})
 	n.giveUpAt = sync.OnceValue(n.beginLastWait)
-	n.workers.jobs = make(chan func())
 	if err = cmp.Or(n.registerTools(c), n.checkProgram(ctx), n.loadControls(ctx)); err == nil && n.member != nil {
 		err = n.member.Join(ctx)
 	}

@@ -47,6 +47,7 @@ func (n *Node) drain() error {
 	n.loop.Wait()
 	n.dispatcher.awaitQuiet()
 	close(n.closed)
+	n.workers.dismiss()
 	n.resident.snapshots.finish()
 	n.resident.evict(func(*handle) bool { return true })
 	err := n.endSession()

@@ -22,7 +22,7 @@ type turn struct {
 	// work is what the queue has yet to be told, and freed the slots that it has yet to get back.
 	work   []lineage.Work
 	freed  []slot
-	starts []start
+	starts []*start
 	// asked has the subjects whose waiters are to be asked even if nothing was written about them.
 	asked []string
 	logs  []lineage.Log
@@ -36,7 +36,7 @@ type turn struct {
 	// room is enough for the lists of most turns.
 	room struct {
 		work   [4]lineage.Work
-		starts [1]start
+		starts [1]*start
 	}
 }
 
@@ -81,9 +81,6 @@ func (t *turn) take(run command) (refusal error) {
 	t.publish(written)
 	t.rest()
 	t.logs = t.state.Logs()
-	for _, s := range t.starts {
-		t.node.launch(t.handle, s, t.draft)
-	}
 	return refusal
 }
 
@@ -139,7 +136,7 @@ func (t *turn) obey(d queue.Directive) {
 				if t.running == nil {
 					t.running = map[string]bool{}
 				}
-				t.running[d.Effect], t.starts = true, append(t.starts, start{call, d.FreshUntil, wait})
+				t.running[d.Effect], t.starts = true, append(t.starts, &start{Call: call, freshUntil: d.FreshUntil, wait: wait})
 				return
 			}
 			t.tenure.EndAttempt()

@@ -30,8 +30,8 @@ const (
 	standings
 )
 
-func newEntry(effect string) *entry {
-	e := &entry{}
+func (s *Scheduler) newEntry(effect string) *entry {
+	e := s.spareEntries.take()
 	e.age.owner, e.age.tie = e, effect
 	e.wait.owner, e.wait.tie = e, effect
 	return e
@@ -75,6 +75,7 @@ func (e *entry) moved() bool {
 func (s *Scheduler) forget(e *entry) {
 	s.detach(e)
 	s.entries.delete(e.Effect)
+	s.spareEntries.keep(e)
 }
 
 func (s *Scheduler) detach(e *entry) {

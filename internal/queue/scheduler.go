@@ -24,6 +24,7 @@ type Scheduler struct {
 	renewBy instant
 	turns   int64
 
+	spareEntries    spares[entry]
 	spareTenants    spares[tenant]
 	spareFlows      spares[flow]
 	sparePartitions spares[partition]
@@ -42,7 +43,7 @@ func (s *Scheduler) Put(item Item, now time.Time) {
 	s.clock.advance(now)
 	e := s.entries.get(item.Effect)
 	if e == nil {
-		e = newEntry(item.Effect)
+		e = s.newEntry(item.Effect)
 		s.entries.put(item.Effect, e)
 	}
 	e.Item, e.removed, e.denied = item, false, false

@@ -28,8 +28,8 @@ type bug struct {
 
 var bugs = []bug{
 	{
-		name: "dispatch before commit", checker: "recorded-first", file: "node/attempt.go",
-		old: "if err := commit.Wait(); err != nil {", new: "if PLANTED {} else if err := commit.Wait(); err != nil {",
+		name: "dispatch before commit", checker: "recorded-first", file: "node/command.go",
+		old: "err := t.draft.Wait()", new: "if PLANTED { t.launch(true); t.starts = nil }; err := t.draft.Wait()",
 	},
 	{
 		name: "an unsafe write is retried", checker: "no-repeat", file: "lineage/status.go",

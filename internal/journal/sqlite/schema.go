@@ -30,6 +30,8 @@ const busyMillis = 5000
 
 // connect returns a pool of connections with the settings that all share, followed by pragmas.
 func connect(file string, pragmas ...string) (*sql.DB, error) {
+	// As in SQLite's usual builds. It is as durable as fsync, and spares the file system's journal the file's times.
+	_, _ = driver.Fdatasync(true) // macOS and Windows have none
 	query := url.Values{"mode": {"rw"}, "_pragma": append([]string{
 		fmt.Sprint("busy_timeout=", busyMillis),
 		"synchronous=FULL",
