@@ -16,6 +16,7 @@ const peer = "River"
 var (
 	perSecond = report.Metric{Title: "Effects a second, from the first submit to the last durable completion"}
 	cpu       = report.Metric{Title: "CPU µs an effect in this process (with callers and sink, without PostgreSQL)", Decimals: 1}
+	handover  = report.Metric{Title: "Nanoseconds from core to core and back, after each trial"}
 	resident  = report.Metric{Title: "Resident MiB", Decimals: 1}
 )
 
@@ -29,6 +30,7 @@ func (o *options) cases(server *pgtest.Server) []suite.Case {
 				r.Aim(perSecond, report.Target{Of: contender, Over: peer, AtLeast: timesPeer})
 			}
 			r.Add(cpu, contender, rate.CPU.Seconds()*1e6)
+			r.Add(handover, contender, float64(rate.Handover))
 			return err
 		}
 	}

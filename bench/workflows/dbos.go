@@ -12,6 +12,7 @@ import (
 
 	"github.com/dbos-inc/dbos-transact-golang/dbos"
 	_ "github.com/dbos-inc/dbos-transact-golang/dbos/driver/sqlite"
+	"modernc.org/sqlite"
 
 	"github.com/tarski/tarski/bench/internal/measure"
 	"github.com/tarski/tarski/internal/journal/postgres/pgtest"
@@ -46,6 +47,7 @@ func (o *options) startDBOSOnSQLite(ctx context.Context, j job) (measure.Contend
 	if err != nil {
 		return nil, err
 	}
+	_, _ = sqlite.Fdatasync(true) // as Tarski has it, where the system does
 	db, err := sql.Open("sqlite", filepath.Join(folder, "dbos.db")+dbosPragmas)
 	if err != nil {
 		return nil, errors.Join(err, os.RemoveAll(folder))

@@ -135,6 +135,7 @@ func (o *options) throughput(contender string, times int, start starter) func(co
 				report.Target{Of: ours, Over: restatePeer, AtLeast: shape.overRestate})
 			r.Add(report.Metric{Title: shape.title + ": CPU µs a step in this process (with callers and sink, without servers)", Decimals: 1},
 				contender, rate.CPU.Seconds()*1e6)
+			r.Add(report.Metric{Title: shape.title + ": nanoseconds from core to core and back, after each trial"}, contender, float64(rate.Handover))
 		}
 		return nil
 	}

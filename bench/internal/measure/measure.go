@@ -54,6 +54,8 @@ type Rate struct {
 	PerSecond float64
 	// CPU is this process's time for each operation, the callers and the sink included.
 	CPU time.Duration
+	// Handover is the state of the machine just after a trial.
+	Handover time.Duration
 }
 
 // Throughput has callers submit operations as fast as they are accepted, and times them from the first
@@ -71,6 +73,7 @@ func Steps(ctx context.Context, start Starter, callers, operations, steps int) (
 			return err
 		}
 		rate, err = Time(operations*steps, func() error { return flood(ctx, c, callers, warm, warm+operations) })
+		rate.Handover = Handover()
 		return err
 	})
 	return rate, err
