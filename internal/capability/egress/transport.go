@@ -3,7 +3,6 @@ package egress
 import (
 	"cmp"
 	"io"
-	"maps"
 	"net/http"
 	"net/netip"
 	"slices"
@@ -77,7 +76,7 @@ func (t *Transport) RoundTrip(r *http.Request) (*http.Response, error) {
 	return &http.Response{
 		Status: strconv.Itoa(resp.Status) + " " + http.StatusText(resp.Status), StatusCode: resp.Status,
 		Proto: "HTTP/1.1", ProtoMajor: 1, ProtoMinor: 1, Header: resp.Header, ContentLength: resp.length, Request: r,
-		Body: body{resp, sync.OnceFunc(resp.Close)},
+		Body: &body{Response: resp},
 	}, nil
 }
 
@@ -87,35 +86,36 @@ func convert(r *http.Request) (*Request, error) {
 	req := &Request{Method: cmp.Or(r.Method, http.MethodGet), URL: u.String()}
 	if r.Body != nil {
 		defer r.Body.Close()
-		var sent strings.Builder
-		if _, err := io.Copy(&sent, io.LimitReader(r.Body, maxSent+1)); err != nil {
+		sent, err := io.ReadAll(io.LimitReader(r.Body, maxSent+1))
+		if err != nil {
 			return nil, err
 		}
-		if req.Body = sent.String(); len(req.Body) > maxSent {
+		if req.Body = string(sent); len(req.Body) > maxSent {
 			return nil, diag.New(CodeInvalid, "the body is over %d MiB", maxSent>>20)
 		}
 	}
 	if r.Host != "" && !strings.EqualFold(r.Host, u.Host) {
 		return nil, diag.New(CodeInvalid, "the request's Host is not that of its URL")
 	}
-	for _, name := range slices.Sorted(maps.Keys(r.Header)) {
+	for name, values := range r.Header {
 		// Libraries set these, and net/http's own transport passes over them too.
 		if lower := strings.ToLower(name); lower != "host" && lower != "content-length" && lower != "connection" {
-			for _, v := range r.Header[name] {
+			for _, v := range values {
 				req.Header = append(req.Header, Field{Name: lower, Value: strings.Trim(v, " \t")})
 			}
 		}
 	}
+	slices.SortStableFunc(req.Header, func(a, b Field) int { return strings.Compare(a.Name, b.Name) })
 	return req, nil
 }
 
 type body struct {
-	io.Reader
-	finish func()
+	*Response
+	closing sync.Once
 }
 
-func (b body) Close() error {
-	b.finish()
+func (b *body) Close() error {
+	b.closing.Do(b.Response.Close)
 	return nil
 }
 
