@@ -26,7 +26,7 @@ func BenchmarkACommitBesideUploads(b *testing.B) {
 			for i := range uploads {
 				uploading.Go(func() { _, _ = blobs.Put(ctx, rand.NewChaCha8([32]byte{byte(i)})) })
 			}
-			committer := journal.NewCommitter(store)
+			committer := journal.NewCommitter(store, true)
 			b.Cleanup(committer.Close)
 			log := committer.Log(journal.Summary{Name: "main"})
 			var took []time.Duration

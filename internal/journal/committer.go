@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -20,6 +19,8 @@ type Committer struct {
 	mu sync.Mutex
 	// next is the batch that is still open, or nil if nothing waits.
 	next *batch
+	// appends counts the calls that have added to it.
+	appends int
 	// opened has a token for each batch that is opened. There is one open at a time.
 	opened chan struct{}
 	// spare has the buffers of frames that have been written, for new drafts to fill.
@@ -39,9 +40,7 @@ const (
 
 type batch struct {
 	drafts []*Draft
-	// appends counts the calls that made the drafts.
-	appends int
-	done    chan struct{}
+	done   chan struct{}
 }
 
 // Draft is a frame that is on its way to the store.
@@ -77,9 +76,9 @@ type Log struct {
 	broken error
 }
 
-// NewCommitter returns a committer, which runs until Close.
-func NewCommitter(store Store) *Committer {
-	c := &Committer{store: store, opened: make(chan struct{}, 1), regroup: regroup{back: make(chan struct{}, 1)}}
+// NewCommitter returns a committer, which runs until Close. An embedded store syncs in this process.
+func NewCommitter(store Store, embedded bool) *Committer {
+	c := &Committer{store: store, opened: make(chan struct{}, 1), regroup: regroup{embedded: embedded, back: make(chan struct{}, 1)}}
 	go c.run()
 	return c
 }
@@ -111,7 +110,7 @@ func (l *Log) add(data []byte, last uint64, status Status, chunks []Chunk, refus
 			l.latest.data, c.spare = c.spare[last], c.spare[:last]
 		}
 	}
-	c.next.appends++
+	c.appends++
 	c.regroup.arrive()
 	d := l.latest
 	d.data, d.last, d.status = append(d.data, data...), last, status
@@ -139,16 +138,16 @@ func (l *Log) Broken() bool {
 
 func (c *Committer) run() {
 	for range c.opened {
-		// Goroutines that are ready to run have records for this batch. With none, this takes no time.
-		runtime.Gosched()
 		c.regroup.wait()
 		c.mu.Lock()
-		b := c.next
-		c.next = nil
+		b, appends := c.next, c.appends
+		c.next, c.appends = nil, 0
 		c.mu.Unlock()
 		began := time.Now()
 		c.commit(b.drafts)
-		c.regroup.expect(b.appends, time.Since(began))
+		c.mu.Lock()
+		c.regroup.expect(appends, c.appends, time.Since(began))
+		c.mu.Unlock()
 		b.drafts = nil // a Log keeps its latest draft, which must not keep the others
 		close(b.done)
 	}

@@ -1,39 +1,45 @@
 package journal
 
 import (
+	"runtime"
 	"sync/atomic"
 	"time"
 )
 
 const (
-	// slowCommit is the least that is worth waiting for: the runtime's timers are good to about a millisecond.
+	// slowCommit is the least that is worth waiting for when idle: the runtime's timers are then good to about a millisecond.
 	slowCommit  = 2 * time.Millisecond
 	longestWait = 3 * time.Millisecond
 )
 
-// regroup keeps a slow disk's commits full. Those whom a commit releases often have more to write at once. If
-// the next commit left without them, each would wait for two syncs. So it waits until they are back, for
-// at most a part of what a commit takes. On a fast disk, or after a pause, it does not wait at all.
+// regroup keeps commits full. Those whom a commit releases often have more to write at once, and there
+// are two cases in which the next commit does better to wait for them, for a bounded time.
+//
+// On a slow disk, each who is left behind would wait for two syncs. On busy cores, they are held up by
+// the commits themselves if the store is embedded, since a sync keeps a core from other goroutines.
 type regroup struct {
+	embedded bool
+	// awaited counts down as appends arrive, and back has a token once it is 0.
 	awaited atomic.Int64
 	back    chan struct{}
-	// took is how long the last commit took.
-	took  time.Duration
-	until time.Time
+
+	// usual is the shorter of the last two commits: one slow commit does not make a slow disk.
+	last, usual time.Duration
+	ended       time.Time
 }
 
-// expect follows a commit, before its callers are released.
-func (r *regroup) expect(appends int, took time.Duration) {
-	usual := min(r.took, took) // one slow commit does not make a slow disk
-	if r.took, r.until = took, (time.Time{}); usual < slowCommit {
-		return
-	}
+// expect follows a commit, before it releases so many appends, while so many others are queued.
+func (r *regroup) expect(released, queued int, took time.Duration) {
+	r.last, r.usual, r.ended = took, min(r.last, took), time.Now()
 	select {
 	case <-r.back:
 	default:
 	}
-	r.awaited.Store(int64(appends))
-	r.until = time.Now().Add(min(usual/3, longestWait))
+	if r.usual < slowCommit {
+		// The rest keep the other cores busy during the commit.
+		released = (released+queued)*4/5 - queued
+	}
+	r.awaited.Store(int64(released))
 }
 
 func (r *regroup) arrive() {
@@ -46,7 +52,17 @@ func (r *regroup) arrive() {
 }
 
 func (r *regroup) wait() {
-	if left := time.Until(r.until); left > 0 {
+	// Goroutines that are ready to run have records for this batch. With none, or a core to spare, this takes no time.
+	began := time.Now()
+	runtime.Gosched()
+	var patience time.Duration
+	switch {
+	case r.usual >= slowCommit:
+		patience = r.usual / 3
+	case r.embedded && time.Since(began) > r.usual/10:
+		patience = r.usual * 4
+	}
+	if left := min(patience, longestWait) - time.Since(r.ended); left > 0 && r.awaited.Load() > 0 {
 		select {
 		case <-r.back:
 		case <-time.After(left):

@@ -26,7 +26,7 @@ func (s slowStore) Append(ctx context.Context, writes []journal.Write) error {
 func waits(t *testing.T, syncTakes time.Duration, thinking ...time.Duration) (longest time.Duration) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
-		c := journal.NewCommitter(slowStore{memory.New(), syncTakes})
+		c := journal.NewCommitter(slowStore{memory.New(), syncTakes}, true)
 		defer c.Close()
 		var callers sync.WaitGroup
 		took := make([]time.Duration, len(thinking))

@@ -140,7 +140,7 @@ func Open(ctx context.Context, c Config) (*Node, error) {
 		return nil, errors.Join(err, n.store.Close())
 	}
 	n.instrument(ctx, c)
-	n.fenced, n.committer = c.Store, journal.NewCommitter(measured{c.Store, &n.instruments})
+	n.fenced, n.committer = c.Store, journal.NewCommitter(measured{c.Store, &n.instruments}, n.member == nil)
 	n.stopping, n.stop = context.WithCancel(context.Background())
 	n.close, n.closed = sync.OnceValue(n.drain), make(chan struct{})
 	n.giveUpAt = sync.OnceValue(n.beginLastWait)
