@@ -21,8 +21,8 @@ type Committer struct {
 	next *batch
 	// appends counts the calls that have added to it.
 	appends int
-	// opened has a token for each batch that is opened. There is one open at a time.
-	opened chan struct{}
+	// opened gets each batch that is opened. There is one open at a time.
+	opened chan *batch
 	// spare has the buffers of frames that have been written, for new drafts to fill.
 	spare [][]byte
 
@@ -41,6 +41,9 @@ const (
 type batch struct {
 	drafts []*Draft
 	done   chan struct{}
+	// wanted is closed once someone waits for it in earnest.
+	wanted chan struct{}
+	want   sync.Once
 }
 
 // Draft is a frame that is on its way to the store.
@@ -58,6 +61,15 @@ type Draft struct {
 // Wait returns once the frame, and all before it in its lineage, is on disk. After an error it
 // may or may not be, and the Log is broken. A nil Draft has nothing to wait for.
 func (d *Draft) Wait() error {
+	if d != nil {
+		d.batch.want.Do(func() { close(d.batch.wanted) })
+	}
+	return d.Trail()
+}
+
+// Trail is Wait for a caller in no hurry. While commits follow each other closely, its frame may be
+// kept back a little for one that is wanted, which then does not queue behind its sync.
+func (d *Draft) Trail() error {
 	if d == nil {
 		return nil
 	}
@@ -78,7 +90,7 @@ type Log struct {
 
 // NewCommitter returns a committer, which runs until Close. An embedded store syncs in this process.
 func NewCommitter(store Store, embedded bool) *Committer {
-	c := &Committer{store: store, opened: make(chan struct{}, 1), regroup: regroup{embedded: embedded, back: make(chan struct{}, 1)}}
+	c := &Committer{store: store, opened: make(chan *batch, 1), regroup: regroup{embedded: embedded, back: make(chan struct{}, 1)}}
 	go c.run()
 	return c
 }
@@ -100,8 +112,8 @@ func (l *Log) add(data []byte, last uint64, status Status, chunks []Chunk, refus
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.next == nil {
-		c.next = &batch{done: make(chan struct{})}
-		c.opened <- struct{}{}
+		c.next = &batch{done: make(chan struct{}), wanted: make(chan struct{})}
+		c.opened <- c.next
 	}
 	if l.latest == nil || l.latest.batch != c.next {
 		l.latest = &Draft{log: l, batch: c.next}
@@ -137,10 +149,10 @@ func (l *Log) Broken() bool {
 }
 
 func (c *Committer) run() {
-	for range c.opened {
-		c.regroup.wait()
+	for b := range c.opened {
+		c.regroup.wait(b.wanted)
 		c.mu.Lock()
-		b, appends := c.next, c.appends
+		appends := c.appends
 		c.next, c.appends = nil, 0
 		c.mu.Unlock()
 		began := time.Now()

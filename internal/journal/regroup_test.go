@@ -67,3 +67,40 @@ func TestALoneCallerWaitsOnlyForItsSync(t *testing.T) {
 		}
 	}
 }
+
+func TestAFrameInNoHurryMakesWayForOneThatIsWanted(t *testing.T) {
+	const syncTakes = 100 * time.Microsecond
+	synctest.Test(t, func(t *testing.T) {
+		c := journal.NewCommitter(slowStore{memory.New(), syncTakes}, true)
+		defer c.Close()
+		log, head := c.Log(journal.Summary{Name: "main"}), uint64(0)
+		add := func() *journal.Draft {
+			head++
+			return log.Append([]byte("x"), head, journal.Status{})
+		}
+		expect := func(what string, wait func() error, want time.Duration) {
+			t.Helper()
+			began := time.Now()
+			if err := wait(); err != nil || time.Since(began) != want {
+				t.Errorf("%s took %v, not %v: %v", what, time.Since(began), want, err)
+			}
+		}
+		// behindACommit returns a frame that was added during a commit, once that has ended.
+		behindACommit := func() *journal.Draft {
+			ahead := add()
+			synctest.Wait()
+			behind := add()
+			expect("the commit ahead", ahead.Wait, syncTakes)
+			return behind
+		}
+
+		expect("a frame by itself", add().Trail, syncTakes)
+		expect("a frame that nothing follows", behindACommit().Trail, time.Millisecond+syncTakes)
+		expect("a frame that is wanted", behindACommit().Wait, syncTakes)
+
+		trailing := behindACommit()
+		time.Sleep(syncTakes / 2)
+		expect("the frame that follows", add().Wait, syncTakes)
+		expect("the frame that made way", trailing.Trail, 0)
+	})
+}

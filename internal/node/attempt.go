@@ -103,7 +103,7 @@ func (n *Node) finish(h *handle, call *effect.Call, result effect.Result) error 
 	held := []slot{{effect: call.Effect}}
 	var record command = func(t *turn) error {
 		t.state.Finish(call.Effect, call.Attempt, result, n.now())
-		t.freed, held = held, nil
+		t.freed, t.unhurried, held = held, true, nil
 		return nil
 	}
 	if err := n.insistLonger(func() error { return n.writeTo(h, record) }); err != nil {

@@ -45,7 +45,7 @@ func (n *Node) writeTo(h *handle, run command) error {
 	t := n.newTurn(h)
 	defer t.end()
 	refusal := t.take(run)
-	err := t.draft.Wait()
+	err := t.land()
 	t.launch(err == nil)
 	if t.tell(err); err != nil {
 		if err = n.overtaken(h, err); !journal.IsDeleted(err) {

@@ -29,8 +29,10 @@ type turn struct {
 	// ended has the FIFO effects that keep their places until the turn's commit has landed.
 	ended []string
 
-	draft *journal.Draft
-	wake  int64
+	// unhurried is true if no caller waits for the turn itself.
+	unhurried bool
+	draft     *journal.Draft
+	wake      int64
 	tidings
 
 	// room is enough for the lists of most turns.
@@ -180,4 +182,12 @@ func (t *turn) submit(written []*record.Record) {
 	if data.Reset(); data.Cap() <= 1<<20 {
 		buffers.Put(data)
 	}
+}
+
+// land waits for the turn's commit.
+func (t *turn) land() error {
+	if t.unhurried && len(t.starts) == 0 && len(t.ended) == 0 {
+		return t.draft.Trail()
+	}
+	return t.draft.Wait()
 }

@@ -29,7 +29,7 @@ type bug struct {
 var bugs = []bug{
 	{
 		name: "dispatch before commit", checker: "recorded-first", file: "node/command.go",
-		old: "err := t.draft.Wait()", new: "if PLANTED { t.launch(true); t.starts = nil }; err := t.draft.Wait()",
+		old: "err := t.land()", new: "if PLANTED { t.launch(true); t.starts = nil }; err := t.land()",
 	},
 	{
 		name: "an unsafe write is retried", checker: "no-repeat", file: "lineage/status.go",

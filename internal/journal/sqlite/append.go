@@ -27,7 +27,11 @@ func (s *Store) append(writes []journal.Write) error {
 		}
 	}
 	reindex := s.tail.full(len(writes))
-	err = s.writer.transact(func() error {
+	transact := s.writer.transact
+	if len(writes) == 1 && len(writes[0].Chunks) == 0 && !reindex {
+		transact = s.writer.autocommit
+	}
+	err = transact(func() error {
 		for i := range writes {
 			if err := s.writer.insertChunks(writes[i].Chunks); err != nil {
 				return err

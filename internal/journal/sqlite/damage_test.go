@@ -125,3 +125,21 @@ func TestACommitThatFailsAfterLandingIsSeen(t *testing.T) {
 	}
 	fillSample(t, s)
 }
+
+func TestAWriteIsNotAcknowledgedInsideATransactionThatWasLeftOpen(t *testing.T) {
+	s := open(t, newPath(t))
+	fillSample(t, s)
+	must(t, s.Replace("COMMIT", "SELECT abs(-9223372036854775808)"))
+	must(t, s.Replace("ROLLBACK", "SELECT 1"))
+	if err := s.Put(t.Context(), "lost", nil); err == nil {
+		t.Fatal("the commit did not fail")
+	}
+	must(t, s.Replace("COMMIT", "COMMIT"))
+	must(t, s.Replace("ROLLBACK", "ROLLBACK"))
+
+	lone := []journal.Write{storetest.Next(journal.Summary{Name: "lone"}, []byte("once"), journal.Status{})}
+	if err := s.Append(t.Context(), lone); err == nil {
+		t.Fatal("the write was acknowledged with no commit")
+	}
+	must(t, s.Append(t.Context(), lone))
+}

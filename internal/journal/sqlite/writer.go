@@ -22,6 +22,8 @@ type writer struct {
 	scratch                      []byte
 	// appended is whether this process has added any frame.
 	appended bool
+	// committed is true if the last transaction is known to have ended, so that none can be open.
+	committed bool
 	// spared has the chunks that were stored since a collection began, and is nil while there is none.
 	spared map[journal.Hash]bool
 
@@ -94,6 +96,7 @@ func (w *writer) each(query string, args []any, visit func(*sql.Rows) (bool, err
 
 // transact commits what fn writes, or nothing if it fails.
 func (w *writer) transact(fn func() error) error {
+	w.committed = false
 	err := w.exec("BEGIN IMMEDIATE")
 	if err == nil {
 		err = fn()
@@ -105,6 +108,19 @@ func (w *writer) transact(fn func() error) error {
 		_ = w.exec("ROLLBACK") // it fails when SQLite has rolled back by itself
 		return err
 	}
+	w.committed = true
 	w.restrainWAL()
 	return nil
+}
+
+// autocommit is transact for one statement that adds one row, which is a transaction by itself.
+func (w *writer) autocommit(fn func() error) error {
+	if !w.committed {
+		return w.transact(fn)
+	}
+	err := fn()
+	if w.committed = err == nil; w.committed {
+		w.restrainWAL()
+	}
+	return err
 }
