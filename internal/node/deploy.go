@@ -47,10 +47,12 @@ func (n *Node) deploy() error {
 			return nil
 		}
 		ctx := context.Background()
-		if err := n.history.Save(ctx, n.program); err != nil {
-			return err
+		err := n.history.Save(ctx, n.program)
+		if err == nil {
+			err = n.put(ctx, deployedKey, deployed{Program: n.program.Digest, Everywhere: n.deployment.found.Program == ""})
 		}
-		return n.put(ctx, deployedKey, deployed{Program: n.program.Digest, Everywhere: n.deployment.found.Program == ""})
+		n.unwritable.Store(err != nil)
+		return err
 	})
 }
 

@@ -20,7 +20,7 @@ type instruments struct {
 	tracer  *telemetry.Tracer
 	sampled sampled
 	census  census
-	// unwritable is true from a commit that the store failed until the next write that it took.
+	// unwritable is true from a commit or a deploy that the store failed until the next write that it took.
 	unwritable atomic.Bool
 }
 

@@ -55,3 +55,16 @@ func TestANodeIsReadyAgainOnceItsStoreWorks(t *testing.T) {
 		w.must(w.Ready())
 	})
 }
+
+func TestANodeThatCannotStoreItsProgramIsNotReady(t *testing.T) {
+	store := &flakyStore{Store: memory.New()}
+	withRuns(t, store, nil, func(w *world) {
+		store.failWith(func(int) (bool, error) { return false, journal.Unavailable("the disk is full") })
+		_, err := w.Append(w.t.Context(), "main", "test", []lineage.Observation{remark("x")})
+		diagtest.Fails(w.t, err, "store.unavailable")
+		diagtest.Fails(w.t, w.Ready(), "runtime.not_ready")
+		store.failWith(nil)
+		sleep(telemetry.Step)
+		w.must(w.Ready())
+	})
+}
