@@ -74,6 +74,18 @@ func (n *Node) lineagesIn(tenures []*cluster.Tenure, q journal.Query) iter.Seq2[
 	return history.New(n.owned(tenures), n.program).Lineages(n.stopping, q)
 }
 
+// lineagesAnywhere is lineagesIn for every node's. Unlike a listing, it goes on past a damaged summary in a shared store.
+func (n *Node) lineagesAnywhere(q journal.Query) iter.Seq2[journal.Summary, error] {
+	if n.member == nil {
+		return n.lineagesIn(nil, q)
+	}
+	all := within{Shared: n.member.Store}
+	for shard := range journal.Shards {
+		all.shards = append(all.shards, shard)
+	}
+	return history.New(all, n.program).Lineages(n.stopping, q)
+}
+
 // Cluster describes the nodes that share the store.
 func (n *Node) Cluster(ctx context.Context) (cluster.Status, error) {
 	if err := authoriseStore(ctx, access.Read); err != nil {

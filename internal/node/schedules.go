@@ -156,7 +156,7 @@ func (n *Node) scheduled(s *app.Schedule) ([]string, error) {
 	}
 	var names []string
 	prefix, _, _ := strings.Cut(s.Lineage, "*")
-	for summary, err := range n.history.Lineages(n.stopping, journal.Query{Prefix: prefix}) {
+	for summary, err := range n.lineagesAnywhere(journal.Query{Prefix: prefix}) {
 		if err != nil {
 			return nil, err
 		}
