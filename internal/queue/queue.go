@@ -71,7 +71,7 @@ type lane struct {
 	arrived   line[entry] // not yet given a place or told that there is none, oldest first
 	saturated line[entry] // oldest first
 	size      int         // entries, in any state
-	held      int         // entries that are
+	held      int         // entries that have started, and wait for a token of the share
 }
 
 // SetControl replaces a queue's control. Attempts that are running go on.

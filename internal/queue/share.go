@@ -48,7 +48,7 @@ type Use struct {
 type share struct {
 	Share
 	bucket bucket
-	// held counts the entries that are, which have its next tokens.
+	// held counts the entries that have started and wait for a token. They get the next ones.
 	held int
 }
 

@@ -3,7 +3,6 @@ package sqlite
 import (
 	"context"
 	"database/sql"
-	"encoding/hex"
 
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/journal"
@@ -26,6 +25,9 @@ func (s *Store) Check(ctx context.Context, rest func(), found func(journal.Damag
 				more, err = step()
 				return err
 			})
+			if ctx.Err() != nil { // a step that was interrupted has found nothing
+				return ctx.Err()
+			}
 			if diag.Code(err) == "store.corrupt" {
 				more = false
 				found(journal.Damage{Err: err})
@@ -42,10 +44,7 @@ func (s *Store) checkPagesOf(ctx context.Context, table string) func() (bool, er
 		s.writer.copying.Add(1)
 		defer s.writer.copying.Add(-1)
 		err := s.explain(checkTable(ctx, s.readers.db, "integrity_check", table))
-		if ctx.Err() != nil {
-			return false, ctx.Err()
-		}
-		if diag.Code(err) == "store.corrupt" && table != "entries" {
+		if diag.Code(err) == "store.corrupt" && ctx.Err() == nil && table != "entries" {
 			s.names.lose(journal.Damage{Err: err})
 		}
 		return false, err
@@ -63,7 +62,7 @@ func (s *Store) checkSummaries(ctx context.Context, found func(journal.Damage)) 
 			if err := scan(rows, &after, &skipped, &skipped, &skipped, &skipped, &skipped, &skipped, &skipped, &skipped); err != nil {
 				return err
 			}
-			if _, err := scanSummary(rows, &sums); err != nil {
+			if _, err := scanSummary(rows, &sums); err != nil && ctx.Err() == nil {
 				found(journal.Damage{Lineage: after, Err: err})
 			}
 			seen++
@@ -111,41 +110,11 @@ func (s *Store) checkStarts(ctx context.Context, found func(journal.Damage)) fun
 	}
 }
 
-// query is each for a statement that is too rare to keep prepared.
+// query is each for a statement that is rare, and that follows whole logs and so may have to be interrupted.
 func (s *Store) query(ctx context.Context, query string, args []any, visit func(*sql.Rows) error) error {
-	statement, err := s.readers.db.PrepareContext(ctx, query)
+	rows, err := s.readers.db.QueryContext(ctx, query, args...)
 	if err != nil {
 		return err
 	}
-	defer statement.Close()
-	return each(statement, args, func(rows *sql.Rows) (bool, error) { return true, visit(rows) })
-}
-
-// Excise is Delete for lineages that may be too damaged to look up, and heeds no Tip. It also makes
-// the indexes of work anew. It reads the whole log, and is meant for a draft that nothing else uses.
-func (s *Store) Excise(ctx context.Context, deletions []journal.Deletion) error {
-	var names, encoded []string
-	var buried []journal.Deletion
-	for _, d := range deletions {
-		encoded = append(encoded, hex.EncodeToString([]byte(d.Lineage))) // JSON would alter what is not UTF-8
-		d.Lineage = journal.Legible(d.Lineage)
-		names, buried = append(names, d.Lineage), append(buried, d)
-	}
-	return s.change(ctx, func(w *writer) error {
-		s.tail.stale.Store(true)
-		s.names.add(names...)
-		if err := w.exec("REINDEX lineages"); err != nil {
-			return err
-		}
-		if err := s.index(nil); err != nil {
-			return err
-		}
-		const among = " IN (SELECT CAST(unhex(value) AS TEXT) FROM json_each(?))"
-		for _, rows := range []string{"lineages WHERE +name", "frames WHERE lineage"} {
-			if err := w.exec("DELETE FROM "+rows+among, array(encoded)); err != nil {
-				return err
-			}
-		}
-		return w.bury(names, buried)
-	})
+	return eachRow(rows, func(rows *sql.Rows) (bool, error) { return true, visit(rows) })
 }

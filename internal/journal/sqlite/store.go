@@ -172,6 +172,10 @@ func each(query *sql.Stmt, args []any, visit func(*sql.Rows) (bool, error)) erro
 	if err != nil {
 		return err
 	}
+	return eachRow(rows, visit)
+}
+
+func eachRow(rows *sql.Rows, visit func(*sql.Rows) (bool, error)) error {
 	defer rows.Close()
 	for rows.Next() {
 		if more, err := visit(rows); err != nil || !more {
