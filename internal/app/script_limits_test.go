@@ -11,6 +11,8 @@ func TestAScriptIsStoppedBeforeItBuildsTooMuch(t *testing.T) {
 		`("x" * 99999).replace("x", "y" * 99999)`, `("x" * 99999).join([""] * 99999)`, `"".join(["x" * 99999] * 99999)`,
 		"for i in range(n): n = n * n", "for i in range(n): n = n << 500", `int("9" * 99999)`,
 		"s = [0]\n  for i in range(60): s = [s, s]\n  str(s)",
+		"s = 'x' * 3000000\n  [s + 'y' for i in range(n)]", "s, d = 'x' * 3000000, {}\n  for i in range(n): d[i] = [row('r', s = s + 'y')]",
+		`("{0}" * 99999).format("x" * 99999)`, `"%(a)s" * 99999 % {"a": "x" * 99999}`,
 	} {
 		if got := outcome(scripted(t, "n = obs.payload\n  "+body), observed("1000000000")); got != "mapper.script.memory" {
 			t.Errorf("%s: got %q", body, got)
@@ -19,11 +21,11 @@ func TestAScriptIsStoppedBeforeItBuildsTooMuch(t *testing.T) {
 }
 
 func TestEveryWayToCopyIsCounted(t *testing.T) {
-	// The first line uses up nearly all that a script may build, with no copy made.
-	const start = "all(range(16700000))\n" +
+	// The first two lines use up nearly all that a script may hold, with little memory.
+	const start = "all(range(16700000))\n  ballast = ['x' * 100000] * 3000\n" +
 		"  s, l, d = 'a b\\n' * 5000, [0] * 5000, dict(enumerate(range(500)))\n  e, f, kept = set(d), str, []\n  for i in range(1000): "
-	if got := outcome(scripted(t, start+"v = (s[1:], 0 in d.keys(), 'x' in s.upper(), str(s)); l = l[1:]; s = s + 'x'"), observed("1")); got != "" {
-		t.Errorf("with nothing to keep: got %q", got)
+	if got := outcome(scripted(t, start+"v = (s[1:], l[0], str(s))"), observed("1")); got != "" {
+		t.Errorf("with no copy: got %q", got)
 	}
 	for _, copying := range []string{
 		`l[:]`, `s[::-1]`, `s + "x"`, `l + [1]`, `d | {}`, `e - e`, `str(l)`, `f(l)`, `repr(s)`, `"%s." % s`, `"%(a)s" % {"a": s}`, `"{}.".format(s)`,

@@ -1,49 +1,26 @@
 package mapper
 
 import (
-	"errors"
 	"math"
 
 	"go.starlark.net/starlark"
 	"go.starlark.net/syntax"
 )
 
-// Starlark counts steps and not bytes, and one step can ask for gigabytes. So a script pays for
-// what its operators and built-ins build. The sum is the same on replay, which a measure of the
-// process's memory would not be.
-const (
-	baseGrowth    = 256 << 20
-	growthPerByte = 32
-	maxIntBits    = 1 << 14
+// Starlark counts steps and not bytes, and one step can ask for gigabytes. So a script pays, from its
+// allowance, for what its operators and built-ins build.
 
-	allowanceKey = "allowance"
-)
-
-var errGrowth = errors.New("stopped before it built more than a script may")
-
-// allowance is the bytes that a thread may still build. It is a float, which does not overflow.
-type allowance float64
-
-func allowanceOf(thread *starlark.Thread) *allowance { return thread.Local(allowanceKey).(*allowance) }
-
-func (a *allowance) spend(bytes float64) error {
-	if bytes > 0 { // infinity times nothing is NaN
-		*a -= allowance(bytes)
-	}
-	if *a < 0 {
-		return errGrowth
-	}
-	return nil
-}
+// The work on an integer outgrows its size.
+const maxIntBits, maxIntDigits = 1 << 20, 1 << 14
 
 // hooks are what meter has a script call. No script can spell their names.
 var hooks = map[string]func(*allowance, starlark.Value) (starlark.Value, error){
-	hookOperand:  func(a *allowance, v starlark.Value) (starlark.Value, error) { return &operand{v, a, false}, nil },
-	hookGrowing:  func(a *allowance, v starlark.Value) (starlark.Value, error) { return &operand{v, a, true}, nil },
-	hookCopied:   func(a *allowance, v starlark.Value) (starlark.Value, error) { return v, a.spend(sizeOf(v)) },
-	hookPrinted:  func(a *allowance, v starlark.Value) (starlark.Value, error) { return v, a.spend(printedSize(v, a)) },
-	hookSliced:   meterSlices,
-	hookReceiver: meterMethods,
+	hookOperand:   func(a *allowance, v starlark.Value) (starlark.Value, error) { return &operand{v, a}, nil },
+	hookCollected: func(a *allowance, v starlark.Value) (starlark.Value, error) { a.collect(v); return v, nil },
+	hookCopied:    func(a *allowance, v starlark.Value) (starlark.Value, error) { return v, a.spend(sizeOf(v)) },
+	hookPrinted:   func(a *allowance, v starlark.Value) (starlark.Value, error) { return v, a.spend(printedSize(v, a)) },
+	hookSliced:    meterSlices,
+	hookReceiver:  meterMethods,
 }
 
 // withMeters adds the hooks to a script's names, and a metered stand-in for each costly function.
@@ -113,7 +90,7 @@ func meterSlices(left *allowance, v starlark.Value) (starlark.Value, error) {
 func (s sliced) Slice(start, end, step int) starlark.Value {
 	part := s.Sliceable.Slice(start, end, step)
 	if _, list := part.(*starlark.List); list || step != 1 { // any other shares its bytes with the whole
-		*s.left -= allowance(sizeOf(part))
+		s.left.owe(sizeOf(part))
 	}
 	return part
 }
@@ -122,8 +99,6 @@ func (s sliced) Slice(start, end, step int) starlark.Value {
 type operand struct {
 	starlark.Value
 	left *allowance
-	// replaces is true if the result takes the place of what it was made from, as in s = s + x.
-	replaces bool
 }
 
 func (o *operand) Binary(op syntax.Token, other starlark.Value, side starlark.Side) (starlark.Value, error) {
@@ -136,19 +111,17 @@ func (o *operand) Binary(op syntax.Token, other starlark.Value, side starlark.Si
 	}
 	result, err := starlark.Binary(op, x, y)
 	if n, is := result.(starlark.Int); is && intBits(n) > maxIntBits {
-		return nil, o.left.spend(math.Inf(1))
+		return nil, errGrowth
 	}
 	return result, err
 }
 
 func (o *operand) cost(op syntax.Token, x, y starlark.Value) float64 {
-	switch {
-	case op == syntax.PERCENT:
+	switch op {
+	case syntax.PERCENT:
 		return interpolatedSize(x, y, o.left)
-	case op == syntax.STAR:
+	case syntax.STAR:
 		return times(x)*sizeOf(y) + times(y)*sizeOf(x)
-	case o.replaces:
-		return min(sizeOf(x), sizeOf(y))
 	}
 	return sizeOf(x) + sizeOf(y)
 }

@@ -70,8 +70,10 @@ func length(v starlark.Value) (n float64) {
 
 func sizeOf(v starlark.Value) float64 {
 	switch v.(type) {
+	case starlark.Int, starlark.Float:
+		return 0
 	case starlark.String, starlark.Bytes:
-		return length(v)
+		return float64(starlark.Len(v))
 	case *starlark.Dict, *starlark.Set:
 		return entrySize * length(v)
 	}
@@ -116,7 +118,7 @@ func kept(c builtinCall) float64 { return float64(len(textOf(c.arg(0)))) }
 
 func parsedInt(c builtinCall) float64 {
 	for _, v := range c.values() {
-		if len(textOf(v)) > maxIntBits {
+		if len(textOf(v)) > maxIntDigits {
 			return math.Inf(1)
 		}
 	}

@@ -1,6 +1,7 @@
 package mapper
 
 import (
+	"strconv"
 	"strings"
 
 	"go.starlark.net/starlark"
@@ -26,12 +27,37 @@ func stringified(c builtinCall) float64 {
 	return printed(c)
 }
 
+// formatted counts each argument as often as a field names it.
 func formatted(c builtinCall) float64 {
-	format, size := textOf(c.receiver), printedSize(c.values(), c.left)
-	if fields := strings.Count(format, "{"); fields > strings.Count(format, "{}") { // those with names may repeat
-		size *= float64(fields)
+	format, p, next := textOf(c.receiver), printing{most: c.left.most}, 0
+	for rest := format; p.size <= p.most; {
+		var found bool
+		if _, rest, found = strings.Cut(rest, "{"); !found {
+			break
+		}
+		if rest, found = strings.CutPrefix(rest, "{"); found {
+			continue
+		}
+		var field string
+		field, rest, _ = strings.Cut(rest, "}")
+		if name, _, _ := strings.Cut(strings.TrimSuffix(field, ":"), "!"); name == "" {
+			p.add(c.arg(next))
+			next++
+		} else {
+			p.add(c.field(name))
+		}
 	}
-	return float64(len(format)) + size
+	return float64(len(format)) + p.size
+}
+
+func (c builtinCall) field(name string) starlark.Value {
+	for _, pair := range c.named {
+		if textOf(pair[0]) == name {
+			return pair[1]
+		}
+	}
+	i, _ := strconv.Atoi(name) // format refuses any other name
+	return c.arg(max(i, 0))
 }
 
 func interpolatedSize(x, y starlark.Value, left *allowance) float64 {
@@ -39,12 +65,23 @@ func interpolatedSize(x, y starlark.Value, left *allowance) float64 {
 	if format == "" {
 		return 0
 	}
-	return float64(len(format)) + printedSize(y, left)*float64(max(strings.Count(format, "%("), 1))
+	dict, is := y.(*starlark.Dict)
+	if !is || !strings.Contains(format, "%(") {
+		return float64(len(format)) + printedSize(y, left)
+	}
+	p := printing{most: left.most}
+	for field := range strings.SplitSeq(format, "%(") {
+		name, _, _ := strings.Cut(field, ")")
+		if v, found, _ := dict.Get(starlark.String(name)); found && p.size <= p.most { // a string is hashable
+			p.add(v)
+		}
+	}
+	return float64(len(format)) + p.size
 }
 
 // printedSize is about the length of a value as text. It stops counting once that cannot be paid for.
 func printedSize(v starlark.Value, left *allowance) float64 {
-	p := printing{most: float64(*left)}
+	p := printing{most: left.most}
 	p.add(v)
 	return p.size
 }

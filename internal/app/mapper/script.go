@@ -43,7 +43,7 @@ func newThread(payloadBytes int) *starlark.Thread {
 		},
 	}
 	thread.SetMaxExecutionSteps(stepsFor(payloadBytes))
-	thread.SetLocal(allowanceKey, new(allowance(baseGrowth+growthPerByte*payloadBytes)))
+	thread.SetLocal(allowanceKey, &allowance{thread: thread, most: float64(baseGrowth + growthPerByte*payloadBytes)})
 	return thread
 }
 
