@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"io"
 	"net/http"
 	"net/url"
 	"slices"
@@ -84,8 +85,13 @@ func (c *call) text(limit int64) ([]byte, error) {
 	if c.r.ContentLength > limit {
 		return nil, TooLarge(limit)
 	}
-	text := bytes.NewBuffer(make([]byte, 0, max(c.r.ContentLength, 0)+bytes.MinRead))
-	_, err := text.ReadFrom(diag.Text(http.MaxBytesReader(c.w, c.r.Body, limit)))
+	body, claimed := diag.Text(http.MaxBytesReader(c.w, c.r.Body, limit)), max(c.r.ContentLength, 0)
+	var text bytes.Buffer
+	// A buffer that is left to grow takes several times the room. But a length is only a claim, until some of it has come.
+	if claimed < trustedLength || arrives(&text, body, claimed/16) {
+		text.Grow(int(claimed) - text.Len() + bytes.MinRead)
+	}
+	_, err := text.ReadFrom(body)
 	if _, over := errors.AsType[*http.MaxBytesError](err); over {
 		return nil, TooLarge(limit)
 	}
@@ -93,6 +99,14 @@ func (c *call) text(limit int64) ([]byte, error) {
 		return nil, diag.New(codeRequest, "the body cannot be read: %w", err)
 	}
 	return text.Bytes(), nil
+}
+
+const trustedLength = 64 << 10
+
+// arrives leaves any error for the next read of body, which repeats it.
+func arrives(text *bytes.Buffer, body io.Reader, n int64) bool {
+	_, err := io.CopyN(text, body, n)
+	return err == nil
 }
 
 // TooLarge returns the error for a body of more than limit bytes.
