@@ -162,7 +162,7 @@ func (n *Node) maskPartitions(ctx context.Context, items []queue.Waiting) error 
 func (e Event) shownTo(reveals bool) Event {
 	switch {
 	case e.Record != nil && reveals && e.Record.Real != nil:
-		e.Record = e.Record.Real
+		e.Record, e.encoding = e.Record.Real, e.realEncoding
 	case e.masked != nil && !reveals:
 		e.Added, e.Removed = maskRows(e.masked, e.Added), maskRows(e.masked, e.Removed)
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/tarski/tarski/internal/classify"
@@ -47,6 +48,25 @@ type Event struct {
 	Added, Removed []value.Row
 
 	masked classify.Columns
+	// encoding is that of Record, and realEncoding that of its Real. A record read from the log shares none.
+	encoding, realEncoding *encoding
+}
+
+type encoding struct {
+	once sync.Once
+	text []byte
+	err  error
+}
+
+// Encoded returns encode(Record), made once for all subscribers who are shown the same: a thousand
+// would otherwise make a thousand copies at once. They must all give the same function.
+func (e Event) Encoded(encode func(*record.Entry) ([]byte, error)) ([]byte, error) {
+	shared := e.encoding
+	if shared == nil {
+		return encode(e.Record)
+	}
+	shared.once.Do(func() { shared.text, shared.err = encode(e.Record) })
+	return shared.text, shared.err
 }
 
 // FollowQuery asks for a lineage's records, or for one relation's rows and changes.

@@ -137,11 +137,12 @@ func (t *turn) packRecords(written []*record.Record) *parcel {
 	for i, r := range written {
 		entry := r.Entry()
 		entry.Payload = bytes.Clone(entry.Payload) // it may be the appender's own buffer
+		p.events[i] = Event{Kind: RecordEvent, Head: r.Head, Record: &entry, encoding: new(encoding)}
 		if entry.Real != nil {
+			p.events[i].realEncoding = new(encoding)
 			entry.Real.Payload = bytes.Clone(entry.Real.Payload)
 			p.size += len(entry.Real.Payload)
 		}
-		p.events[i] = Event{Kind: RecordEvent, Head: r.Head, Record: &entry}
 		p.size += eventSize + len(entry.Payload) + len(entry.ID) + len(entry.Source) + len(entry.Reason) + len(entry.Detail)
 	}
 	return p

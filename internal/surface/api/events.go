@@ -4,11 +4,8 @@ import (
 	"cmp"
 	"encoding/json"
 	"net/http"
-	"runtime"
 	"strconv"
-	"sync"
 	"time"
-	"weak"
 
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/node"
@@ -134,7 +131,7 @@ func (s *eventStream) add(e node.Event) error {
 		s.flush()
 		return nil
 	case node.RecordEvent:
-		line, err := recordLine(e.Record)
+		line, err := e.Encoded(recordLine)
 		if err != nil {
 			return err
 		}
@@ -156,21 +153,7 @@ func (s *eventStream) add(e node.Event) error {
 	return nil
 }
 
-// largeLines has the encoding of each large record for as long as any subscriber has the record.
-// Otherwise a thousand subscribers would make a thousand copies at once.
-var largeLines sync.Map
-
-func recordLine(e *record.Entry) ([]byte, error) {
-	if len(e.Payload) < eventPart {
-		return Marshal(recordOf(*e))
-	}
-	key, r := weak.Make(e), recordOf(*e)
-	line, known := largeLines.LoadOrStore(key, sync.OnceValues(func() ([]byte, error) { return Marshal(r) }))
-	if !known {
-		runtime.AddCleanup(e, largeLines.Delete, any(key))
-	}
-	return line.(func() ([]byte, error))()
-}
+func recordLine(e *record.Entry) ([]byte, error) { return Marshal(recordOf(*e)) }
 
 // shared writes a long line without copying it.
 func (s *eventStream) shared(line []byte) {

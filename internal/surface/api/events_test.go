@@ -32,11 +32,14 @@ type stream struct {
 	lines *bufio.Reader
 }
 
-func (s server) follow(query, lastID string) stream {
+func (s server) follow(query, lastID string, flags ...string) stream {
 	s.t.Helper()
 	request, _ := http.NewRequestWithContext(s.t.Context(), "GET", s.url+events+query, nil)
 	request.Header.Set("Authorization", "Bearer "+token)
 	request.Header.Set("Last-Event-ID", lastID)
+	for _, header := range flags {
+		request.Header.Set(header, "true")
+	}
 	response, err := http.DefaultTransport.RoundTrip(request)
 	if err != nil || response.Header.Get("Content-Type") != "text/event-stream" {
 		s.t.Fatalf("%v %v", response, err)
@@ -125,6 +128,21 @@ func TestARelationIsItsRowsAndThenItsChanges(t *testing.T) {
 	second := last.want(`event: change|id: 4-…|data: {"head":4,"removed":[{"n":1,"text":"a"}],"added":[{"n":9007199254740993,"text":"\udcff"}]}`)
 	s.follow("?relation=last", second).want(api.LiveComment)
 	s.follow("?relation=last", first).want(`event: snapshot|id: `+second+`|data: {"head":4,…`, api.LiveComment)
+}
+
+func TestOneRecordIsMaskedForOneSubscriberAndRevealedToAnother(t *testing.T) {
+	files := maps.Clone(notesApp)
+	files["tarski.toml"] = slices.Concat(files["tarski.toml"], []byte("sensitive = [\"text\"]\n"))
+	s := serve(t, files)
+	masked, revealed := s.follow("", ""), s.follow("", "", api.RevealHeader)
+	masked.want(api.LiveComment)
+	revealed.want(api.LiveComment)
+	s.note(1, "canary")
+	masked.want(`…"runtime.activated"…`)
+	revealed.want(`…"runtime.activated"…`, `…"text":"canary"…`)
+	if got := masked.next(); !strings.Contains(got, `"n":1`) || strings.Contains(got, "canary") {
+		t.Errorf("without reveal: %s", got)
+	}
 }
 
 // heldWriter is a client that reads only while its gate is free.
