@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/surface/api"
 )
 
@@ -27,9 +28,12 @@ func (e *env) followFacts(ctx context.Context, relation string) error {
 
 func (p *factsFollower) take(name string, data []byte) (err error) {
 	var c api.Change
-	if name == api.EventSnapshot {
+	switch {
+	case name == api.EventSnapshot:
 		c, err = p.difference(data)
-	} else {
+	case p.rows.table == nil:
+		err = diag.New("server.unexpected", "the stream did not start with the relation's rows").WithClass(diag.Failed)
+	default:
 		err = json.Unmarshal(data, &c)
 	}
 	if err != nil {
