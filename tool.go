@@ -60,8 +60,6 @@ type Definition interface {
 	define(c *node.Config) error
 }
 
-var _ = []Definition{Middleware(nil), Secret{}, ClaimCheck{}}
-
 func init() { node.Unseal = func(public any) node.Definition { return public.(Definition).define } }
 
 // Tool is a typed handle on a tool. Its input and output are stored as JSON.
