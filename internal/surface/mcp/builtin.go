@@ -59,9 +59,6 @@ func question[In, Out any](name, description string, answer func(s service, ctx 
 				return nil, diag.New("tool.input.invalid", "%.200s", err.Error())
 			}
 			out, err := answer(s, ctx, a.lineage, in)
-			if page, ok := any(out).(factsAnswer); ok {
-				return page.encoded(), err
-			}
 			return marshal(out), err
 		},
 	}
@@ -98,31 +95,6 @@ type factsAnswer struct {
 	Cursor    string            `json:"cursor,omitempty" jsonschema:"Asks for the next page. The last has none."`
 	Head      uint64            `json:"head,omitempty"`
 	Relations []string          `json:"relations,omitzero"`
-}
-
-// encoded keeps the rows from encoding/json, which would scan each again.
-func (a factsAnswer) encoded() []byte {
-	rows := a.Rows
-	a.Rows = nil
-	rest := marshal(a)
-	if rows == nil {
-		return rest
-	}
-	size := len(rest) + 16
-	for _, row := range rows {
-		size += len(row) + 1
-	}
-	b := append(make([]byte, 0, size), `{"rows":[`...)
-	for i, row := range rows {
-		if i > 0 {
-			b = append(b, ',')
-		}
-		b = append(b, row...)
-	}
-	if b = append(b, ']'); len(rest) > len("{}") {
-		b = append(b, ',')
-	}
-	return append(b, rest[1:]...)
 }
 
 func (s service) facts(ctx context.Context, name string, in factsQuestion) (out factsAnswer, err error) {
