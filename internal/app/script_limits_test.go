@@ -12,6 +12,7 @@ func TestAScriptIsStoppedBeforeItBuildsTooMuch(t *testing.T) {
 		"for i in range(n): n = n * n", "for i in range(n): n = n << 500", `int("9" * 99999)`,
 		"s = [0]\n  for i in range(60): s = [s, s]\n  str(s)",
 		"s = 'x' * 3000000\n  [s + 'y' for i in range(n)]", "s, d = 'x' * 3000000, {}\n  for i in range(n): d[i] = [row('r', s = s + 'y')]",
+		"for i in range(14): n = n * n\n  [n + i for i in range(99999)]",
 		`("{0}" * 99999).format("x" * 99999)`, `"%(a)s" * 99999 % {"a": "x" * 99999}`,
 	} {
 		if got := outcome(scripted(t, "n = obs.payload\n  "+body), observed("1000000000")); got != "mapper.script.memory" {

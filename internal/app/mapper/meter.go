@@ -110,8 +110,10 @@ func (o *operand) Binary(op syntax.Token, other starlark.Value, side starlark.Si
 		return nil, err
 	}
 	result, err := starlark.Binary(op, x, y)
-	if n, is := result.(starlark.Int); is && intBits(n) > maxIntBits {
-		return nil, errGrowth
+	if n, is := result.(starlark.Int); is && intBits(n) > 64 {
+		if err = o.left.spend(float64(intBits(n) / 8)); intBits(n) > maxIntBits {
+			return nil, errGrowth
+		}
 	}
 	return result, err
 }

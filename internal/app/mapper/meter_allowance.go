@@ -74,6 +74,8 @@ func heldSize(most float64, pending ...starlark.Value) (size float64) {
 		switch v := v.(type) {
 		case starlark.String, starlark.Bytes:
 			size += sizeOf(v)
+		case starlark.Int:
+			size += float64((intBits(v) - 64) / 8)
 		case starlark.Tuple:
 			size, pending = size+itemSize*float64(len(v)), append(pending, v...)
 		case *scriptRow:
