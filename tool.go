@@ -60,6 +60,9 @@ type Definition interface {
 	define(c *node.Config) error
 }
 
+// Without this, a linter takes the error of their define for needless.
+var _ = []Definition{Middleware(nil), ClaimCheck{}}
+
 func init() { node.Unseal = func(public any) node.Definition { return public.(Definition).define } }
 
 // Tool is a typed handle on a tool. Its input and output are stored as JSON.
