@@ -117,7 +117,11 @@ func FuzzCursor(f *testing.F) {
 		if s.refused(w, s.stored()) {
 			return
 		}
-		all, page := gjson.Get(s.ok("GET", list[0], ""), list[1]), gjson.Get(w.Body.String(), list[1])
+		whole := list[0]
+		if list[1] == "rows" { // their cursor may name a head
+			whole += "?at=" + gjson.Get(w.Body.String(), "head").Raw
+		}
+		all, page := gjson.Get(s.ok("GET", whole, ""), list[1]), gjson.Get(w.Body.String(), list[1])
 		if !all.IsArray() || !strings.HasSuffix(all.Raw, strings.TrimPrefix(page.Raw, "[")) {
 			t.Fatalf("%s is not the end of %s", page, all)
 		}

@@ -121,7 +121,8 @@ func FuzzFact(f *testing.F) {
 			coded(t, err)
 			return
 		}
-		if again, err := explain.ParseFact(program, p.String()); err != nil || again.String() != p.String() || !slices.Equal(again.Columns, p.Columns) {
+		cutShort := strings.Contains(p.String(), " bytes)")
+		if again, err := explain.ParseFact(program, p.String()); !cutShort && (err != nil || again.String() != p.String() || !slices.Equal(again.Columns, p.Columns)) {
 			t.Fatalf("%s reads back as %v (%v)", p, again, err)
 		}
 		if got := explain.WhyNot(db, p); got.Holds != (len(slices.Collect(p.Rows(db))) > 0) {

@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/tarski/tarski/internal/diag"
 )
 
@@ -115,7 +117,15 @@ func (r *Registry) admit(name string, seam Mode) (*registered, error) {
 
 // Execute makes one attempt that is on record.
 func (r *Registry) Execute(ctx context.Context, call Call) (Result, error) {
-	return r.run(ctx, call, Journaled)
+	result, err := r.run(ctx, call, Journaled)
+	// A log with such a receipt could not be read again.
+	if result.Receipt != nil && !gjson.ValidBytes(result.Receipt) {
+		result.Receipt = nil
+		if result.Code == "" {
+			result.Code, result.Detail = "tool.output.invalid", "the tool's answer is not JSON, and was not kept"
+		}
+	}
+	return result, err
 }
 
 // InvokeTransient makes one attempt that no record will ever tell of.

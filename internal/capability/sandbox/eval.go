@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	starlarkjson "go.starlark.net/lib/json"
 	"go.starlark.net/lib/math"
@@ -20,6 +21,8 @@ var (
 	dialect = &syntax.FileOptions{Set: true, While: true, TopLevelControl: true, GlobalReassign: true, Recursion: true}
 	// predeclared is all that a script has beside the language.
 	predeclared = starlark.StringDict{"json": starlarkjson.Module, "math": math.Module}
+	// The library's encoder spells DEL as Go does, which is not JSON.
+	mendEscapes = strings.NewReplacer(`\\`, `\\`, `\x7f`, `\u007f`)
 )
 
 // answer is how a job ended: with an Output, or else with a Code.
@@ -73,7 +76,7 @@ func evaluate(j Job) answer {
 	if v, err = call(starlarkjson.Module.Members["encode"], v); err != nil {
 		return failed(ErrOutput, "main must return what JSON can hold: %.1000s", err)
 	}
-	if output := v.(starlark.String); len(output) <= maxOutput {
+	if output := mendEscapes.Replace(string(v.(starlark.String))); len(output) <= maxOutput {
 		return answer{Output: []byte(output)}
 	}
 	return failed(ErrOutput, "the output has more than %d MiB", maxOutput>>20)

@@ -3,6 +3,7 @@ package sandbox_test
 import (
 	"context"
 	"encoding/json"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -33,6 +34,19 @@ func TestIntegersAreExact(t *testing.T) {
 	want := `{"next":9007199254740994,"rest":[null,true,1.5,"é\n"],"square":81129638414606699710187514626049}`
 	if string(effect.ReturnedOutput(got)) != want {
 		t.Fatalf("got %s, %s %s", got.Receipt, got.Code, got.Detail)
+	}
+}
+
+func TestEveryCharacterComesBackAsJSON(t *testing.T) {
+	sent := []string{`\x7f`, "\\\x7f"}
+	for c := range rune(256) {
+		sent = append(sent, string(c))
+	}
+	input, _ := json.Marshal(sent)
+	got := eval(t.Context(), open(t), sandbox.Job{Script: returning("input"), Input: input})
+	var back []string
+	if err := json.Unmarshal(effect.ReturnedOutput(got), &back); err != nil || !slices.Equal(back, sent) {
+		t.Fatalf("got %s: %v", got.Receipt, err)
 	}
 }
 
