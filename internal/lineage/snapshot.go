@@ -155,7 +155,8 @@ func (l *Lineage) carryEffect(c *codec, e *Effect) {
 	number(c, &e.order)
 	number(c, &e.due)
 	c.flag(&e.repeats)
-	if c.bad {
+	if c.bad || len(e.row) != len(e.terms.Columns) {
+		c.fail()
 		return
 	}
 	if c.reading {
