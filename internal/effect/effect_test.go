@@ -79,15 +79,3 @@ func TestAPanicIsUnknownAndAMissingToolBlocks(t *testing.T) {
 		t.Error("the wrong tool is blocked")
 	}
 }
-
-func TestAReceiptThatIsNotJSONIsASuccessThatCannotBeUsed(t *testing.T) {
-	tools := effect.NewRegistry()
-	garbled := effect.Handler(func(context.Context, effect.Call) effect.Result { return effect.Returned([]byte(`"\x7f"`)) })
-	if err := tools.Register("t", effect.Declaration{}, garbled); err != nil {
-		t.Fatal(err)
-	}
-	result, err := tools.Execute(t.Context(), effect.Call{Request: effect.Request{Tool: "t"}})
-	if err != nil || result.Outcome != effect.Done || result.Code != "tool.output.invalid" || result.Receipt != nil {
-		t.Errorf("%+v: %v", result, err)
-	}
-}

@@ -6,8 +6,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/tarski/tarski/internal/diag"
 )
 
@@ -117,15 +115,7 @@ func (r *Registry) admit(name string, seam Mode) (*registered, error) {
 
 // Execute makes one attempt that is on record.
 func (r *Registry) Execute(ctx context.Context, call Call) (Result, error) {
-	result, err := r.run(ctx, call, Journaled)
-	// A log with such a receipt could not be read again.
-	if result.Receipt != nil && !gjson.ValidBytes(result.Receipt) {
-		result.Receipt = nil
-		if result.Code == "" {
-			result.Code, result.Detail = "tool.output.invalid", "the tool's answer is not JSON, and was not kept"
-		}
-	}
-	return result, err
+	return r.run(ctx, call, Journaled)
 }
 
 // InvokeTransient makes one attempt that no record will ever tell of.

@@ -2,6 +2,7 @@ package node
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"sync"
 
@@ -168,7 +169,7 @@ func (t *turn) submit(written []*record.Record) {
 		return
 	}
 	sealed, err := t.node.history.Seal(context.Background(), written...)
-	if err != nil {
+	if err = cmp.Or(err, record.Check(written)); err != nil {
 		t.draft = t.log.Refuse(err)
 		return
 	}

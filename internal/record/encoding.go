@@ -82,6 +82,16 @@ func Decode(data []byte, head uint64) iter.Seq2[*Record, error] {
 	}
 }
 
+// Check fails if Decode would refuse one of the records. A log that held it could not be read again.
+func Check(records []*Record) error {
+	for _, r := range records {
+		if err := r.wellFormed(); err != nil {
+			return diag.New("store.write.malformed", "the record for head %d (%.200s) was not stored: %w", r.Head, r.Kind, err).WithClass(diag.Failed)
+		}
+	}
+	return nil
+}
+
 func (a *Admission) fits(rows ...value.Row) bool {
 	return !slices.ContainsFunc(rows, func(row value.Row) bool { return len(row) != len(a.Terms.Columns) })
 }
