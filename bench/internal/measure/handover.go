@@ -25,7 +25,7 @@ func Handover() time.Duration {
 		}
 	}()
 	var took []time.Duration
-	for began := time.Now(); len(took) == 0 || time.Since(began) < 10*time.Millisecond; {
+	for began := time.Now(); len(took) < 25 || time.Since(began) < 10*time.Millisecond; {
 		from := time.Now()
 		for range trips {
 			ball.Store(1)
