@@ -150,6 +150,14 @@ func (m *Member) round(v *view, do func(node *Peer) error) (again bool, err erro
 	return false, nil
 }
 
+// CatchUp returns once this node knows of every shard that it had when called, if the store can be
+// reached. Others may learn of a claim before the claimant's next beat does.
+func (m *Member) CatchUp(ctx context.Context) {
+	if m.unmoved(ctx, m.view.Load()) != nil {
+		m.fresh(ctx)
+	}
+}
+
 // Recovering reports whether any of this node's shards is yet to start attempts, or has ceased to.
 func (m *Member) Recovering() bool {
 	return slices.ContainsFunc(m.held(), func(t *Tenure) bool { return !t.Dispatches() })

@@ -23,6 +23,9 @@ type idleRequest struct{ Within time.Duration }
 func (idleRequest) kind() kind { return kind{"idle", true} }
 
 func (r idleRequest) run(ctx context.Context, n *Node) (struct{}, error) {
+	if n.member != nil {
+		n.member.CatchUp(ctx)
+	}
 	return struct{}{}, n.idleHere(ctx, r.Within)
 }
 
