@@ -3,6 +3,7 @@ package egress
 import (
 	"cmp"
 	"io"
+	"maps"
 	"net/http"
 	"net/netip"
 	"slices"
@@ -97,15 +98,14 @@ func convert(r *http.Request) (*Request, error) {
 	if r.Host != "" && !strings.EqualFold(r.Host, u.Host) {
 		return nil, diag.New(CodeInvalid, "the request's Host is not that of its URL")
 	}
-	for name, values := range r.Header {
+	for _, name := range slices.Sorted(maps.Keys(r.Header)) {
 		// Libraries set these, and net/http's own transport passes over them too.
 		if lower := strings.ToLower(name); lower != "host" && lower != "content-length" && lower != "connection" {
-			for _, v := range values {
+			for _, v := range r.Header[name] {
 				req.Header = append(req.Header, Field{Name: lower, Value: strings.Trim(v, " \t")})
 			}
 		}
 	}
-	slices.SortStableFunc(req.Header, func(a, b Field) int { return strings.Compare(a.Name, b.Name) })
 	return req, nil
 }
 
