@@ -77,14 +77,16 @@ func (r *regroup) wait(wanted <-chan struct{}) {
 }
 
 func waitFor(signal <-chan struct{}, atMost time.Duration) {
+	if atMost <= 0 {
+		return
+	}
+	select { // the signal has usually come, and then no timer is made
+	case <-signal:
+		return
+	default:
+	}
 	select {
 	case <-signal:
-	default:
-		if atMost > 0 {
-			select {
-			case <-signal:
-			case <-time.After(atMost):
-			}
-		}
+	case <-time.After(atMost):
 	}
 }

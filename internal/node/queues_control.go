@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"sync"
-	"time"
 
 	"github.com/tarski/tarski/internal/app/access"
 	"github.com/tarski/tarski/internal/diag"
@@ -160,12 +159,7 @@ func (n *Node) recordControl(ctx context.Context, name string, change QueueChang
 
 // followControls finds the controls that this node was not told of, as when their writer died.
 func (n *Node) followControls() {
-	for {
-		select {
-		case <-n.stopping.Done():
-			return
-		case <-time.After(heartbeat):
-			_ = n.loadControls(n.stopping) // the member reports a store that cannot be reached
-		}
+	for n.sleep(heartbeat) {
+		_ = n.loadControls(n.stopping) // the member reports a store that cannot be reached
 	}
 }

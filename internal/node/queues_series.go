@@ -26,10 +26,8 @@ func (n *Node) sample() {
 		n.sampled.last.Store(at.UnixMilli())
 		n.probe()
 		at = time.Now().Truncate(telemetry.Step).Add(telemetry.Step)
-		select {
-		case <-n.stopping.Done():
+		if !n.sleep(time.Until(at)) {
 			return
-		case <-time.After(time.Until(at)):
 		}
 	}
 }

@@ -38,13 +38,3 @@ func (n *Node) scrub() {
 		}
 	}
 }
-
-// sleep reports false if the node stops first.
-func (n *Node) sleep(d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-n.stopping.Done():
-		return false
-	}
-}

@@ -65,3 +65,13 @@ func (n *Node) Stopping() <-chan struct{} { return n.stopping.Done() }
 func errClosed() error {
 	return diag.New("runtime.closed", "the runtime has shut down").WithClass(diag.Unavailable)
 }
+
+// sleep reports false if the node stops first.
+func (n *Node) sleep(d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-n.stopping.Done():
+		return false
+	}
+}
