@@ -11,9 +11,9 @@ const module = "github.com/tarski/tarski"
 
 // layers is the order in docs/architecture.md. A package may import its own layer and later ones.
 var layers = []string{
-	"scripts", "e2e", "cmd", "cli", "examples", "tarskitest", "internal/sim", "", "internal/surface", "internal/node", "internal/telemetry", "internal/cluster", "internal/fixture", "internal/history",
+	"scripts", "e2e", "cmd", "cli", "internal/command", "examples", "tarskitest", "internal/sim", "", "internal/surface", "internal/node", "internal/telemetry", "internal/cluster", "internal/fixture", "internal/history",
 	"internal/chunk", "internal/seal", "internal/journal", "internal/workflow", "internal/lineage", "internal/queue", "internal/record", "internal/app",
-	"internal/capability", "internal/effect", "internal/rules", "internal/schema", "internal/classify", "internal/value", "internal/private", "internal/commandtree", "internal/progress", "internal/version", "internal/diag",
+	"internal/capability", "internal/effect", "internal/rules", "internal/schema", "internal/classify", "internal/value", "internal/private", "internal/progress", "internal/version", "internal/diag",
 }
 
 // apart lists imports that the order allows and the design does not.

@@ -3,8 +3,9 @@ package node
 // Definition is a piece of the user's code, which adds itself to a Config.
 type Definition func(c *Config) error
 
-// Unseal turns a tarski.Definition into a Definition. Package tarski sets it: the method that does
-// so is not exported, since users have no use for a Config.
+// Unseal turns a tarski.Definition into a Definition. Package tarski sets it, once, as it is
+// initialised. Only that package can call the method that does so, and to export the method would
+// put a Config, for which users have no use, in the public API of every definition.
 var Unseal func(public any) Definition
 
 // Definitions unseals each tarski.Definition, a type that this package is too low to name.

@@ -9,15 +9,14 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	_ "github.com/tarski/tarski/cli" // sets commandtree.Root
-	"github.com/tarski/tarski/internal/commandtree"
+	"github.com/tarski/tarski/internal/command"
 )
 
 // indented matches a run of the lines that help text sets off from its prose.
 var indented = regexp.MustCompile(`(?m)(^  .*\n?)+`)
 
 func commandsPage() string {
-	root := commandtree.Root()
+	root := command.Tree()
 	p := newPage("Commands", "`tarski COMMAND --help` prints the same. [The command line](../cli.md) covers output, exit status and how a command finds its store.")
 	for _, group := range root.Groups() {
 		var overview [][]string
