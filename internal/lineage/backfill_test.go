@@ -2,6 +2,7 @@ package lineage_test
 
 import (
 	"testing"
+	"time"
 
 	"github.com/tarski/tarski/internal/lineage"
 )
@@ -29,7 +30,7 @@ func TestANewRollingCapSendsNoneOfOldHistory(t *testing.T) {
 	r.deploy(source{pay: `rule intent.pay(o, c) :- ask(o, c),
 		s = sum x : { effect.of.pay(e, p, x), p != o, effect.admitted(e, _, at), not passed(at + 1000) }, s + c <= 10.`}.program())
 	for range 2 {
-		r.wait(1e9)
+		r.wait(time.Second)
 		r.restart()
 	}
 	r.expect("a6 blocked program.backfill", "b6 blocked program.backfill", "c6 blocked program.backfill")
@@ -48,10 +49,34 @@ func TestWhatALateBackfillAdmissionDerivesIsBackfillToo(t *testing.T) {
 }
 
 func TestAChainThatAnActivationStartsIsHeld(t *testing.T) {
-	everyColumn := []string{`identity_keys = ["order"]`, ""}
 	r := newRig(t, source{edit: everyColumn, pay: onGo})
 	r.add(ask("a", 1))
 	r.deploy(source{edit: everyColumn, rules: `rule intent.pay(o, c + 1) :- effect.of.pay(_, o, c).`}.program())
 	r.same(r.holds(), "[admission.runaway]")
+	r.replays()
+}
+
+func TestANewRuleOverOldHistoryIsBlocked(t *testing.T) {
+	r := newRig(t, source{pay: onGo})
+	r.add(ask("a", 1))
+	r.deploy(source{}.program())
+	r.add(ask("b", 1))
+	r.expect("a1 blocked program.backfill", "b1 queued")
+	r.same(r.effects()[0].CausedBy, 3)
+	r.ok(r.operate(lineage.Unblock, r.id(0)))
+	r.respond(r.id(0), 200, `{"id":1}`)
+	r.deploy(source{edit: []string{"intent.pay", "intent.send"}}.program())
+	r.expect("a1 succeeded", "b1 queued", "a1 blocked program.backfill", "b1 blocked program.backfill")
+	r.replays()
+}
+
+func TestBackfillOutlastsAHoldAndARestart(t *testing.T) {
+	r := newRig(t, source{pay: onGo})
+	r.add(ask("a", 1), flag("freeze", "a", 1))
+	r.deploy(source{tables: timerTable, rules: frozen + timerRules + `rule intent.remind(o, 1) :- effect.of.pay(_, o, _).`}.program())
+	r.expect()
+	r.restart()
+	r.add(flag("freeze", "a", 0))
+	r.expect("a1 blocked program.backfill", "a+1 blocked program.backfill")
 	r.replays()
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/tarski/tarski/internal/app"
+	"github.com/tarski/tarski/internal/heaptest"
 	"github.com/tarski/tarski/internal/lineage"
 	"github.com/tarski/tarski/internal/record"
 )
@@ -50,29 +51,48 @@ func TestASmallLineageTakesUnder16KiB(t *testing.T) {
 		r.add(lineage.Observation{Kind: "refund.requested", ID: strconv.Itoa(n), Payload: fmt.Appendf(nil, `{"order":"order-%d","customer":"c%d","cents":100}`, n, n%2)})
 		r.respond(r.id(n), 200, fmt.Sprintf(`{"id":"re_%d"}`, n))
 	}
-	heap := func() int {
-		var m runtime.MemStats
-		runtime.GC()
-		runtime.GC()
-		runtime.ReadMemStats(&m)
-		return int(m.HeapAlloc)
+	stored, loaded := r.stored(), make([]*lineage.Lineage, 500)
+	each := heaptest.Growth(func() []*lineage.Lineage {
+		for i := range loaded {
+			loaded[i] = lineage.New(r.Program(), "main")
+			r.ok(loaded[i].Load(record.Decode(stored, 1)))
+		}
+		return loaded
+	}) / len(loaded)
+	if t.Logf("five refunds take %d bytes", each); each >= 16<<10 {
+		t.Error("that is not under 16 KiB")
 	}
-	stored, loaded, before := r.stored(), make([]*lineage.Lineage, 500), heap()
-	for i := range loaded {
-		loaded[i] = lineage.New(r.Program(), "main")
-		r.ok(loaded[i].Load(record.Decode(stored, 1)))
+}
+
+// Allocations stand for work here, since they do not depend on the machine.
+func TestAnAppendCostsTheSameHoweverManyFaultsStandOrRowsAreWatched(t *testing.T) {
+	cost := func(size int) float64 {
+		r := newRig(t, source{rules: "relation ratio(n: int)\nrule ratio(n / 0) :- flag(\"bad\", _, n)."})
+		for n := range size {
+			r.Witness([]lineage.Observation{flag("bad", "", int64(n))}, "", r.now)
+		}
+		r.Watch(must(r.Program().Relation("flag")))
+		if holds := len(r.Holds()); holds != size {
+			t.Fatalf("%d holds, not %d", holds, size)
+		}
+		n := 0
+		return testing.AllocsPerRun(50, func() {
+			n++
+			r.add(flag("good", fmt.Sprint(n), 1))
+			if r.Written(); len(r.Changes()) != 1 {
+				t.Error("the row was not reported")
+			}
+		})
 	}
-	each := (heap() - before) / len(loaded)
-	if t.Logf("%d bytes", each); each >= 16<<10 {
-		t.Fail()
+	if few, many := cost(10), cost(2000); many > few+5 {
+		t.Errorf("%v allocations beside 10, and %v beside 2,000", few, many)
 	}
-	runtime.KeepAlive(loaded)
 }
 
 // BenchmarkOneMoreObservation admits one effect after a history of each kind and length.
 func BenchmarkOneMoreObservation(b *testing.B) {
 	quarantine := func(r *rig, _ int) {
-		r.Witness([]lineage.Observation{{Kind: "ask", Payload: []byte("{}")}}, "", r.now)
+		r.Witness([]lineage.Observation{unmappable}, "", r.now)
 	}
 	histories := []struct {
 		name  string

@@ -92,7 +92,6 @@ func (w twins) appendBatch(batch []lineage.Observation) {
 func (w twins) step() {
 	t, steady, shaken := w.t, w.steady, w.shaken
 	batches := rapid.SliceOfN(rapid.Custom(anyObservation), 1, 5)
-	unmappable := lineage.Observation{Kind: "ask", Payload: []byte(`{}`)}
 	switch pick(t, "append", "append", "refuse", "attempt", "attempt", "reload", "clock", "operate", "waive", "witness", "start", "deploy") {
 	case "append":
 		w.appendBatch(batches.Draw(t, "batch"))

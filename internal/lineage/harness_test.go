@@ -2,7 +2,6 @@ package lineage_test
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"slices"
@@ -205,44 +204,9 @@ func (r *rig) resolve(id string, verdict lineage.Verdict) (lineage.EffectView, e
 	return r.Resolve(must(r.Effect(id, allRunning)).AttemptID, lineage.Resolution{Operator: operator, Outcome: verdict}, r.now)
 }
 
-// picture is all that can be seen of the lineage.
-func (r *rig) picture() string {
-	facts := map[string][]string{}
-	for _, name := range r.Program().Program.Names() {
-		facts[name] = r.facts(name)
-	}
-	return string(must(json.Marshal([]any{r.Head(), r.Summary(), r.Holds(), r.effects(), facts})))
-}
-
-// audit replays records, each under the program that was active.
-func (r *rig) audit(records []*record.Record) error {
-	var audit *lineage.Audit
-	var before bytes.Buffer
-	for _, rec := range records {
-		if rec.Kind == record.KindActivated {
-			if audit != nil {
-				r.ok(audit.End())
-			}
-			l := lineage.New(r.programs[rec.Note.Program], r.name)
-			r.ok(l.Load(record.Decode(before.Bytes(), 1)))
-			audit = l.Audit()
-		}
-		if err := audit.Step(rec); err != nil {
-			return err
-		}
-		rec.Encode(&before)
-	}
-	if audit == nil {
-		return nil
-	}
-	return audit.End()
-}
-
-// replays checks that the log passes its audit and loads as the same lineage.
-func (r *rig) replays() {
-	r.t.Helper()
-	r.ok(r.audit(r.records()))
-	live := r.picture()
-	r.ok(r.load(r.Program()))
-	r.same(r.picture(), live)
+// oneEffect returns a lineage with one queued effect, and its id.
+func oneEffect(t diagtest.T, s source) (*rig, string) {
+	r := newRig(t, s)
+	r.add(ask("a", 1))
+	return r, r.id(0)
 }

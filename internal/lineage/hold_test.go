@@ -3,16 +3,15 @@ package lineage_test
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/tarski/tarski/internal/lineage"
 )
 
-const frozen = `invariant frozen(order) never flag("freeze", order, 1).` + "\n"
-
 func TestOneOrdersTroubleHoldsNoOther(t *testing.T) {
 	r := newRig(t, source{rules: frozen})
 	r.add(ask("a", 1), flag("freeze", "a", 1), flag("freeze", "b", 1), ask("b", 1))
-	r.Witness([]lineage.Observation{{Kind: "ask", Payload: []byte(`{}`)}, ask("c", 1)}, "hook", r.now)
+	r.Witness([]lineage.Observation{unmappable, ask("c", 1)}, "hook", r.now)
 	r.expect("a1 queued", "c1 queued")
 	r.same(r.facts("runtime.quarantined"), `[(7, "ask", "mapper.field.missing")]`)
 	r.same([]bool{r.start(r.id(0)), r.start(r.id(1))}, "[false true]")
@@ -44,7 +43,7 @@ func TestAWaiverCoversWhatWasShownUntilItsCauseEnds(t *testing.T) {
 func TestARefusedBatchDoesNotLoseAHeldIntent(t *testing.T) {
 	r := newRig(t, source{rules: frozen, pay: onGo})
 	r.add(flag("freeze", "a", 1), goAhead, ask("a", 1))
-	r.fails(second(r.try(flag("go", "", 0), flag("freeze", "a", 0), goAhead, lineage.Observation{Kind: "ask", Payload: []byte("{}")})), "mapper.field.missing")
+	r.fails(second(r.try(flag("go", "", 0), flag("freeze", "a", 0), goAhead, unmappable)), "mapper.field.missing")
 	r.expect()
 	r.add(flag("freeze", "a", 0))
 	r.expect("a1 queued")
@@ -75,7 +74,6 @@ func TestHistoryThatNoLongerMapsHoldsTheLineage(t *testing.T) {
 }
 
 func TestARunawayChainIsHeld(t *testing.T) {
-	everyColumn := []string{`identity_keys = ["order"]`, ""}
 	for name, c := range map[string]struct {
 		rules string
 		most  int
@@ -105,7 +103,7 @@ rule intent.remind(0, ` + wait + `).
 rule intent.remind(n + 1, a) :- effect.of.remind(e, n, a), effect.succeeded(e, _).`})
 		r.add(goAhead)
 		for range 1100 {
-			r.wait(1e6)
+			r.wait(time.Millisecond)
 			r.Wake(r.now)
 		}
 		r.same(r.holds(), want)
@@ -127,7 +125,7 @@ func TestAWaiverLapsesAtANewMatch(t *testing.T) {
 			r.add(flag("ok", "a", 1), ask("b", 200))
 			r.waive(0)
 			r.restart()
-			r.fails(second(r.try(c.next, lineage.Observation{Kind: "ask", Payload: []byte("{}")})), "mapper.field.missing")
+			r.fails(second(r.try(c.next, unmappable)), "mapper.field.missing")
 			r.same(r.holds(), "[]")
 			if c.next.Kind == "flag" {
 				r.add(ask("a", 1))

@@ -184,4 +184,5 @@ func TestADeadlineOfTheBackupsOwnAfterTheRestoreIsNotInDoubt(t *testing.T) {
 	r.wait(time.Hour)
 	r.Wake(r.now)
 	r.expect("a1 queued")
+	r.replays()
 }

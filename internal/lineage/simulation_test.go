@@ -119,7 +119,7 @@ func (s *simulation) follow(d queue.Directive, r *rig) {
 	case queue.Expire:
 		r.Abandon(d.Effect, s.now)
 	case queue.Deny:
-		r.Deny(d.Effect, func(_, _, _ string) effect.Gate { return effect.Gate{} }, s.now)
+		r.Deny(d.Effect, openGates, s.now)
 	}
 	s.tell(r.Work(d.Effect))
 }

@@ -64,7 +64,7 @@ func (w twins) stray() {
 	failure := pick(t, nil, &effect.Failure{Code: "workflow.diverged", Message: "another step", Data: input})
 	w.both(func(r *rig) { r.Resume(allRunning, r.now) })
 	command := pick(t, "call", "deliver", "classify", "restore", "step", "step", "signal", "patch", "stall", "cancel", "finish")
-	o, class := pick(t, ask("d", 1), lineage.Observation{Kind: "ask", Payload: []byte(`{}`)}), pick(t, classify.Internal, classify.Sensitive)
+	o, class := pick(t, ask("d", 1), unmappable), pick(t, classify.Internal, classify.Sensitive)
 	w.both(func(r *rig) {
 		switch run := r.Run(); {
 		case command == "call":
@@ -144,7 +144,7 @@ func TestIdsOutliveRefusedBatchesAndSnapshots(t *testing.T) {
 		return batch
 	}
 	r.add(named(0, 100)...)
-	r.fails(second(r.try(append(named(100, 3000), lineage.Observation{Kind: "ask", Payload: []byte(`{}`)})...)), "mapper.field.missing")
+	r.fails(second(r.try(append(named(100, 3000), unmappable)...)), "mapper.field.missing")
 	r.add(named(100, 1500)...)
 	r.loadFrom(r.take())
 	for n, result := range must(r.try(named(0, 2000)...)) {

@@ -70,6 +70,16 @@ const (
 	idempotent = "idempotent = true\n"
 	timerTable = "[capabilities.intents.\"intent.remind\"]\ncapability = \"timer.schedule\"\n"
 	timerRules = "relation intent.remind(order: text, after: int)\n"
+	frozen     = `invariant frozen(order) never flag("freeze", order, 1).` + "\n"
+	onGo       = `rule intent.pay(o, c) :- ask(o, c), flag("go", _, 1).`
+	capped     = `rule intent.pay(o, c) :- ask(o, c), flag("go", _, 1), s = sum x : { effect.of.pay(e, p, x), p != o, not effect.failed(e, _, _) }, s + c <= 100.`
+)
+
+var (
+	// everyColumn is the edit that makes all of an intent's columns its identity.
+	everyColumn = []string{`identity_keys = ["order"]`, ""}
+	goAhead     = flag("go", "", 1)
+	unmappable  = lineage.Observation{Kind: "ask", Payload: []byte(`{}`)}
 )
 
 func ask(order string, cents int64) lineage.Observation {

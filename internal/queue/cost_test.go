@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/tarski/tarski/internal/effect"
+	"github.com/tarski/tarski/internal/heaptest"
 	"github.com/tarski/tarski/internal/queue"
 )
 
@@ -28,27 +29,20 @@ func TestAnItemCostsOneAllocation(t *testing.T) {
 	}
 }
 
-func liveBytes() int64 {
-	var stats runtime.MemStats
-	runtime.GC()
-	runtime.ReadMemStats(&stats)
-	return int64(stats.HeapAlloc)
-}
-
 func TestDrainedBacklogLeavesMemory(t *testing.T) {
 	const n = 30_000
-	before := liveBytes()
+	before := heaptest.Live()
 	s, policy := queue.New(map[string]effect.Quota{"*": {Rate: perSecond(1)}}), effect.DefaultQueue("q")
 	for i, name := range numbered("e", n) {
 		s.Put(queue.Item{Effect: name, Tenant: name, Order: int64(-i), Policy: &policy, Metered: true}, epoch)
 	}
-	full := liveBytes() - before
+	full := heaptest.Live() - before
 	for d, ok := s.Next(epoch); ok; d, ok = s.Next(epoch) {
 		s.Remove(d.Effect)
 		s.Release(d.Effect, epoch)
 	}
 	s.Next(epoch.Add(time.Second))
-	if left := liveBytes() - before; left > full/50 {
+	if left := heaptest.Live() - before; left > full/50 {
 		t.Fatalf("%d of %d bytes are left", left, full)
 	}
 	runtime.KeepAlive(s)

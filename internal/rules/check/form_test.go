@@ -8,6 +8,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/tarski/tarski/internal/diag/diagtest"
 	"github.com/tarski/tarski/internal/rules/check"
 	"github.com/tarski/tarski/internal/value"
 )
@@ -56,10 +57,8 @@ func TestTheOrderOfConditionsNeverDecidesAcceptance(t *testing.T) {
 	}
 }
 
-type fataler interface{ Fatalf(string, ...any) }
-
 // requireNormalForm checks what the comments on Rule and Stratum promise.
-func requireNormalForm(t fataler, p *check.Program) {
+func requireNormalForm(t diagtest.T, p *check.Program) {
 	for _, r := range p.Rules {
 		f := form{t, r}
 		has := map[int]bool{}
@@ -71,7 +70,7 @@ func requireNormalForm(t fataler, p *check.Program) {
 }
 
 type form struct {
-	fataler
+	diagtest.T
 	rule *check.Rule
 }
 

@@ -9,62 +9,11 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/tarski/tarski/internal/rules/check"
+	"github.com/tarski/tarski/internal/rules/engine"
 	"github.com/tarski/tarski/internal/rules/rulestest"
 	"github.com/tarski/tarski/internal/value"
 )
-
-func row(values ...any) value.Row {
-	r := value.Row{}
-	for _, v := range values {
-		switch v := v.(type) {
-		case string:
-			r = append(r, value.Text(v))
-		case int:
-			r = append(r, value.Int(int64(v)))
-		case float64:
-			r = append(r, value.Float(v))
-		}
-	}
-	return r
-}
-
-func (s *subject) insert(relation string, values ...any) {
-	s.db.Insert(s.program.Relation(relation), row(values...))
-}
-
-func (s *subject) delete(relation string, values ...any) {
-	s.db.Delete(s.program.Relation(relation), row(values...))
-}
-
-// expect settles, and requires a relation's rows, spelled without its name.
-func (s *subject) expect(t *testing.T, relation, want string) {
-	t.Helper()
-	s.settle(t)
-	var got []string
-	for _, r := range s.sorted(s.program.Relation(relation), nil) {
-		got = append(got, r.Fact(""))
-	}
-	if strings.Join(got, " ") != want {
-		t.Fatalf("%s has %v, want %s", relation, got, want)
-	}
-}
-
-func (s *subject) expectFaults(t *testing.T, want ...string) {
-	t.Helper()
-	if s.settle(t); !slices.Equal(s.faultKeys(), want) {
-		t.Fatalf("faults are %q, want %q", s.faultKeys(), want)
-	}
-}
-
-func (s *subject) expectNext(t *testing.T, want int64) {
-	t.Helper()
-	s.settle(t)
-	if next, ok := s.db.NextTime(); ok != (want != never) || ok && next != want {
-		t.Fatalf("next time is %d %v, want %d", next, ok, want)
-	}
-}
-
-const never = -1
 
 const refunds = `
 relation requested(order: text, customer: text, cents: int)
@@ -253,4 +202,26 @@ func TestLineagesShareAPlan(t *testing.T) {
 		})
 	}
 	group.Wait()
+}
+
+func TestWatchConcernsOneDBAndLeavesThePlansOwn(t *testing.T) {
+	p := rulestest.Load(t, "relation a(n: int)\nrelation b(n: int)\nrule b(n) :- a(n).")
+	a, b := p.Relation("a"), p.Relation("b")
+	plan := engine.Compile(p, []*check.Relation{a})
+	db, other, n := plan.New(), plan.New(), int64(0)
+	want := func(db *engine.DB, changes int) {
+		t.Helper()
+		n++
+		if db.Insert(a, value.Row{value.Int(n)}); len(db.Settle()) != changes {
+			t.Errorf("row %d did not make %d changes", n, changes)
+		}
+	}
+	want(db, 1)
+	db.Watch(a)
+	db.Watch(b)
+	want(db, 2)
+	want(other, 1)
+	db.Unwatch(a)
+	db.Unwatch(b)
+	want(db, 1)
 }

@@ -2,20 +2,12 @@ package engine_test
 
 import (
 	"fmt"
-	"runtime"
 	"strings"
 	"testing"
 
+	"github.com/tarski/tarski/internal/heaptest"
 	"github.com/tarski/tarski/internal/rules/engine"
-	"github.com/tarski/tarski/internal/rules/rulestest"
 )
-
-// unwatched is a subject that reports no changes, for tests of many rows.
-func unwatched(t testing.TB, text string) *subject {
-	p := rulestest.Load(t, text)
-	plan := engine.Compile(p, nil)
-	return &subject{program: p, plan: plan, db: plan.New()}
-}
 
 func (s *subject) expectRunaway(t *testing.T) {
 	t.Helper()
@@ -66,25 +58,10 @@ func TestTheLimitOnRowsIsOnTheResultAndNotOnTheWayThere(t *testing.T) {
 	s.expectRunaway(t)
 }
 
-// heapGrowth returns how many more bytes are in use after build, whose result it keeps.
-func heapGrowth[T any](build func() T) int {
-	inUse := func() int {
-		var stats runtime.MemStats
-		runtime.GC()
-		runtime.GC() // the second empties the pools
-		runtime.ReadMemStats(&stats)
-		return int(stats.HeapAlloc)
-	}
-	from := inUse()
-	kept := build()
-	defer runtime.KeepAlive(kept)
-	return inUse() - from
-}
-
 func TestASmallLineageIsSmall(t *testing.T) {
 	const lineages = 500
 	s := unwatched(t, refunds)
-	each := heapGrowth(func() (dbs []*engine.DB) {
+	each := heaptest.Growth(func() (dbs []*engine.DB) {
 		for range lineages {
 			s.db = s.plan.New()
 			for n := range 5 {
@@ -109,7 +86,7 @@ func TestReplacingRowsForEverTakesNoMoreMemory(t *testing.T) {
 		rule seen(lower(v)) :- seen(v).
 		rule all(a, b) :- a = max x : { seen(x) }, b = list y : { state(_, y, _) }.`)
 	text := func(n int) string { return fmt.Sprint(n, strings.Repeat("x", 50)) }
-	grown := heapGrowth(func() *subject {
+	grown := heaptest.Growth(func() *subject {
 		for n := range 20_000 {
 			s.delete("state", n%20, text(n-20), n-20)
 			s.insert("state", n%20, text(n), n)

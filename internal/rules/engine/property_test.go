@@ -8,68 +8,14 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tarski/tarski/internal/rules/check"
-	"github.com/tarski/tarski/internal/rules/engine"
 	"github.com/tarski/tarski/internal/rules/rulestest"
-	"github.com/tarski/tarski/internal/value"
 )
 
 var programs = flag.Uint64("programs", 200, "how many random programs to try")
 
-// subject is a DB under test, with a copy of its facts that is kept up only from its changes.
-type subject struct {
-	program *check.Program
-	plan    *engine.Plan
-	db      *engine.DB
-	mirror  map[string]bool
-	// faults is kept up only from FaultChanges.
-	faults []string
-}
-
-func newSubject(t testing.TB, text string) *subject {
-	t.Helper()
-	p := rulestest.Load(t, text)
-	plan := engine.Compile(p, p.Relations)
-	return &subject{program: p, plan: plan, db: plan.New(), mirror: map[string]bool{}}
-}
-
-func (s *subject) apply(e rulestest.Event) bool {
-	switch rel := s.program.Relations[e.Relation]; {
-	case e.Row == nil:
-		s.db.SetTime(e.Time)
-		return false
-	case e.Delete:
-		return s.db.Delete(rel, e.Row)
-	default:
-		return s.db.Insert(rel, e.Row)
-	}
-}
-
-func (s *subject) settle(t testing.TB) {
-	t.Helper()
-	for _, c := range s.db.Settle() {
-		fact := c.Row.Fact(c.Relation.Name)
-		if s.mirror[fact] == c.Added {
-			t.Fatalf("%s is reported as changed to what it was: %v", fact, c.Added)
-		}
-		if s.mirror[fact] = true; !c.Added {
-			delete(s.mirror, fact)
-		}
-	}
-	raised, ended := s.db.FaultChanges()
-	count := len(s.faults) - len(ended) + len(raised)
-	s.faults = slices.DeleteFunc(s.faults, func(key string) bool { return slices.Contains(ended, key) })
-	for _, f := range raised {
-		s.faults = append(s.faults, f.Key)
-	}
-	if slices.Sort(s.faults); len(s.faults) != count || !slices.Equal(s.faults, s.faultKeys()) {
-		t.Fatalf("%v were raised and %q ended, which makes %q and not %q", raised, ended, s.faults, s.faultKeys())
-	}
-}
-
 // reloaded returns the same plan with a state loaded at once.
 func (s *subject) reloaded(t testing.TB, state rulestest.State) *subject {
-	fresh := &subject{program: s.program, plan: s.plan, db: s.plan.New(), mirror: map[string]bool{}}
+	fresh := subjectOf(s.program, s.plan)
 	for id, rows := range state.Inputs {
 		for _, row := range rows {
 			fresh.db.Insert(s.program.Relations[id], row)
@@ -78,20 +24,6 @@ func (s *subject) reloaded(t testing.TB, state rulestest.State) *subject {
 	fresh.db.SetTime(state.Time)
 	fresh.settle(t)
 	return fresh
-}
-
-func (s *subject) sorted(rel *check.Relation, after value.Row) (rows []value.Row) {
-	for row := range s.db.Sorted(rel, after) {
-		rows = append(rows, slices.Clone(row))
-	}
-	return rows
-}
-
-func (s *subject) faultKeys() (keys []string) {
-	for _, f := range s.db.Faults() {
-		keys = append(keys, f.Key)
-	}
-	return keys
 }
 
 func (s *subject) mustAgree(t testing.TB, how string, want rulestest.Result) {

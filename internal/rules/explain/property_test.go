@@ -23,7 +23,8 @@ func TestEveryFactHasASoundProofAndEveryOtherARefutation(t *testing.T) {
 			t.Log(text)
 			w := load(t, text)
 			for i, e := range rulestest.History(random, w.program, rulestest.Full, 60) {
-				if w.apply(e); i%30 == 29 {
+				e.ApplyTo(w.db, w.program)
+				if w.db.Settle(); i%30 == 29 {
 					w.explainAll(random, seen)
 				}
 			}
@@ -34,18 +35,6 @@ func TestEveryFactHasASoundProofAndEveryOtherARefutation(t *testing.T) {
 			t.Errorf("no proof had a node of kind %s", kind)
 		}
 	}
-}
-
-func (w world) apply(e rulestest.Event) {
-	switch {
-	case e.Row == nil:
-		w.db.SetTime(e.Time)
-	case e.Delete:
-		w.db.Delete(w.program.Relations[e.Relation], e.Row)
-	default:
-		w.db.Insert(w.program.Relations[e.Relation], e.Row)
-	}
-	w.db.Settle()
 }
 
 func (w world) explainAll(random *rand.Rand, seen map[explain.Kind]int) {

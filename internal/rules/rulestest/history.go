@@ -54,6 +54,26 @@ func (s *State) Apply(e Event) bool {
 	return true
 }
 
+// DB is what an event needs of the engine's database.
+type DB interface {
+	Insert(*check.Relation, value.Row) bool
+	Delete(*check.Relation, value.Row) bool
+	SetTime(ms int64)
+}
+
+// ApplyTo is State.Apply for a database of the program.
+func (e Event) ApplyTo(db DB, p *check.Program) bool {
+	switch {
+	case e.Row == nil:
+		db.SetTime(e.Time)
+		return false
+	case e.Delete:
+		return db.Delete(p.Relations[e.Relation], e.Row)
+	default:
+		return db.Insert(p.Relations[e.Relation], e.Row)
+	}
+}
+
 // History returns random events for a program's input relations. The rows build up, then thin out.
 func History(random *rand.Rand, p *check.Program, dialect Dialect, length int) []Event {
 	inputs := slices.DeleteFunc(slices.Clone(p.Relations), func(r *check.Relation) bool { return r.Derived })

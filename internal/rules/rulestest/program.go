@@ -6,21 +6,21 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
-	"testing"
 
 	"github.com/tarski/tarski/internal/diag"
+	"github.com/tarski/tarski/internal/diag/diagtest"
 	"github.com/tarski/tarski/internal/rules/check"
 	"github.com/tarski/tarski/internal/rules/syntax"
 )
 
 // Load checks the text of a program, which must have no errors.
-func Load(t testing.TB, text string) *check.Program {
+func Load(t diagtest.T, text string, builtins ...check.Builtin) *check.Program {
 	t.Helper()
 	file, errs := syntax.Parse(diag.Source{Name: "test.dh", Text: text})
 	if len(errs) > 0 {
 		t.Fatalf("%v\nin\n%s", errs, text)
 	}
-	program, errs := check.Check([]*syntax.File{file}, check.Host{})
+	program, errs := check.Check([]*syntax.File{file}, check.Host{Builtins: builtins})
 	if len(errs) > 0 {
 		t.Fatalf("%v\nin\n%s", errs, text)
 	}
