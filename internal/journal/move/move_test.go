@@ -127,9 +127,8 @@ func interrupt(t *testing.T, path, url string, after int) {
 
 func refused(t *testing.T, path, url, code string) {
 	t.Helper()
-	if _, err := move.Run(t.Context(), path, url); diag.Code(err) != code {
-		t.Fatalf("got %v, want %s", err, code)
-	}
+	_, err := move.Run(t.Context(), path, url)
+	diagtest.Fails(t, err, code)
 }
 
 func TestAStoreArrivesWhole(t *testing.T) {

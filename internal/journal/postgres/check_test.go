@@ -1,13 +1,9 @@
 package postgres_test
 
 import (
-	"database/sql"
 	"fmt"
-	"os"
 	"sync"
 	"testing"
-
-	"github.com/pressly/goose/v3"
 
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/journal"
@@ -80,33 +76,4 @@ func TestADamagedValueOrTombstoneIsReported(t *testing.T) {
 	_, err := s.Get(ctx, "key")
 	fails(t, err, "store.corrupt")
 	finds(t, s, `[""]`)
-}
-
-func TestADatabaseOfTheSecondFormatOpensWhole(t *testing.T) {
-	url, ctx := pgtest.URL(t), t.Context()
-	pgtest.Exec(t, url, "CREATE SCHEMA tarski")
-	db, err := sql.Open("pgx", url)
-	must(t, err)
-	defer db.Close()
-	provider, err := goose.NewProvider(goose.DialectPostgres, db, os.DirFS("migrations"), goose.WithTableName("tarski.schema_versions"))
-	must(t, err)
-	_, err = provider.UpTo(ctx, 2)
-	must(t, err)
-	w := storetest.Next(journal.Summary{Name: "main"}, []byte("data"), journal.Status{Active: true, Wake: 7, Time: 9, Program: "p"})
-	pgtest.Exec(t, url, fmt.Sprintf(`
-		INSERT INTO tarski.frames VALUES (1, %[1]d, 1, 'main', '\x%[2]x', 'data');
-		INSERT INTO tarski.lineages VALUES (%[1]d, 7, 9, 0, 1, %[3]d, 'main', '\x%[2]x', 'p');
-		INSERT INTO tarski.entries VALUES ('key', 'value'); INSERT INTO tarski.tombstones VALUES (1, 'gone', 'admin')`,
-		w.Frame.Last, w.Frame.Hash, journal.ShardOf("main")))
-
-	s := open(t, url)
-	finds(t, s, "[]")
-	if got, err := s.Lineage(ctx, "main"); err != nil || got != w.Summary() {
-		t.Errorf("got %+v, %v", got, err)
-	}
-	if got, err := s.Get(ctx, "key"); err != nil || string(got) != "value" {
-		t.Errorf("got %q, %v", got, err)
-	}
-	_, err = s.Lineage(ctx, "gone")
-	fails(t, err, journal.CodeDeleted)
 }

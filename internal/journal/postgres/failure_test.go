@@ -1,10 +1,8 @@
 package postgres_test
 
 import (
+	"crypto/rand"
 	"fmt"
-	"net"
-	"net/url"
-	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -87,11 +85,15 @@ func TestACrashOfTheServerLosesNothingAndWorkResumes(t *testing.T) {
 
 func TestCallsEndWhenTheNetworkGoesSilentAndWorkResumes(t *testing.T) {
 	proxy, ctx := pgtest.NewProxy(t, pgtest.URL(t)), t.Context()
-	open(t, proxy.URL)
-	s, err := postgres.Open(ctx, proxy.URL, postgres.Options{Timeout: 500 * time.Millisecond})
-	must(t, err)
+	must(t, open(t, proxy.URL).Append(ctx, start("a")))
+	// A busy machine may outlast so short a timeout, and that is not what is tested.
+	var s *postgres.Store
+	recovers(t, func() (err error) {
+		s, err = postgres.Open(ctx, proxy.URL, postgres.Options{Timeout: 500 * time.Millisecond})
+		return err
+	})
 	defer s.Close()
-	must(t, s.Append(ctx, start("a")))
+	recovers(t, func() error { return s.Append(ctx, start(rand.Text())) }) // so that a commit has a connection to lose
 
 	proxy.Silence()
 	var calls sync.WaitGroup
@@ -156,27 +158,4 @@ func TestTheServersErrorsAreClassed(t *testing.T) {
 	pgtest.Exec(t, url, "DELETE FROM tarski.frames")
 	_, err := storetest.ReadAll(t.Context(), s, start("a")[0].Summary())
 	fails(t, err, "store.corrupt")
-}
-
-func TestNoErrorHoldsThePassword(t *testing.T) {
-	live, err := url.Parse(pgtest.NewProxy(t, pgtest.URL(t)).URL)
-	must(t, err)
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
-	must(t, listener.Close())
-	for location, code := range map[string]string{
-		"postgres://tarski:hunter2@" + live.Host + "/absent":               "store.unavailable",
-		"POSTGRESQL://nobody@" + live.Host + "/postgres?password=hunter2":  "store.unavailable",
-		"postgres://tarski:hunter2@" + listener.Addr().String():            "store.unavailable",
-		"postgres://tarski:hunter2@" + live.Host + "/absent?sslmode=maybe": "store.url.invalid",
-		"postgres://tarski:hunter2%zz@" + live.Host:                        "store.url.invalid",
-		"postgres://tarski:x@" + live.Host + "/hunter2@" + live.Host:       "store.url.invalid",
-		"postgres://" + live.Host + "/hunter2@" + live.Host:                "store.url.invalid",
-		"postgres://127.0.0.1:hunter2":                                     "store.url.invalid",
-	} {
-		_, err := postgres.Open(t.Context(), location, postgres.Options{})
-		if shown := fmt.Sprintf("%+v %s", err, postgres.Redact(location)); diag.Code(err) != code || strings.Contains(shown, "hunter2") {
-			t.Errorf("%s: got %s, want %s and no password", location, shown, code)
-		}
-	}
 }

@@ -1,6 +1,7 @@
 package postgres_test
 
 import (
+	"bytes"
 	"testing"
 
 	"github.com/tarski/tarski/internal/diag/diagtest"
@@ -27,14 +28,30 @@ func TestConformance(t *testing.T) {
 	storetest.RunShared(t, backend)
 }
 
+func TestLargeCommitsAndLongLineagesTakeSeveralStatements(t *testing.T) {
+	s, ctx := open(t, pgtest.URL(t)), t.Context()
+	var writes []journal.Write
+	for _, name := range []string{"a", "b", "c"} {
+		frame := journal.Seal(name, journal.Tip{}, 3000, make([]byte, 8<<20))
+		writes = append(writes, journal.Write{Lineage: name, Frame: frame})
+	}
+	must(t, s.Append(ctx, writes))
+	for _, w := range writes {
+		next := storetest.Next(w.Summary(), nil, journal.Status{})
+		must(t, s.Append(ctx, []journal.Write{next}))
+		frames, err := storetest.ReadAll(ctx, s, next.Summary())
+		if must(t, err); len(frames) != 2 || !bytes.Equal(frames[0].Data, w.Frame.Data) {
+			t.Errorf("%s has %d frames, or its first has other data", w.Lineage, len(frames))
+		}
+	}
+}
+
 // setDefault returns a statement that changes a setting for later sessions in the same database.
 func setDefault(setting string) string {
 	return "DO $$ BEGIN EXECUTE format('ALTER DATABASE %I SET " + setting + "', current_database()); END $$;"
 }
 
-var must = diagtest.Must
-
-var fails = diagtest.Fails
+var must, fails = diagtest.Must, diagtest.Fails
 
 func open(t testing.TB, url string) *postgres.Store {
 	t.Helper()

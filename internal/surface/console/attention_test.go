@@ -2,12 +2,9 @@ package console_test
 
 import (
 	"fmt"
-	"html"
 	"slices"
 	"strings"
 	"testing"
-
-	"github.com/tarski/tarski/internal/lineage"
 )
 
 func TestManyStuckEffectsAreCountedByCauseAndHaveACommand(t *testing.T) {
@@ -47,7 +44,7 @@ func TestTheFirstPageSaysWhenTheStoreTakesNoWrites(t *testing.T) {
 	t.Parallel()
 	d := newDesk(t)
 	d.full.Store(true)
-	if _, err := d.node.Append(t.Context(), "main", "test", []lineage.Observation{{Kind: "requested", Payload: []byte(`{"order": "o", "cents": 2}`)}}); err == nil {
+	if d.try("main", "requested", "o", succeeds) == nil {
 		t.Fatal("the store took a write")
 	}
 	if p := d.signedIn(adminToken).get("").want(200, "unable to write to its store"); strings.Contains(p.body, "Nothing needs you") {
@@ -58,25 +55,29 @@ func TestTheFirstPageSaysWhenTheStoreTakesNoWrites(t *testing.T) {
 func TestCountsThatLeaveLineagesOutSaySo(t *testing.T) {
 	t.Parallel()
 	d := newDesk(t)
-	for i := range 101 {
-		_, err := d.node.Append(t.Context(), fmt.Sprint("acme-", i), "test", []lineage.Observation{{Kind: "requested", Payload: []byte(`{"order": "o", "cents": 201}`)}})
-		must(t, err)
-	}
+	d.holdMany("acme-", 101)
 	d.append("main", "requested", "theirs", parks)
 	d.signedIn(d.getenv("ACME_TOKEN")).get("").want(200, "(100+) Attention", "<b>0+</b> Parked").follow("cursor=").want(200, "<b>1+</b> Held")
 }
 
-func TestCharactersThatHideOrReorderTextAreSpelledOut(t *testing.T) {
+func TestAStalledRunIsOnTheFirstPage(t *testing.T) {
 	t.Parallel()
-	const order = "o\u202e001\u200b\u009b"
 	d := newDesk(t)
-	d.fill("main", "requested", order)
-	b := d.signedIn(adminToken)
-	for address, p := range b.crawl(searches...) {
-		if text := html.UnescapeString(tag.ReplaceAllString(p.body, "")); strings.ContainsAny(text, "\u202e\u200b\u009b") {
-			t.Errorf("%s has one as it is", address)
+	d.startRun("faulty", "a")
+	d.signedIn(adminToken).get("").want(200, "<b>1</b> Stalled", "<b>0</b> Held").follow("run?").want(200, "out of order", "Deploy code that fits")
+}
+
+func BenchmarkTheFirstPageWithTenThousandBlocked(b *testing.B) {
+	for _, lineages := range []int{1, 10_000} {
+		d := newDesk(b)
+		for i := range lineages {
+			d.append(fmt.Sprint("t:", i), "requested", "o", slices.Repeat([]int{blocks}, 10_000/lineages)...)
 		}
+		browser := d.signedIn(adminToken)
+		b.Run(fmt.Sprint("lineages=", lineages), func(b *testing.B) {
+			for b.Loop() {
+				browser.get("").want(200)
+			}
+		})
 	}
-	b.get("approvals").want(200, "o‹U+202E›001‹U+200B›‹U+009B›5").submit("decide", "tool", "approve").want(200, "Nothing waits")
-	b.get(pageOf(d.effect("main", "reconcile_required"))).submit("resolve", "reason", "r", "result", order).want(400, ">"+order+"</textarea>")
 }

@@ -2,6 +2,7 @@ package console_test
 
 import (
 	"html"
+	"io"
 	"net/http"
 	"net/http/cookiejar"
 	"net/url"
@@ -53,7 +54,9 @@ func (b *browser) do(method, address string, form url.Values) page {
 	response, err := b.client.Do(request)
 	must(b.t, err)
 	defer response.Body.Close()
-	return page{b, response.Request.URL, response.StatusCode, response.Header, readAll(b.t, response.Body)}
+	body, err := io.ReadAll(response.Body)
+	must(b.t, err)
+	return page{b, response.Request.URL, response.StatusCode, response.Header, string(body)}
 }
 
 var (

@@ -8,7 +8,6 @@ import (
 
 	"github.com/tarski/tarski/internal/history"
 	"github.com/tarski/tarski/internal/journal"
-	"github.com/tarski/tarski/internal/node"
 )
 
 func TestResolvingNeedsAReasonAndKeepsWhatWasTyped(t *testing.T) {
@@ -102,21 +101,11 @@ func TestAQueueIsPausedResumedAndLimited(t *testing.T) {
 func TestARunIsSignalledOrCancelled(t *testing.T) {
 	t.Parallel()
 	d := newDesk(t)
-	for _, name := range []string{"a", "b"} {
-		_, err := d.node.StartRun(t.Context(), node.Start{Workflow: "await-go", Lineage: name})
-		must(t, err)
-	}
+	d.startRun("await-go", "a")
+	d.startRun("await-go", "b")
 	b := d.signedIn(adminToken)
 	b.get("runs").follow("lineage=a").want(200, "patience", `" data-keep>`).submit("signal", "name", "go", "payload", `"green"`).want(200, "badge succeeded", "green")
 	b.get("runs").follow("lineage=b").submit("cancel", "reason", "not needed").want(200, "badge cancelled")
-}
-
-func TestAStalledRunIsOnTheFirstPage(t *testing.T) {
-	t.Parallel()
-	d := newDesk(t)
-	_, err := d.node.StartRun(t.Context(), node.Start{Workflow: "faulty", Lineage: "a"})
-	must(t, err)
-	d.signedIn(adminToken).get("").want(200, "<b>1</b> Stalled", "<b>0</b> Held").follow("run?").want(200, "out of order", "Deploy code that fits")
 }
 
 func TestARestoreIsAnnouncedUntilItIsEnded(t *testing.T) {

@@ -3,7 +3,6 @@ package console_test
 import (
 	"context"
 	"fmt"
-	"io"
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
@@ -116,15 +115,34 @@ func (d *desk) getenv(name string) string {
 	return token.(string)
 }
 
-func (d *desk) append(name, kind, order string, amounts ...int) {
-	d.t.Helper()
+// try appends an order for each amount, and does not wait for what follows.
+func (d *desk) try(name, kind, order string, amounts ...int) error {
 	var batch []lineage.Observation
 	for i, cents := range amounts {
 		batch = append(batch, lineage.Observation{Kind: kind, Payload: fmt.Appendf(nil, `{"order": %q, "cents": %d}`, fmt.Sprint(order, i), cents)})
 	}
 	_, err := d.node.Append(d.t.Context(), name, "test", batch)
-	must(d.t, err)
+	return err
+}
+
+func (d *desk) append(name, kind, order string, amounts ...int) {
+	d.t.Helper()
+	must(d.t, d.try(name, kind, order, amounts...))
 	d.rest()
+}
+
+// holdMany leaves a hold in each of so many lineages.
+func (d *desk) holdMany(prefix string, lineages int) {
+	d.t.Helper()
+	for i := range lineages {
+		must(d.t, d.try(fmt.Sprint(prefix, i), "requested", "o", held))
+	}
+}
+
+func (d *desk) startRun(workflow, name string) {
+	d.t.Helper()
+	_, err := d.node.StartRun(d.t.Context(), node.Start{Workflow: workflow, Lineage: name})
+	must(d.t, err)
 }
 
 func (d *desk) rest() { must(d.t, d.node.Idle(d.t.Context(), 0)) }
@@ -135,8 +153,7 @@ func (d *desk) fill(name, kind, order string) {
 	d.append(name, kind, order, succeeds, held, fails, parks, blocks, waits)
 	_, err := d.node.Receive(d.t.Context(), d.node.App().Webhooks["bank"], node.Delivery{Payload: []byte(`{}`)})
 	must(d.t, err)
-	_, err = d.node.StartRun(d.t.Context(), node.Start{Workflow: "await-go", Lineage: name + "-run"})
-	must(d.t, err)
+	d.startRun("await-go", name+"-run")
 	d.rest()
 }
 
@@ -175,10 +192,4 @@ func (d *desk) stored() string {
 		text += key + string(entry)
 	}
 	return text
-}
-
-func readAll(t testing.TB, r io.Reader) string {
-	text, err := io.ReadAll(r)
-	must(t, err)
-	return string(text)
 }
