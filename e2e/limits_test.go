@@ -14,6 +14,14 @@ import (
 
 var largeLimits = flag.Bool("large-limits", false, "also try the limits that take seconds or gigabytes")
 
+func needLargeLimits(t *testing.T) {
+	t.Helper()
+	if !*largeLimits {
+		t.Skip("needs -large-limits")
+	}
+	patience = 10 * time.Minute
+}
+
 const (
 	kib = 1 << 10
 	mib = 1 << 20
@@ -127,13 +135,21 @@ var limits = []limit{
 	{name: "expression nesting", under: 60, over: 1_000_000, code: "rules.limit", try: rules(func(n int) string {
 		return "relation d(n: int)\nrule d(n) :- r(n), n > " + nested("(", "1", ")", n) + "."
 	})},
+	{name: "aggregate nesting", under: 4, over: 60, code: "rules.limit", try: rules(func(n int) string {
+		return "relation q rule q :- " + nested("count : { r(_), ", "r(_)", " } > 0", n) + "."
+	})},
 	{name: "recursion", under: 1_900_000, over: 1 << 60, code: "rules.eval.runaway", large: true, memory: 768,
 		try: deriving("relation d(n: int)\nrule d(0) :- r(_).\nrule d(i + 1) :- d(i), r(n), i < n.")},
+	{name: "recursion matches", under: 2000, over: 1 << 60, code: "rules.eval.runaway", large: true,
+		try: deriving("relation d(n: int)\nrule d(1) :- r(_).\nrule d(i + j) :- d(i), d(j), r(n), i + j < n.")},
 	{name: "built text", under: 23, over: 60, code: "rules.eval.", large: true, memory: 768,
 		try: deriving(`relation d(i: int, s: text) rule d(0, "x") :- r(_). rule d(i + 1, concat(s, s)) :- d(i, s), r(n), i < n.`)},
 	{name: "lineage name", under: 200, over: 100_000, code: "lineage.name.invalid", try: func(a *app, n int) []string {
 		return append(appending(padded("one"))(a, 0), "--lineage", strings.Repeat("a", n))
 	}},
+	{name: "observation kind", under: 200, over: mib, code: "observation.invalid", try: appending(func(n int) string {
+		return observation(strings.Repeat("a", n), fields{})
+	})},
 	{name: "observation id", under: kib, over: mib, code: "observation.invalid", try: appending(func(n int) string {
 		return `{"kind":"other","id":"` + strings.Repeat("a", n) + `"}`
 	})},
@@ -155,6 +171,9 @@ var limits = []limit{
 	{name: "script list", under: 1000, over: 1_000_000_000, code: "mapper.script.memory", try: scripting("s = [0] * n")},
 	{name: "script range", under: 4_000_000, over: 1 << 40, code: "mapper.script.memory", try: scripting("s = enumerate(range(n))"), large: true, memory: 768},
 	{name: "script doubling", under: 27, over: 60, code: "mapper.script.memory", try: scripting("s = 'x'\n  for i in range(n): s += s"), large: true, memory: 1024},
+	{name: "script product", under: 19, over: 60, code: "mapper.script.memory", try: scripting("s = 2\n  for i in range(n): s = s * s")},
+	{name: "script closures", under: 200, over: 50_000, code: "mapper.script.memory", large: true, memory: 768,
+		try: scripting("def keep(s): return lambda: s\n  s = [keep('x' * 1000000) for i in range(n)]")},
 	{name: "script slices", under: 150, over: 50_000, code: "mapper.script.memory", try: scripting("l = [0] * 100000\n  s = [l[:] for i in range(n)]"), large: true, memory: 768},
 	{name: "script printing", under: 21, over: 60, code: "mapper.script.memory", try: scripting("s = [0]\n  for i in range(n): s = [s, s]\n  str(s)"), large: true},
 	{name: "script formatting", under: 250, over: 50_000, code: "mapper.script.memory", try: scripting("s = '{0}' * n\n  s.format('x' * 1000000)"), large: true, memory: 1536},
@@ -181,13 +200,10 @@ var limits = []limit{
 }
 
 func TestEachLimitAdmitsWhatIsUnderAndRefusesWhatIsFarOver(t *testing.T) {
-	if *largeLimits {
-		patience = 10 * time.Minute
-	}
-	for _, l := range slices.Concat(limits, storedLimits) {
+	for _, l := range slices.Concat(limits, storedLimits, remoteLimits, explainLimits) {
 		t.Run(l.name, func(t *testing.T) {
-			if l.large && !*largeLimits {
-				t.Skip("needs -large-limits")
+			if l.large {
+				needLargeLimits(t)
 			}
 			l.capped(t, l.under).exits(fine)
 			if over := l.capped(t, l.over).says(l.code); over.status() == fine || len(over.output()) > 16*kib || strings.Contains(over.output(), "goroutine ") {

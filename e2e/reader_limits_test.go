@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/tidwall/gjson"
 )
@@ -17,10 +16,7 @@ import (
 const followerToken = "the-token-of-the-follower"
 
 func serverForReaders(t *testing.T, memory int) *server {
-	if !*largeLimits {
-		t.Skip("needs -large-limits")
-	}
-	patience = 10 * time.Minute
+	needLargeLimits(t)
 	a := emptyFolder(t)
 	a.env = append(a.env, "FOLLOWER="+followerToken)
 	a.write("ontology/a.dh", "relation r(n: int)\nrelation wide(s: text)\nrelation intent.keep(content: text)\nrelation kept(s: text)\nrule intent.keep(s) :- kept(s).")

@@ -28,6 +28,7 @@ func sizedAnswers(w http.ResponseWriter, r request) {
 func TestAServerUnderCapsOutlivesEachLimit(t *testing.T) {
 	a := limitsApp(t, "pass")
 	if *largeLimits {
+		needLargeLimits(t)
 		a.withWorkflows()
 	}
 	a.write("scripts/t.star", "def main(input):\n  return 'x' * input['n']")
@@ -89,8 +90,8 @@ resources.http.p = { base_url = %q, tls = "allow_http", private_network = ["127.
 		{name: "sandbox memory", path: eval, under: 8 * mib, over: 1000 * mib, body: input(`{"steps":0,"items":%d}`), refusal: "sandbox.limit.memory", large: true},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			if c.large && !*largeLimits {
-				t.Skip("needs -large-limits")
+			if c.large {
+				needLargeLimits(t)
 			}
 			send := func(n int) string {
 				body := "{}"
