@@ -40,6 +40,22 @@ func TestEveryWayToCopyIsCounted(t *testing.T) {
 	}
 }
 
+func TestWhatIsHeldOutOfSightIsNotGivenBack(t *testing.T) {
+	// The ballast counts as 300 MB, and takes little memory. The ranges use up the rest, and force a count.
+	const ballast, twice = "['x' * 100000] * 3000", "\n  all(range(16000000))\n  all(range(16000000))"
+	if got := outcome(scripted(t, "lambda: "+ballast+twice), observed("1")); got != "" {
+		t.Errorf("with nothing held: got %q", got)
+	}
+	for _, holding := range []string{
+		"kept = (lambda l: lambda: l)(BALLAST)", "kept = lambda l = BALLAST: 0", "l = BALLAST\n  lambda: l",
+		"kept = (BALLAST).index", "kept = (BALLAST).append", "kept = [('x' * 100000).elems()] * 3000",
+	} {
+		if got := outcome(scripted(t, strings.Replace(holding, "BALLAST", ballast, 1)+twice), observed("1")); got != "mapper.script.memory" {
+			t.Errorf("%s: got %q", holding, got)
+		}
+	}
+}
+
 func TestCountingWhatAScriptBuildsChangesNoResult(t *testing.T) {
 	for body, want := range map[string]string{
 		"a = [1]\n  b = a\n  a += [2]\n  a.extend((3,))\n  v = b":                              "[1, 2, 3]",

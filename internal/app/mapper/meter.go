@@ -56,7 +56,7 @@ func metered(v starlark.Value) starlark.Value {
 			return nil, err
 		}
 		return b.CallInternal(thread, args, named)
-	})
+	}).BindReceiver(b.Receiver())
 }
 
 // receiver stands before the dot of a costly method.

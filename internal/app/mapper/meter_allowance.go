@@ -3,6 +3,7 @@ package mapper
 import (
 	"errors"
 	"maps"
+	"reflect"
 	"slices"
 
 	"go.starlark.net/starlark"
@@ -58,7 +59,7 @@ func (a *allowance) variables() (all []starlark.Value) {
 		frame := a.thread.DebugFrame(depth)
 		for i := range frame.NumLocals() {
 			_, v := frame.Local(i)
-			all = append(all, v)
+			all = append(all, unboxed(v))
 		}
 	}
 	outermost := a.thread.DebugFrame(a.thread.CallStackDepth() - 1).Callable().(*starlark.Function)
@@ -94,7 +95,39 @@ func heldSize(most float64, pending ...starlark.Value) (size float64) {
 					pending = append(pending, key, value)
 				}
 			}
+		case *starlark.Function:
+			if !seen[v] {
+				seen[v], pending = true, appendEnclosed(pending, v)
+			}
+		case *starlark.Builtin:
+			pending = append(pending, v.Receiver())
+		case starlark.Iterable:
+			if !isRange(v) { // the bytes or code points of a string
+				size += length(v)
+			}
 		}
 	}
 	return min(size, most)
+}
+
+func appendEnclosed(values []starlark.Value, f *starlark.Function) []starlark.Value {
+	for i := range f.NumFreeVars() {
+		_, v := f.FreeVar(i)
+		values = append(values, v)
+	}
+	for i := range f.NumParams() {
+		values = append(values, f.ParamDefault(i))
+	}
+	return values
+}
+
+// unboxed returns a local variable's value. One that an inner function names is kept in a cell, which
+// the library has no call to open.
+func unboxed(local starlark.Value) starlark.Value {
+	if local == nil || local.Type() != "cell" {
+		return local
+	}
+	field := reflect.ValueOf(local).Elem().Field(0)
+	v, _ := reflect.TypeAssert[starlark.Value](reflect.NewAt(field.Type(), field.Addr().UnsafePointer()).Elem()) // it may be unset
+	return v
 }

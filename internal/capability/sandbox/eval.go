@@ -4,12 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
-	starlarkjson "go.starlark.net/lib/json"
 	"go.starlark.net/lib/math"
 	"go.starlark.net/starlark"
 	"go.starlark.net/syntax"
+
+	"github.com/tarski/tarski/internal/starjson"
 )
 
 const (
@@ -20,9 +20,7 @@ const (
 var (
 	dialect = &syntax.FileOptions{Set: true, While: true, TopLevelControl: true, GlobalReassign: true, Recursion: true}
 	// predeclared is all that a script has beside the language.
-	predeclared = starlark.StringDict{"json": starlarkjson.Module, "math": math.Module}
-	// The library's encoder spells DEL as Go does, which is not JSON.
-	mendEscapes = strings.NewReplacer(`\\`, `\\`, `\x7f`, `\u007f`)
+	predeclared = starlark.StringDict{"json": starjson.Module, "math": math.Module}
 )
 
 // answer is how a job ended: with an Output, or else with a Code.
@@ -66,17 +64,17 @@ func evaluate(j Job) answer {
 	if !defined || main.NumParams() != 1 {
 		return failed(ErrInvalid, noEntry)
 	}
-	v, err := call(starlarkjson.Module.Members["decode"], starlark.String(j.Input))
+	v, err := call(starjson.Module.Members["decode"], starlark.String(j.Input))
 	if err == nil {
 		v, err = call(main, v)
 	}
 	if err != nil {
 		return stopped(err)
 	}
-	if v, err = call(starlarkjson.Module.Members["encode"], v); err != nil {
+	if v, err = call(starjson.Module.Members["encode"], v); err != nil {
 		return failed(ErrOutput, "main must return what JSON can hold: %.1000s", err)
 	}
-	if output := mendEscapes.Replace(string(v.(starlark.String))); len(output) <= maxOutput {
+	if output := v.(starlark.String); len(output) <= maxOutput {
 		return answer{Output: []byte(output)}
 	}
 	return failed(ErrOutput, "the output has more than %d MiB", maxOutput>>20)

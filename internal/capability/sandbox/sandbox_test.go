@@ -43,7 +43,7 @@ func TestEveryCharacterComesBackAsJSON(t *testing.T) {
 		sent = append(sent, string(c))
 	}
 	input, _ := json.Marshal(sent)
-	got := eval(t.Context(), open(t), sandbox.Job{Script: returning("input"), Input: input})
+	got := eval(t.Context(), open(t), sandbox.Job{Script: returning("json.decode(json.encode_indent(input, indent = ' '))"), Input: input})
 	var back []string
 	if err := json.Unmarshal(effect.ReturnedOutput(got), &back); err != nil || !slices.Equal(back, sent) {
 		t.Fatalf("got %s: %v", got.Receipt, err)
