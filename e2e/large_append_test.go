@@ -16,6 +16,8 @@ func TestAFileThatIsSentFromDiskIsStoredWholeOrNotAtAll(t *testing.T) {
 	a.write("bad.jsonl", lines+`{"kind":"effect.result"}`)
 	a.run(badInput, "append", "bad.jsonl").says("bad.jsonl:10: observation.kind.reserved")
 	a.run(fine, "append", "good.jsonl").says("appended 9 observations", "at head 10")
+	a.write("blank.jsonl", "\ufeff"+strings.Repeat(" \r\n", 3<<20))
+	a.run(fine, "append", "blank.jsonl").says("blank.jsonl: file.empty", "appended 0 observations")
 	a.serve()
 	a.run(badInput, "append", "bad.jsonl").says("bad.jsonl:10: observation.kind.reserved")
 	a.run(fine, "append", "good.jsonl").says("appended 9 observations", "at head 19")

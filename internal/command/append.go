@@ -1,6 +1,7 @@
 package command
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"errors"
@@ -8,6 +9,7 @@ import (
 	"io"
 	"os"
 	"runtime/debug"
+	"unicode"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
@@ -59,7 +61,7 @@ func (e *env) appendFile(ctx context.Context, name string) ([]lineage.Appended, 
 	if err != nil {
 		return nil, diag.From(err).At(place)
 	}
-	if body == nil {
+	if isBlank(body) {
 		e.warn(diag.New("file.empty", "there is no observation in it").At(place))
 		body = sectionOf([]byte("[]"))
 	}
@@ -86,7 +88,7 @@ func (e *env) appendFile(ctx context.Context, name string) ([]lineage.Appended, 
 	return answer.Results, nil
 }
 
-// appendBody returns nil for blank input. A large file stays on disk. Anything else is read whole
+// appendBody leaves a large file on disk. Anything else is read whole
 // before the store is locked: it may come from another command on that store.
 func appendBody(input io.Reader) (*io.SectionReader, error) {
 	if f, is := input.(*os.File); is {
@@ -103,10 +105,16 @@ func appendBody(input io.Reader) (*io.SectionReader, error) {
 	if len(text) > api.MaxObservationBytes {
 		return nil, api.TooLarge(api.MaxObservationBytes).WithHint("split the file")
 	}
-	if len(bytes.TrimSpace(text)) == 0 {
-		return nil, nil
-	}
 	return sectionOf(text), nil
+}
+
+func isBlank(body *io.SectionReader) bool {
+	text := bufio.NewReader(diag.Text(io.NewSectionReader(body, 0, body.Size())))
+	for {
+		if r, _, err := text.ReadRune(); err != nil || !unicode.IsSpace(r) {
+			return errors.Is(err, io.EOF)
+		}
+	}
 }
 
 // measuredFile fails if it has shrunk, so that part of it is not taken for the whole.
