@@ -142,11 +142,13 @@ func (p poster) stream(req *http.Request, resp *httpfetch.Relayed, id jsonrpc.ID
 		if part, isData := strings.CutPrefix(lines.Text(), "data:"); isData {
 			data.WriteString(part + "\n")
 		}
-		event := strings.TrimSpace(data.String())
-		if len(lines.Bytes()) > 0 || event == "" {
+		if len(lines.Bytes()) > 0 {
 			continue
 		}
-		data.Reset()
+		event := strings.TrimSpace(data.String())
+		if data.Reset(); event == "" {
+			continue
+		}
 		switch message, _ := jsonrpc.DecodeMessage([]byte(resp.Secret.Scrub(event))); m := message.(type) {
 		case *jsonrpc.Response:
 			if m.ID == id {

@@ -110,13 +110,16 @@ func (r *remote) list(ctx context.Context, tenant string) (*session, map[string]
 
 func (r *remote) pages(ctx context.Context, tenant string, s *session) (map[string]*tool, *effect.Result) {
 	tools, before, cursor, size := map[string]*tool{}, r.known(tenant), "", 0
-	for page := 0; page < maxPages && size < maxMessage; page++ {
+	for range maxPages {
 		raw, failed := r.ask(ctx, &tap{tenant: tenant, safety: asRead}, func(ctx context.Context) error {
 			_, err := s.ListTools(ctx, &mcp.ListToolsParams{Cursor: cursor})
 			return err
 		})
 		if failed != nil {
 			return nil, failed
+		}
+		if size += len(raw); size > maxMessage {
+			break
 		}
 		listing := gjson.GetBytes(raw, "tools")
 		if !listing.IsArray() {
@@ -127,7 +130,7 @@ func (r *remote) pages(ctx context.Context, tenant string, s *session) (map[stri
 				tools[name] = readTool(listed, before[name])
 			}
 		}
-		if cursor, size = gjson.GetBytes(raw, "nextCursor").Str, size+len(raw); cursor == "" {
+		if cursor = gjson.GetBytes(raw, "nextCursor").Str; cursor == "" {
 			return tools, nil
 		}
 	}
