@@ -25,7 +25,7 @@ type total struct {
 }
 
 func (m *match) group(a *check.Aggregate) group {
-	return group{a, string(value.Row(m.vars).Pick(a.Group).AppendKey(nil))}
+	return group{a, m.key(value.Row(m.vars).Pick(a.Group))}
 }
 
 // inside starts a search for the matches of an aggregate's body.

@@ -43,7 +43,7 @@ func (d *deriver) rules(f fact) []*check.Rule {
 }
 
 func (m *match) derives(rule *check.Rule) fact {
-	return factOf(rule.Head.Relation, m.pattern(rule.Head).Values)
+	return m.factOf(rule.Head.Relation, m.pattern(rule.Head).Values)
 }
 
 type ruleCost struct {
@@ -57,7 +57,7 @@ const cheapSearch = 1000
 
 // derivations calls visit for each match that derives the row, until it returns false.
 func (d *deriver) derivations(r *check.Relation, row value.Row, visit func(*check.Rule, *match) bool) {
-	more, f := true, factOf(r, row)
+	more, f := true, d.factOf(r, row)
 	for _, rule := range d.rules(f) {
 		d.steps++
 		cost := d.costs[rule]

@@ -26,6 +26,14 @@ func newSearch(db *engine.DB) *search {
 
 func (s *search) exhausted() bool { return s.steps >= s.limit }
 
+// key copies a row, and takes steps for that: many rows may share one long text.
+func (s *search) key(row value.Row) string {
+	const bytesPerStep = 64
+	key := row.AppendKey(nil)
+	s.steps += len(key) / bytesPerStep
+	return string(key)
+}
+
 type state uint8
 
 const (

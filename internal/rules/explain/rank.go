@@ -15,7 +15,7 @@ type fact struct {
 	key      string
 }
 
-func factOf(r *check.Relation, row value.Row) fact { return fact{r, string(row.AppendKey(nil))} }
+func (s *search) factOf(r *check.Relation, row value.Row) fact { return fact{r, s.key(row)} }
 
 // goal is a fact of a recursive stratum.
 type goal struct {
@@ -54,7 +54,7 @@ func (r *ranker) premises(rule *check.Rule, m *match) []*goal {
 	var goals []*goal
 	for i, l := range m.body {
 		if a := asJoin(l); a != nil && a.Relation.Stratum == rule.Head.Relation.Stratum {
-			goals = append(goals, r.goal(factOf(a.Relation, m.rows[i])))
+			goals = append(goals, r.goal(r.factOf(a.Relation, m.rows[i])))
 		}
 	}
 	return goals

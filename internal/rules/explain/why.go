@@ -94,7 +94,7 @@ func Why(db *engine.DB, r *check.Relation, row value.Row) (*Proof, error) {
 			continue
 		}
 		justified := p.justify(i)
-		if p.exhausted() || len(p.nodes) > MaxNodes {
+		if p.overLimit() {
 			return nil, diag.New("rules.explain.limit", "the proof of %s takes more than %d steps or %d nodes", p.nodes[0].Text, MaxSteps, MaxNodes).
 				WithClass(diag.TooLarge).WithHint("ask about a fact that it rests on")
 		}
@@ -105,13 +105,15 @@ func Why(db *engine.DB, r *check.Relation, row value.Row) (*Proof, error) {
 	return &Proof{Nodes: p.nodes}, nil
 }
 
+func (p *prover) overLimit() bool { return p.exhausted() || len(p.nodes) > MaxNodes }
+
 func (p *prover) add(n Node) int {
 	p.nodes = append(p.nodes, n)
 	return len(p.nodes) - 1
 }
 
 func (p *prover) fact(r *check.Relation, row value.Row) int {
-	f := factOf(r, row)
+	f := p.factOf(r, row)
 	if i, ok := p.facts[f]; ok {
 		return i
 	}
@@ -132,7 +134,7 @@ func (p *prover) justify(node int) bool {
 	r, row := p.relations[p.nodes[node].Relation], p.nodes[node].Row
 	rank := 0
 	if r.Stratum.Recursive {
-		rank = p.rank(factOf(r, row))
+		rank = p.rank(p.factOf(r, row))
 	}
 	var chosen *match
 	p.derivations(r, row, func(rule *check.Rule, m *match) bool {
@@ -182,7 +184,7 @@ func (p *prover) aggregate(n Node, m *match, a *check.Aggregate) int {
 	members, all := m.members(a)
 	n.Kind, n.Omitted = Aggregate, all-len(members)
 	for i, member := range members {
-		if len(p.nodes) > MaxNodes {
+		if p.overLimit() {
 			break
 		}
 		children := p.conditions(member)
