@@ -11,7 +11,7 @@ import (
 	"github.com/tarski/tarski/internal/surface/api/apitest"
 )
 
-// denseRules has 2,000 relations, each of which reads as many of those before it as a rule may.
+// denseRules has 2,000 relations, of which the first read as many of those before them as a rule may.
 func denseRules() string {
 	var rules strings.Builder
 	rules.WriteString("relation g0(n: int)\n")
@@ -59,7 +59,7 @@ resources.http.p = { base_url = %q, credential_ref = "UNSET", %s }`, newProvider
 		{"/lineage?lineage=main", "(cut short", 50},
 		{"/approvals", "cannot be judged here", 50},
 		{"/approvals?prefix=t:", "cursor=t%3A099", 1},
-		{"/rules", "<a data-box", 150},
+		{"/rules", "<a data-box", 49}, // one more would bring the arrows past 1,000
 		{"/proof?lineage=main&of=d(5000)", "<a data-box", 150},
 	} {
 		page := s.call(http.StatusOK, http.MethodGet, c.path, "")

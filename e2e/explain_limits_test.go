@@ -23,9 +23,9 @@ const links = "relation q relation link(a: int, b: int) rule link(n - 1, n) :- r
 var explainLimits = []limit{
 	{name: "proof nodes", under: 333_000, over: 1_000_000, code: "rules.explain.limit", large: true, memory: 3072, seconds: 60,
 		try: asking(links+"relation d(n: int) rule d(0). rule d(b) :- d(a), link(a, b). rule q :- d(LAST).", "why", "q")},
-	{name: "proof steps", under: 1500, over: 10_000, code: "rules.explain.limit", large: true,
+	{name: "proof steps", under: 1200, over: 3000, code: "rules.explain.limit", large: true, memory: 1024,
 		try: asking("relation q rule q :- count : { r(a), r(b), a + b > 0 } > 0.", "why", "q")},
-	{name: "proof values", under: 1000, over: 100_000, code: "rules.explain.limit", large: true, memory: 1024,
+	{name: "proof values", under: 1000, over: 100_000, code: "rules.explain.limit", large: true, memory: 1536,
 		try: asking(links+"relation d(n: int, s: text) rule d(0, s) :- wide(s). rule d(b, s) :- d(a, s), link(a, b). rule q :- d(LAST, _).", "why", "q", "--json")},
 }
 

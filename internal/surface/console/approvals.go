@@ -3,6 +3,7 @@ package console
 import (
 	"context"
 	"encoding/json"
+	"slices"
 	"time"
 
 	"github.com/tarski/tarski/internal/app/access"
@@ -33,6 +34,14 @@ type approvalGroup struct {
 // Object returns a row as the tools take it.
 func (g approvalGroup) Object(row factRow) string {
 	return string(value.Portable(value.AppendObject(nil, value.ColumnNames(g.Columns), row.Values)))
+}
+
+// Shown is the most of a value that is shown, in bytes.
+func (approvalGroup) Shown() int { return maxShown }
+
+// Cut reports whether some of a row is not shown. Nobody is asked to approve that.
+func (approvalGroup) Cut(row factRow) bool {
+	return slices.ContainsFunc(row.Values, func(cell value.Value) bool { return len(cell.String()) > maxShown })
 }
 
 // showApprovals goes through a page of lineages, since no index says which have a row that waits.

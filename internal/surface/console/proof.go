@@ -85,7 +85,7 @@ func drawProof(name string, proof history.Proof) drawing {
 		}
 	}
 	g.Lay(draw.Across)
-	return drawing{g, "Proof of " + proof.Nodes[0].Text, len(proof.Nodes) - len(order)}
+	return drawing{g, "Proof of " + proof.Nodes[0].Text, len(proof.Nodes) - len(g.Nodes)}
 }
 
 func proofNode(name string, step explain.Node, from history.Event) draw.Node {

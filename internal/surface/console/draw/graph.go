@@ -9,8 +9,8 @@ import (
 	"strings"
 )
 
-// MaxNodes is as many as a graph can show and still be read.
-const MaxNodes = 150
+// MaxNodes and maxEdges are as many as a graph can show and still be read.
+const MaxNodes, maxEdges = 150, 1000
 
 // Text is monospaced, so it can be measured here. These go with drawings.css.
 const (
@@ -62,7 +62,12 @@ type Edge struct {
 }
 
 // Lay places the nodes in layers, so that edges run one way, cross little, and pass between boxes.
+// It drops the last nodes if there are too many edges.
 func (g *Graph) Lay(d Direction) {
+	for len(g.Edges) > maxEdges {
+		last := len(g.Nodes) - 1
+		g.Nodes, g.Edges = g.Nodes[:last], slices.DeleteFunc(g.Edges, func(e Edge) bool { return e.From == last || e.To == last })
+	}
 	cells := make([]*cell, len(g.Nodes))
 	for i := range g.Nodes {
 		n := &g.Nodes[i]
