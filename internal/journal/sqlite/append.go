@@ -21,17 +21,13 @@ func (s *Store) append(writes []journal.Write) error {
 	if err != nil || len(writes) == 0 {
 		return err
 	}
-	for i, prev := range prevs {
-		if prev == 0 {
-			s.names.add(writes[i].Lineage) // before the commit, as even one that fails may land
-		}
-	}
+	var fresh enrolment
 	reindex := s.tail.full(len(writes))
 	transact := s.writer.transact
 	if len(writes) == 1 && len(writes[0].Chunks) == 0 && !reindex {
 		transact = s.writer.autocommit
 	}
-	err = transact(func() error {
+	err = transact(func() (err error) {
 		for i := range writes {
 			if err := s.writer.insertChunks(writes[i].Chunks); err != nil {
 				return err
@@ -40,13 +36,16 @@ func (s *Store) append(writes []journal.Write) error {
 		if err := s.insertFrames(writes, prevs); err != nil || !reindex {
 			return err
 		}
-		return s.index(writes)
+		fresh, err = s.index(writes)
+		return err
 	})
 	if err != nil {
 		s.tail.stale.Store(true) // only the file knows whether it landed
 		return err
 	}
-	s.writer.appended = true
+	if reindex {
+		s.names.enrolled(fresh)
+	}
 	s.tail.extend(writes, reindex)
 	return nil
 }

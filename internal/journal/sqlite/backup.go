@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 
 	"github.com/tarski/tarski/internal/diag"
-	"github.com/tarski/tarski/internal/journal"
 )
 
 // Draft is a store's file in the making, alone in a private folder.
@@ -91,13 +90,7 @@ func (s *Store) Copy(ctx context.Context) (Draft, error) {
 
 // CheckPages has SQLite check every table and index in the file.
 func (s *Store) CheckPages(ctx context.Context) error {
-	return s.use(ctx, func() error {
-		var verdict string
-		if err := s.readers.db.QueryRowContext(ctx, "PRAGMA integrity_check(1)").Scan(&verdict); err != nil || verdict == "ok" {
-			return err
-		}
-		return journal.Corrupt("%s", verdict)
-	})
+	return s.use(ctx, func() error { return checkTable(ctx, s.readers.db, "integrity_check", wholeFile) })
 }
 
 func (d Draft) sync() error {

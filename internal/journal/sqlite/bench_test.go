@@ -114,8 +114,6 @@ func BenchmarkAmongAMillion(b *testing.B) {
 		})
 	}
 	lookUp("hit", "")
-	lookUp("miss-while-loading-names", "-new")
-	s.AwaitNames()
 	lookUp("miss", "-new")
 }
 

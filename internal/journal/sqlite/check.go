@@ -13,11 +13,12 @@ var _ journal.Checker = (*Store)(nil)
 // checkStep is how many rows one step of a check covers.
 const checkStep = 2048
 
-// Check implements journal.Checker. A name that it finds lost is not taken for new while the store stays open.
+// Check implements journal.Checker.
 func (s *Store) Check(ctx context.Context, rest func(), found func(journal.Damage)) error {
 	// Whatever a step fails on as damage is a finding too, and ends only its own part of the check.
 	for _, step := range []func() (more bool, err error){
 		s.checkPagesOf(ctx, "lineages"), s.checkPagesOf(ctx, "tombstones"), s.checkPagesOf(ctx, "entries"),
+		s.checkPagesOf(ctx, "name_blocks"), func() (bool, error) { return false, s.readNames(ctx, func([]byte) {}) },
 		s.checkSummaries(ctx, found), s.checkStarts(ctx, found),
 	} {
 		for more := true; more; rest() {
@@ -43,11 +44,7 @@ func (s *Store) checkPagesOf(ctx context.Context, table string) func() (bool, er
 	return func() (bool, error) {
 		s.writer.copying.Add(1)
 		defer s.writer.copying.Add(-1)
-		err := s.explain(checkTable(ctx, s.readers.db, "integrity_check", table))
-		if diag.Code(err) == "store.corrupt" && ctx.Err() == nil && table != "entries" {
-			s.names.lose(journal.Damage{Err: err})
-		}
-		return false, err
+		return false, checkTable(ctx, s.readers.db, "integrity_check", table)
 	}
 }
 
@@ -102,7 +99,6 @@ func (s *Store) checkStarts(ctx context.Context, found func(journal.Damage)) fun
 				d.Err = journal.Corrupt("lineage %q: its last frame does not lead back to its first", d.Lineage)
 			} else {
 				d.Err = journal.Corrupt("lineage %q: it has a log, and the index of lineages has lost it", d.Lineage)
-				s.names.lose(d)
 			}
 			found(d)
 			return nil

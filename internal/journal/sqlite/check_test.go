@@ -66,9 +66,8 @@ func TestACheckFindsWhatAnIndexTooLargeForOpeningHasLost(t *testing.T) {
 	}
 }
 
-func TestALostLineageIsFoundBeforeAndAfterItsNameIsUsedAgain(t *testing.T) {
-	const lose = "DELETE FROM lineages WHERE name = 'main'"
-	s := open(t, edit(t, sample(t), lose))
+func TestALostLineageIsFound(t *testing.T) {
+	s := open(t, edit(t, sample(t), loseMain))
 	if names := damagedNames(t, s); !slices.Equal(names, []string{"main"}) {
 		t.Errorf("got %q", names)
 	}
@@ -77,7 +76,8 @@ func TestALostLineageIsFoundBeforeAndAfterItsNameIsUsedAgain(t *testing.T) {
 	}
 	must(t, s.Append(t.Context(), []journal.Write{storetest.Next(journal.Summary{Name: "new"}, nil, journal.Status{})}))
 
-	path := edit(t, sample(t), lose)
+	// An earlier release took the name for new.
+	path := edit(t, sample(t), loseMain+"DELETE FROM names; UPDATE indexed SET names_sum = 0")
 	s = open(t, path)
 	must(t, s.Append(t.Context(), []journal.Write{storetest.Next(journal.Summary{Name: "main"}, nil, journal.Status{})}))
 	must(t, s.Close())

@@ -25,7 +25,7 @@ func (s *Store) delete(deletions []journal.Deletion) error {
 		names[i] = d.Lineage
 	}
 	var chains []chain
-	var moved []string
+	var moved, unused []string
 	locate := s.locator(names)
 	for _, d := range deletions {
 		switch at, err := locate(d.Lineage); {
@@ -34,7 +34,7 @@ func (s *Store) delete(deletions []journal.Deletion) error {
 		case err != nil:
 			return err
 		case at.frame == 0:
-			s.names.add(d.Lineage)
+			unused = append(unused, d.Lineage)
 		default:
 			chains = append(chains, chain{at.frame, d.Lineage})
 		}
@@ -45,11 +45,14 @@ func (s *Store) delete(deletions []journal.Deletion) error {
 	if err := s.forget(chains); err != nil {
 		return err
 	}
-	return s.writer.transact(func() error {
+	return s.enrolling(func() (enrolment, error) {
 		if err := s.writer.bury(names, deletions); err != nil {
-			return err
+			return enrolment{}, err
 		}
-		return s.writer.shred(chains)
+		if err := s.writer.shred(chains); err != nil {
+			return enrolment{}, err
+		}
+		return s.enrol(unused)
 	})
 }
 
@@ -58,11 +61,9 @@ func (s *Store) delete(deletions []journal.Deletion) error {
 func (s *Store) forget(chains []chain) error {
 	t := &s.tail
 	if slices.ContainsFunc(chains, func(c chain) bool { return c.frame > t.indexed }) {
-		if err := s.writer.transact(func() error { return s.index(nil) }); err != nil {
-			t.stale.Store(true)
+		if err := s.fold(); err != nil {
 			return err
 		}
-		t.extend(nil, true)
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -160,17 +161,6 @@ func scanTombstone(rows *sql.Rows, sums *summer) (t journal.Tombstone, err error
 		err = journal.Corrupt("the tombstone of %q fails its checksum", t.Lineage)
 	}
 	return t, err
-}
-
-// checkTombstone fails if a name has one, or may have one that is damaged.
-func (s *Store) checkTombstone(name string, sums *summer) error {
-	return each(s.readers.tombstonesAround, []any{name}, func(rows *sql.Rows) (bool, error) {
-		t, err := scanTombstone(rows, sums)
-		if err == nil && t.Lineage == name {
-			err = &journal.DeletedError{Tombstone: t}
-		}
-		return true, err
-	})
 }
 
 // Tombstones implements journal.Whole.

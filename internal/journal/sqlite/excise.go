@@ -8,7 +8,7 @@ import (
 )
 
 // Excise is Delete for lineages that may be too damaged to look up, and heeds no Tip. It also makes
-// the indexes of work anew. It reads the whole log, and is meant for a draft that nothing else uses.
+// the indexes of work and a damaged table of names anew. It reads the whole log, and is meant for a draft that nothing else uses.
 func (s *Store) Excise(ctx context.Context, deletions []journal.Deletion) error {
 	var names, encoded []string
 	var buried []journal.Deletion
@@ -17,21 +17,32 @@ func (s *Store) Excise(ctx context.Context, deletions []journal.Deletion) error 
 		d.Lineage = journal.Legible(d.Lineage)
 		names, buried = append(names, d.Lineage), append(buried, d)
 	}
-	return s.change(ctx, func(w *writer) error {
-		s.tail.stale.Store(true)
-		s.names.add(names...)
-		if err := w.exec("REINDEX lineages"); err != nil {
-			return err
-		}
-		if err := s.index(nil); err != nil {
-			return err
-		}
+	excise := func() (enrolment, error) {
 		const among = " IN (SELECT CAST(unhex(value) AS TEXT) FROM json_each(?))"
 		for _, rows := range []string{"lineages WHERE +name", "frames WHERE lineage"} {
-			if err := w.exec("DELETE FROM "+rows+among, array(encoded)); err != nil {
-				return err
+			if err := s.writer.exec("DELETE FROM "+rows+among, array(encoded)); err != nil {
+				return enrolment{}, err
 			}
 		}
-		return w.bury(names, buried)
+		if err := s.writer.bury(names, buried); err != nil {
+			return enrolment{}, err
+		}
+		return s.enrol(names)
+	}
+	return s.use(ctx, func() error {
+		return s.write(ctx, func() error {
+			defer s.tail.stale.Store(true) // it may remember those that have gone
+			err := s.writer.exec("REINDEX lineages")
+			if err == nil && s.names.damaged {
+				err = s.relistNames(ctx, s.names.sum)
+			}
+			if err == nil {
+				err = s.fold()
+			}
+			if err != nil {
+				return err
+			}
+			return s.enrolling(excise)
+		})
 	})
 }

@@ -27,9 +27,3 @@ func (s *Store) DuringCommit(fn func()) error {
 		return s.Exec("ROLLBACK")
 	})
 }
-
-// AwaitNames waits until the filter of names, which must be wanted, has been loaded or given up on.
-func (s *Store) AwaitNames() (loaded bool) {
-	s.loading.Wait()
-	return s.names.loaded
-}

@@ -11,8 +11,8 @@ import (
 // checkedRows bounds what opening spends on each table. Check does the larger ones.
 const checkedRows = 10_000
 
-// checkIndexes has SQLite verify the pages of the tables in which a missing row means "new". A page
-// that has lost a row passes every checksum of ours, and a lineage that looks new sends everything again.
+// checkIndexes has SQLite verify the pages of the tables that are listed, or in which a missing row means
+// "none". A page that has lost a row passes every checksum of ours.
 func checkIndexes(ctx context.Context, db *sql.DB) error {
 	for _, table := range []struct{ name, weight string }{
 		{"schema_versions", "1"}, {"lineages", "1"}, {"tombstones", "1"}, {"entries", "1 + length(value) / 1024"},
@@ -39,11 +39,17 @@ func checkIndexes(ctx context.Context, db *sql.DB) error {
 	return nil
 }
 
+// wholeFile, in the place of a table, has SQLite check them all and stop at the first fault.
+const wholeFile = "1"
+
 // checkTable runs one of SQLite's checks on a table and its indexes.
 func checkTable(ctx context.Context, db *sql.DB, pragma, table string) error {
 	var verdict string
 	if err := db.QueryRowContext(ctx, "PRAGMA "+pragma+"("+table+")").Scan(&verdict); err != nil || verdict == "ok" {
 		return err
+	}
+	if table == wholeFile {
+		return journal.Corrupt("%s", verdict)
 	}
 	return journal.Corrupt("the table %q is damaged: %.200q", table, verdict)
 }

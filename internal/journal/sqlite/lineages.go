@@ -18,14 +18,14 @@ func (s *Store) Lineage(ctx context.Context, name string) (journal.Summary, erro
 	return at.Summary, err
 }
 
-// locate finds where a lineage ends. A lineage leaves the tail only after it is indexed, so looking
+// locate finds where a lineage ends. A lineage leaves the tail only after it is indexed and among the names, so looking
 // in that order cannot miss it.
 func (s *Store) locate(name string) (located, error) {
 	if at, ok := s.tail.find(name); ok {
 		return at, nil
 	}
-	if s.names.absent(name) {
-		return located{Summary: journal.Summary{Name: name}}, nil
+	if used, err := s.mayBeUsed(name); !used || err != nil {
+		return located{Summary: journal.Summary{Name: name}}, err
 	}
 	return s.lookUp(name)
 }
@@ -56,31 +56,28 @@ func (s *Store) locator(names []string) func(name string) (located, error) {
 	}
 }
 
-// lookUp finds a lineage in the table of lineages, and else its tombstone: it only ever moves that way.
-func (s *Store) lookUp(name string) (located, error) {
+// lookUp finds a name that has been used in the table of lineages, and else its tombstone: it only ever
+// moves that way. In a damaged page a search may end at another name's row.
+func (s *Store) lookUp(name string) (at located, err error) {
 	var sums summer
-	at := located{Summary: journal.Summary{Name: name}}
-	err := each(s.readers.lineage, []any{name}, func(rows *sql.Rows) (more bool, err error) {
+	err = each(s.readers.lineage, []any{name}, func(rows *sql.Rows) (more bool, err error) {
 		at, err = scanSummary(rows, &sums)
 		return false, err
 	})
-	if err != nil || at.frame != 0 {
+	if err != nil || at.Name == name {
 		return at, err
 	}
-	if err := s.checkTombstone(name, &sums); err != nil {
-		return at, err
-	}
-	if err := s.names.doubt(name); err != nil {
-		return at, err
-	}
-	s.names.missed()
-	return at, s.checkAround(name, &sums)
-}
-
-func (s *Store) checkAround(name string, sums *summer) error {
-	return each(s.readers.lineagesAround, []any{name}, func(rows *sql.Rows) (bool, error) {
-		return true, new(indexRow).scan(rows, sums)
+	err = each(s.readers.tombstone, []any{name}, func(rows *sql.Rows) (bool, error) {
+		t, err := scanTombstone(rows, &sums)
+		if err == nil && t.Lineage == name {
+			err = &journal.DeletedError{Tombstone: t}
+		}
+		return false, err
 	})
+	if err == nil {
+		err = s.names.lost(name)
+	}
+	return located{Summary: journal.Summary{Name: name}}, err
 }
 
 func scanSummary(rows *sql.Rows, sums *summer) (located, error) {

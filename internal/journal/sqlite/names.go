@@ -1,151 +1,119 @@
 package sqlite
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
-	"hash/maphash"
+	"hash/crc32"
 	"sync"
 
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/journal"
 )
 
-const (
-	// missesBeforeLoading keeps a short command from reading every name to look for one or two.
-	missesBeforeLoading = 64
-	// With 16 bits for each name, a layer mistakes about one new name in 200 for a known one.
-	namesPerWord = 4
-	firstLayer   = 1 << 14
-)
-
-// names is a Bloom filter of the lineages in the store, so that a new one is known to be new without
-// a query. It can be, because no other process writes. It grows by adding ever larger layers.
+// names has every name that is indexed or has a tombstone. It alone says that a name is new: a page
+// that has lost a row passes every checksum, so finding none proves nothing. Only the writer changes
+// it, after a commit, so the writer reads it without the mutex.
 type names struct {
-	seed maphash.Seed
-	// wanted is closed once enough queries have found nothing to make loading worth while.
-	wanted chan struct{}
+	// sum is that of the table of names, and damaged is whether the table failed it.
+	sum     int64
+	damaged bool
 
-	mu     sync.RWMutex
-	layers [][]uint64
-	room   int
-	misses int
-	// loaded means that every name has been added. Until then the filter rules nothing out.
-	loaded bool
-	// lost has the fault for each name that a check has found the index to lack, and under "" for any that it may.
-	lost map[string]error
+	mu  sync.RWMutex
+	set *nameSet
+	// doubt, if set, is why the set may lack some.
+	doubt error
 }
 
-func (n *names) init() { n.seed, n.wanted = maphash.MakeSeed(), make(chan struct{}) }
-
-// spot returns the bits that stand for name, and a number that picks their word in each layer.
-func (n *names) spot(name string) (bits, word uint64) {
-	h := maphash.String(n.seed, name)
-	for range 5 {
-		bits |= 1 << (h % 64)
-		h /= 64
+// mayBeUsed is false only if it is certain that a name is neither indexed nor deleted.
+func (s *Store) mayBeUsed(name string) (bool, error) {
+	hash := hashOf(name)
+	s.names.mu.RLock()
+	found, maybe := s.names.set.search(hash)
+	found = found || s.names.doubt != nil
+	s.names.mu.RUnlock()
+	if found || maybe == nil {
+		return found, nil
 	}
-	return bits, h
+	return s.searchBlocks(maybe, hash)
 }
 
-func (n *names) add(names ...string) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	for _, name := range names {
-		if n.room == 0 {
-			words := firstLayer << (2 * len(n.layers))
-			n.layers, n.room = append(n.layers, make([]uint64, words)), words*namesPerWord
-		}
-		layer := n.layers[len(n.layers)-1]
-		bits, word := n.spot(name)
-		layer[word%uint64(len(layer))] |= bits
-		n.room--
-	}
-}
-
-// absent reports whether it is certain that no lineage has this name.
-func (n *names) absent(name string) bool {
-	bits, word := n.spot(name)
-	n.mu.RLock()
-	defer n.mu.RUnlock()
-	for _, layer := range n.layers {
-		if layer[word%uint64(len(layer))]&bits == bits {
-			return false
-		}
-	}
-	return n.loaded && n.lost == nil
-}
-
-// lose keeps a name from being taken for new.
-func (n *names) lose(d journal.Damage) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	if n.lost == nil {
-		n.lost = map[string]error{}
-	}
-	n.lost[d.Lineage] = d.Err
-}
-
-// doubt fails if a name that is not in the index may have been.
-func (n *names) doubt(name string) error {
-	n.mu.RLock()
-	defer n.mu.RUnlock()
-	if fault := cmp.Or(n.lost[name], n.lost[""]); fault != nil {
-		return journal.Corrupt("%s", diag.From(fault).Message) // a copy, as callers add to it
-	}
-	return nil
-}
-
-// missed counts a query that a loaded filter would probably have saved.
-func (n *names) missed() {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	if n.misses++; n.misses == missesBeforeLoading {
-		close(n.wanted)
-	}
-}
-
-// loadNames adds the indexed and the deleted lineages to the filter once it is wanted. All others were added as they came.
-// If it fails, the filter stays unused, and the queries that it would have saved report the fault.
-func (s *Store) loadNames(ctx context.Context) {
-	select {
-	case <-ctx.Done():
-		return
-	case <-s.names.wanted:
-	}
-	var sums summer
-	indexed := func(rows *sql.Rows) (string, error) {
-		var r indexRow
-		err := r.scan(rows, &sums)
-		return r.name, err
-	}
-	deleted := func(rows *sql.Rows) (string, error) {
-		t, err := scanTombstone(rows, &sums)
-		return t.Lineage, err
-	}
-	// In this order, so that a lineage that is deleted meanwhile is not missed.
-	if s.names.load(ctx, s.readers.names, indexed) && s.names.load(ctx, s.readers.tombstones, deleted) {
-		s.names.mu.Lock()
-		defer s.names.mu.Unlock()
-		s.names.loaded = true
-	}
-}
-
-// load adds what a query for the names after a given one selects, and reports whether it got through them.
-func (n *names) load(ctx context.Context, query *sql.Stmt, read func(*sql.Rows) (string, error)) bool {
-	const pageLength = 2048
-	last := ""
-	for page := make([]string, 0, pageLength); ; page = page[:0] {
-		err := each(query, []any{last}, func(rows *sql.Rows) (_ bool, err error) {
-			last, err = read(rows)
-			page = append(page, last)
-			return len(page) < pageLength, err
+// searchBlocks reads the whole table of names in the place of a block that is damaged.
+func (s *Store) searchBlocks(blocks []block, hash nameHash) (found bool, err error) {
+	search := func(hashes []byte) { found = found || position(hashes, hash[:]) >= 0 }
+	for _, b := range blocks {
+		var intact bool
+		err := each(s.readers.nameBlock, []any{b.id}, func(rows *sql.Rows) (bool, error) {
+			var hashes sql.RawBytes
+			err := scan(rows, &hashes)
+			if intact = crc32.Checksum(hashes, castagnoli) == b.sum; intact {
+				search(hashes)
+			}
+			return false, err
 		})
-		if err != nil || ctx.Err() != nil {
-			return false
-		}
-		if n.add(page...); len(page) < pageLength {
-			return true
+		if err != nil || !intact {
+			err = s.readNames(context.Background(), search)
+			return found, err
 		}
 	}
+	return found, nil
+}
+
+// lost returns the error for a name that may be used, and yet has no row.
+func (n *names) lost(name string) error {
+	n.mu.RLock()
+	defer n.mu.RUnlock()
+	if n.doubt != nil {
+		return journal.Corrupt("lineage %q: it may have been lost, as %s", name, diag.From(n.doubt).Message)
+	}
+	return journal.Corrupt("lineage %q: the name has been used, and the store has lost its summary or its tombstone", name)
+}
+
+// enrolment is what a transaction has added to the tables of names and of their blocks.
+type enrolment struct {
+	hashes []byte
+	sum    int64
+	blocks int
+}
+
+// enrol adds names in the open transaction. One that is there already does no harm.
+func (s *Store) enrol(fresh []string) (e enrolment, err error) {
+	n := &s.names
+	e = enrolment{hashes: make([]byte, 0, len(fresh)*hashSize)}
+	for _, name := range fresh {
+		hash := hashOf(name)
+		e.hashes = append(e.hashes, hash[:]...)
+	}
+	if e.sum, err = s.writer.insertNames(n.sum, e.hashes); err != nil || n.damaged {
+		return e, err // blocks must follow from the table
+	}
+	e.blocks = len(n.set.unstored)
+	return e, s.writer.insert(&s.writer.nameBlocks, e.blocks, func(args []any, i int) []any {
+		return append(args, int64(n.set.stored+i), n.set.unstored[i])
+	})
+}
+
+// enrolled follows an enrolment that has landed. Its names must not have left the tail yet.
+func (n *names) enrolled(e enrolment) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if e.blocks > 0 {
+		n.set.stored, n.set.unstored = n.set.stored+e.blocks, nil
+	}
+	n.set.add(e.hashes)
+	n.sum = e.sum
+}
+
+// enrolling runs a transaction that ends with enrol.
+func (s *Store) enrolling(fn func() (enrolment, error)) error {
+	var e enrolment
+	err := s.writer.transact(func() (err error) {
+		e, err = fn()
+		return err
+	})
+	if err != nil {
+		s.tail.stale.Store(true) // only the file knows whether it landed
+		return err
+	}
+	s.names.enrolled(e)
+	return nil
 }

@@ -14,15 +14,14 @@ import (
 type readers struct {
 	db *sql.DB
 
-	indexed, tail, names         *sql.Stmt
-	lineage, lineagesAround      *sql.Stmt
-	lineagesNamed                *sql.Stmt
-	lineages                     [journal.Waking + 1]*sql.Stmt
-	stretch, stretchStart        *sql.Stmt
-	frameNear, framesBetween     *sql.Stmt
-	value, keys, keysAround      *sql.Stmt
-	chunk, chunks, chunkIDs      *sql.Stmt
-	tombstones, tombstonesAround *sql.Stmt
+	indexed, tail, nameBlock *sql.Stmt
+	lineage, lineagesNamed   *sql.Stmt
+	lineages                 [journal.Waking + 1]*sql.Stmt
+	stretch, stretchStart    *sql.Stmt
+	frameNear, framesBetween *sql.Stmt
+	value, keys, keysAround  *sql.Stmt
+	chunk, chunks, chunkIDs  *sql.Stmt
+	tombstone, tombstones    *sql.Stmt
 }
 
 func openReaders(ctx context.Context, file string) (*readers, error) {
@@ -37,13 +36,13 @@ func openReaders(ctx context.Context, file string) (*readers, error) {
 
 	r := &readers{db: db}
 	queries := map[**sql.Stmt]string{
-		&r.indexed: "SELECT frame, sum FROM indexed",
+		&r.indexed: "SELECT frame, sum, names_sum FROM indexed",
 		&r.tail:    "SELECT id, lineage, last_head, hash, status, sum FROM frames WHERE id > ? ORDER BY id",
-		&r.names:   "SELECT " + indexColumns + " FROM lineages l WHERE name > ? ORDER BY name",
 
-		&r.lineage:        summaries("", "name = ?"),
-		&r.lineagesNamed:  summaries("", "name IN (SELECT value FROM json_each(?))"),
-		&r.lineagesAround: around("lineages l", "name", indexColumns),
+		&r.nameBlock: "SELECT hashes FROM name_blocks WHERE id = ?",
+
+		&r.lineage:       summaries("", "name = ?"),
+		&r.lineagesNamed: summaries("", "name IN (SELECT value FROM json_each(?))"),
 
 		&r.lineages[journal.All]:       summaries("", "name >= ? ORDER BY name"),
 		&r.lineages[journal.Active]:    flagged("lineages_active", journal.FlagActive),
@@ -58,10 +57,10 @@ func openReaders(ctx context.Context, file string) (*readers, error) {
 
 		&r.value:      "SELECT value_sum, value FROM entries WHERE key = ?",
 		&r.keys:       "SELECT key, key_sum FROM entries WHERE key >= ? ORDER BY key",
-		&r.keysAround: around("entries", "key", "key, key_sum"),
+		&r.keysAround: keysAround,
 
-		&r.tombstones:       "SELECT " + tombstoneColumns + " FROM tombstones WHERE name > ? ORDER BY name",
-		&r.tombstonesAround: around("tombstones", "name", tombstoneColumns),
+		&r.tombstones: "SELECT " + tombstoneColumns + " FROM tombstones WHERE name > ? ORDER BY name",
+		&r.tombstone:  "SELECT " + tombstoneColumns + " FROM tombstones WHERE name = ?",
 
 		&r.chunkIDs: "SELECT id FROM chunks WHERE id > ? ORDER BY id",
 		&r.chunks:   "SELECT id, data FROM chunks WHERE id > ? ORDER BY id",
@@ -85,13 +84,11 @@ func flagged(index string, flag int) string {
 	return summaries("INDEXED BY "+index, fmt.Sprintf("flags & %d AND name >= ? ORDER BY name", flag))
 }
 
-// around selects the row on each side of a key that was not found. A row whose key is damaged looks
+// keysAround selects the row on each side of a key that was not found. A row whose key is damaged looks
 // absent, but the search for it ends beside it, where its checksum gives it away.
-func around(table, key, columns string) string {
-	return fmt.Sprintf(`
-		SELECT * FROM (SELECT %[3]s FROM %[1]s WHERE %[2]s >= ?1 ORDER BY %[2]s LIMIT 1) UNION ALL
-		SELECT * FROM (SELECT %[3]s FROM %[1]s WHERE %[2]s < ?1 ORDER BY %[2]s DESC LIMIT 1)`, table, key, columns)
-}
+const keysAround = `
+	SELECT * FROM (SELECT key, key_sum FROM entries WHERE key >= ?1 ORDER BY key LIMIT 1) UNION ALL
+	SELECT * FROM (SELECT key, key_sum FROM entries WHERE key < ?1 ORDER BY key DESC LIMIT 1)`
 
 // stretch follows a lineage back from a frame for about 1 MiB, or 4,096 frames if they are small.
 // It ends with the first frame that has nothing after a given head. A link that does not point back is not

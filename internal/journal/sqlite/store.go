@@ -2,7 +2,8 @@
 //
 // A commit only appends rows to the frames table, each with its lineage's summary. The table of
 // lineages is an index over them that is brought up to date in bulk; the summaries of the frames
-// that it does not cover yet, the tail, are held in memory and read again on opening.
+// that it does not cover yet, the tail, are held in memory and read again on opening. Whether a name
+// has ever been used is recorded apart from that index, so that damage to one cannot make a lineage new.
 package sqlite
 
 import (
@@ -45,10 +46,6 @@ type Store struct {
 	// life is held shared by every use of the database, and exclusively to close it.
 	life   sync.RWMutex
 	closed bool
-
-	// loading is the one goroutine, which fills names.
-	loading     sync.WaitGroup
-	stopLoading context.CancelFunc
 }
 
 // Open locks the store at path and opens it, first making the file and its folder if there are none.
@@ -58,9 +55,6 @@ func Open(ctx context.Context, path string, opts Options) (*Store, error) {
 		_ = s.release() // the first error is the one that explains
 		return nil, s.explain(err)
 	}
-	background, stop := context.WithCancel(context.Background())
-	s.stopLoading = stop
-	s.loading.Go(func() { s.loadNames(background) })
 	return s, nil
 }
 
@@ -87,15 +81,11 @@ func (s *Store) open(ctx context.Context, opts Options) error {
 	if s.readers, err = openReaders(ctx, file); err != nil {
 		return err
 	}
-	s.names.init()
 	return s.loadTail(ctx)
 }
 
 // Close implements journal.Store.
 func (s *Store) Close() error {
-	s.stopLoading()
-	s.loading.Wait()
-
 	s.life.Lock()
 	defer s.life.Unlock()
 	if s.closed {
@@ -103,9 +93,11 @@ func (s *Store) Close() error {
 	}
 	s.closed = true
 	var err error
-	if s.writer.appended && !s.tail.stale.Load() {
-		// This spares the next Open from reading the tail. A store that was only read stays as it was.
-		err = s.writer.transact(func() error { return s.index(nil) })
+	if s.tail.last > s.tail.indexed && !s.tail.stale.Load() {
+		// This spares the next Open from reading the tail, whose last frames could be lost without a trace.
+		if err = s.fold(); err != nil && classify(err).Code == "store.full" {
+			err = nil // nothing is lost, and a full disk must not fail a command that only read
+		}
 	}
 	return s.explain(errors.Join(err, s.release()))
 }

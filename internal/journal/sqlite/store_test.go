@@ -1,7 +1,6 @@
 package sqlite_test
 
 import (
-	"fmt"
 	"path/filepath"
 	"strconv"
 	"testing"
@@ -60,31 +59,6 @@ func startMany(t testing.TB, s journal.Store, count int) {
 		if len(writes) == 1000 || i == count-1 {
 			must(t, s.Append(t.Context(), writes))
 			writes = writes[:0]
-		}
-	}
-}
-
-func TestTheFilterOfNamesHidesNoLineage(t *testing.T) {
-	const count = 2500
-	for damage, loads := range map[string]bool{"SELECT 1": true, "UPDATE lineages SET name = '999!' WHERE name = '999'": false} {
-		path := newPath(t)
-		s := open(t, path)
-		startMany(t, s, count)
-		must(t, s.Close())
-
-		s = open(t, edit(t, path, damage))
-		for i := range 100 {
-			_, err := s.Lineage(t.Context(), fmt.Sprint("1-absent-", i))
-			must(t, err)
-		}
-		if s.AwaitNames() != loads {
-			t.Fatalf("after %s: the filter is loaded: %v", damage, !loads)
-		}
-		for i := range count {
-			at, err := s.Lineage(t.Context(), strconv.Itoa(i))
-			if damaged := !loads && i == 999; damaged != (err != nil) || !damaged && at.Tip.Head != 1 {
-				t.Fatalf("after %s: lineage %d is at head %d, with error %v", damage, i, at.Tip.Head, err)
-			}
 		}
 	}
 }

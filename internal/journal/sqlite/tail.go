@@ -27,6 +27,8 @@ type tail struct {
 	stale atomic.Bool
 	// The tail is the frames after indexed, up to last.
 	indexed, last int64
+	// begun has at least the lineages whose first frame is in the tail.
+	begun []string
 
 	mu sync.RWMutex
 	// recent has the summary of each lineage with a frame in the tail.
@@ -69,7 +71,9 @@ func (t *tail) extend(writes []journal.Write, indexed bool) {
 		t.last++
 		t.recent[writes[i].Lineage] = located{Summary: writes[i].Summary(), frame: t.last}
 	}
+	t.begun = appendBegun(t.begun, writes)
 	if indexed {
+		t.begun = t.begun[:0]
 		for name, at := range t.earlier {
 			if delete(t.working, name); at.Status.Active && len(t.working) < maxWorking {
 				t.working[name] = at
@@ -80,8 +84,17 @@ func (t *tail) extend(writes []journal.Write, indexed bool) {
 	}
 }
 
-// index brings the table of lineages up to date with the tail, and with the writes of the open transaction.
-func (s *Store) index(writes []journal.Write) error {
+func appendBegun(names []string, writes []journal.Write) []string {
+	for i := range writes {
+		if writes[i].Prev.Head == 0 {
+			names = append(names, writes[i].Lineage)
+		}
+	}
+	return names
+}
+
+// index brings the tables of lineages and names up to date with the tail, and with the writes of the open transaction.
+func (s *Store) index(writes []journal.Write) (enrolment, error) {
 	w, t := s.writer, &s.tail
 	rows := make([]indexRow, 0, len(t.recent)+len(writes))
 	written := make(map[string]bool, len(writes))
@@ -101,18 +114,31 @@ func (s *Store) index(writes []journal.Write) error {
 		return append(args, r.name, r.frame, r.flags, r.wake, r.checksum(&w.summer))
 	})
 	if err != nil {
-		return err
+		return enrolment{}, err
 	}
 	mark := indexRow{frame: t.last + int64(len(writes))}
-	return w.exec("UPDATE indexed SET frame = ?, sum = ?", mark.frame, mark.checksum(&w.summer))
+	if err := w.exec("UPDATE indexed SET frame = ?, sum = ?", mark.frame, mark.checksum(&w.summer)); err != nil {
+		return enrolment{}, err
+	}
+	return s.enrol(appendBegun(t.begun, writes))
 }
 
-// loadTail reads the tail from the file. The caller is the only writer.
+// fold indexes the tail in a transaction of its own.
+func (s *Store) fold() error {
+	err := s.enrolling(func() (enrolment, error) { return s.index(nil) })
+	if err == nil {
+		s.tail.extend(nil, true)
+	}
+	return err
+}
+
+// loadTail reads the tail and the names from the file. The caller is the only writer.
 func (s *Store) loadTail(ctx context.Context) error {
 	var sums summer
+	var namesSum int64
 	mark := indexRow{sum: -1}
 	err := each(s.readers.indexed, nil, func(rows *sql.Rows) (bool, error) {
-		return false, scan(rows, &mark.frame, &mark.sum)
+		return false, scan(rows, &mark.frame, &mark.sum, &namesSum)
 	})
 	if err == nil {
 		err = mark.check(&sums)
@@ -141,12 +167,21 @@ func (s *Store) loadTail(ctx context.Context) error {
 		return err
 	}
 
-	s.names.add(slices.Collect(maps.Keys(recent))...)
+	switch {
+	case s.names.set != nil && s.names.sum == namesSum:
+	case namesSum == unlisted:
+		err = s.relistNames(ctx, namesSum)
+	default:
+		err = s.loadNames(ctx, namesSum)
+	}
+	if err != nil {
+		return err
+	}
 	t := &s.tail
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.indexed, t.last, t.recent, t.earlier = mark.frame, last, recent, map[string]located{}
-	t.working = map[string]located{}
+	t.working, t.begun = map[string]located{}, slices.Collect(maps.Keys(recent))
 	t.stale.Store(false)
 	return nil
 }

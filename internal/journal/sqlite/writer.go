@@ -17,11 +17,10 @@ type writer struct {
 	conn       *sql.Conn
 	statements map[string]*sql.Stmt
 
-	frames, lineages, tombstones inserter
-	summer                       summer
-	scratch                      []byte
-	// appended is whether this process has added any frame.
-	appended bool
+	frames, lineages       inserter
+	tombstones, nameBlocks inserter
+	summer                 summer
+	scratch                []byte
 	// committed is true if the last transaction is known to have ended, so that none can be open.
 	committed bool
 	// spared has the chunks that were stored since a collection began, and is nil while there is none.
@@ -49,6 +48,7 @@ func openWriter(ctx context.Context, file string) (*writer, error) {
 		frames:     inserter{start: "INSERT OR FAIL INTO frames"},
 		lineages:   inserter{start: "INSERT OR REPLACE INTO lineages"},
 		tombstones: inserter{start: "INSERT OR FAIL INTO tombstones"},
+		nameBlocks: inserter{start: "INSERT OR REPLACE INTO name_blocks"},
 	}
 	if err = upgrade(ctx, db); err == nil {
 		w.conn, err = db.Conn(ctx)
@@ -60,7 +60,7 @@ func openWriter(ctx context.Context, file string) (*writer, error) {
 }
 
 func (w *writer) close() error {
-	errs := []error{w.frames.close(), w.lineages.close(), w.tombstones.close()}
+	errs := []error{w.frames.close(), w.lineages.close(), w.tombstones.close(), w.nameBlocks.close()}
 	for _, statement := range w.statements {
 		errs = append(errs, statement.Close())
 	}
