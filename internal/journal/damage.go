@@ -18,6 +18,8 @@ type Checker interface {
 	// Check compares the index with the logs, and tells found of each lineage that a lookup or a
 	// listing would miss. It verifies no log. It works in steps and calls rest after each. Writes go on meanwhile.
 	Check(ctx context.Context, rest func(), found func(Damage)) error
+	// DeleteDamaged is Delete for a lineage that cannot be looked up, and heeds no Tip.
+	DeleteDamaged(ctx context.Context, d Deletion) error
 }
 
 // Check returns all that a store's own check finds, if it has one.

@@ -32,6 +32,15 @@ type Deleted struct {
 
 // DeleteLineage removes a lineage that has nothing open, for good, and then its bytes from the store's files.
 func (n *Node) DeleteLineage(ctx context.Context, name string, by lineage.Operator) (Deleted, error) {
+	return n.deleteLineage(ctx, name, by, false)
+}
+
+// DeleteEvenDamaged is DeleteLineage that also takes a lineage whose summary is damaged or lost, whatever it may have open.
+func (n *Node) DeleteEvenDamaged(ctx context.Context, name string, by lineage.Operator) (Deleted, error) {
+	return n.deleteLineage(ctx, name, by, true)
+}
+
+func (n *Node) deleteLineage(ctx context.Context, name string, by lineage.Operator, evenDamaged bool) (Deleted, error) {
 	if err := authorise(ctx, access.Operate, name); err != nil {
 		return Deleted{}, err
 	}
@@ -43,7 +52,7 @@ func (n *Node) DeleteLineage(ctx context.Context, name string, by lineage.Operat
 	}
 	actor, wholeStore := actorOf(ctx, by.Actor), authoriseStore(ctx, access.Operate) == nil
 	return consult(delegated(ctx), n, name, func(ctx context.Context) (Deleted, error) {
-		d, estate, err := n.deleteOne(ctx, name, actor)
+		d, estate, err := n.deleteOne(ctx, name, actor, evenDamaged)
 		if err != nil {
 			return Deleted{}, err
 		}
@@ -69,12 +78,18 @@ func (n *Node) tidyAfter(ctx context.Context, estate history.Estate, tellCause b
 	return new(history.ProblemOf("", err))
 }
 
-func (n *Node) deleteOne(ctx context.Context, name, actor string) (d journal.Deletion, estate history.Estate, err error) {
+func (n *Node) deleteOne(ctx context.Context, name, actor string, evenDamaged bool) (d journal.Deletion, estate history.Estate, err error) {
 	for range 3 {
 		s, err := n.history.Existing(ctx, name)
 		if journal.IsDeleted(err) { // an earlier try may have stopped short of the tenant's state
 			_, unfinished := atOwner(ctx, n, name, deleteRequest{Earlier: name})
 			return d, estate, cmp.Or(unfinished, err)
+		}
+		if diag.Code(err) == "store.corrupt" {
+			if evenDamaged {
+				return n.deleteDamaged(ctx, name, actor)
+			}
+			err = diag.From(err).WithHint("it may have open effects; to give those up too: tarski lineage delete --damaged %s", name)
 		}
 		if err != nil {
 			return d, estate, err
@@ -96,6 +111,16 @@ func (n *Node) deleteOne(ctx context.Context, name, actor string) (d journal.Del
 	}
 	return d, estate, diag.New("lineage.delete.busy", "the lineage %q is being written to", name).WithClass(diag.Conflict).
 		WithHint("stop what writes to it, and try again")
+}
+
+// deleteDamaged knows of no log, and so of no key but the snapshot's.
+func (n *Node) deleteDamaged(ctx context.Context, name, actor string) (d journal.Deletion, estate history.Estate, err error) {
+	s := journal.Summary{Name: name}
+	if estate, err = n.history.Estate(ctx, s); err == nil {
+		d, estate.Chunked = n.deletion(s, estate, actor), true
+		_, err = atOwner(ctx, n, name, deleteRequest{Deletions: []journal.Deletion{d}, Damaged: true})
+	}
+	return d, estate, err
 }
 
 func (n *Node) deletion(s journal.Summary, estate history.Estate, actor string) journal.Deletion {
@@ -146,6 +171,8 @@ func (n *Node) checkParent(ctx context.Context, name string, parent *record.Pare
 // deleteRequest is for lineages of one shard. Its answer names those that had not been written to meanwhile.
 type deleteRequest struct {
 	Deletions []journal.Deletion
+	// Damaged says that there is one, and that it cannot be looked up.
+	Damaged bool
 	// Earlier, in their place, names one that has been deleted already.
 	Earlier string
 }
@@ -170,7 +197,12 @@ func (r deleteRequest) run(ctx context.Context, n *Node) (done []string, err err
 	if r.Earlier != "" {
 		return nil, n.clearState(ctx, []string{r.Earlier})
 	}
-	deletions, err := n.deleteUnmoved(ctx, slices.Clone(r.Deletions))
+	deletions := slices.Clone(r.Deletions)
+	if store, checks := n.store.(journal.Checker); !r.Damaged || !checks {
+		deletions, err = n.deleteUnmoved(ctx, deletions)
+	} else if err := store.DeleteDamaged(ctx, deletions[0]); err != nil {
+		return nil, err
+	}
 	for _, d := range deletions {
 		if done = append(done, d.Lineage); n.resident.forgetDeleted(d.Lineage) {
 			h := n.resident.hold(d.Lineage)

@@ -90,7 +90,7 @@ func (s *Store) Copy(ctx context.Context) (Draft, error) {
 
 // CheckPages has SQLite check every table and index in the file.
 func (s *Store) CheckPages(ctx context.Context) error {
-	return s.use(ctx, func() error { return checkTable(ctx, s.readers.db, "integrity_check", wholeFile) })
+	return s.use(ctx, func() error { return s.checkPages(ctx, "integrity_check", wholeFile) })
 }
 
 func (d Draft) sync() error {

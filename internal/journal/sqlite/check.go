@@ -41,11 +41,14 @@ func (s *Store) Check(ctx context.Context, rest func(), found func(journal.Damag
 }
 
 func (s *Store) checkPagesOf(ctx context.Context, table string) func() (bool, error) {
-	return func() (bool, error) {
-		s.writer.copying.Add(1)
-		defer s.writer.copying.Add(-1)
-		return false, checkTable(ctx, s.readers.db, "integrity_check", table)
-	}
+	return func() (bool, error) { return false, s.checkPages(ctx, "integrity_check", table) }
+}
+
+// checkPages is checkTable as a long read, for which commits do not wait.
+func (s *Store) checkPages(ctx context.Context, pragma, table string) error {
+	s.writer.copying.Add(1)
+	defer s.writer.copying.Add(-1)
+	return checkTable(ctx, s.readers.db, pragma, table)
 }
 
 // checkSummaries reads each row of the index with the summary that it leads to.

@@ -7,8 +7,23 @@ import (
 	"github.com/tarski/tarski/internal/journal"
 )
 
+// DeleteDamaged implements journal.Checker.
+func (s *Store) DeleteDamaged(ctx context.Context, d journal.Deletion) error {
+	if err := journal.CheckDeletions([]journal.Deletion{d}); err != nil {
+		return err
+	}
+	// To make an index anew frees its pages, and a damaged link could lead to those of a log.
+	err := s.use(ctx, func() error { return s.checkPages(ctx, "quick_check", wholeFile) })
+	if isCorrupt(err) {
+		return classify(err).WithHint("the file's pages are damaged, so nothing was deleted: run tarski backup, and restore what it saves")
+	} else if err != nil {
+		return err
+	}
+	return s.Excise(ctx, []journal.Deletion{d})
+}
+
 // Excise is Delete for lineages that may be too damaged to look up, and heeds no Tip. It also makes
-// the indexes of work and a damaged table of names anew. It reads the whole log, and is meant for a draft that nothing else uses.
+// the indexes of work and a damaged table of names anew. It reads the whole log, while commits wait.
 func (s *Store) Excise(ctx context.Context, deletions []journal.Deletion) error {
 	var names, encoded []string
 	var buried []journal.Deletion

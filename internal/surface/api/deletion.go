@@ -16,8 +16,12 @@ type Prune struct {
 func deletionRoutes() []route {
 	return []route{
 		answering(http.MethodDelete, "/v1/lineages/{name}", "Delete a lineage that has nothing open; its name is never used again", func(c *call) (node.Deleted, error) {
-			return c.node.DeleteLineage(c.ctx(), c.r.PathValue("name"), c.operator(""))
-		}),
+			remove := c.node.DeleteLineage
+			if c.query.Get("damaged") == "true" {
+				remove = c.node.DeleteEvenDamaged
+			}
+			return remove(c.ctx(), c.r.PathValue("name"), c.operator(""))
+		}, "damaged"),
 		answering(http.MethodDelete, "/v1/blobs/{ref}", "Delete a blob, whatever still has its ref", func(c *call) (node.Reclaimed, error) {
 			ref, err := blob.ParseRef(c.r.PathValue("ref"))
 			if err != nil {
