@@ -142,6 +142,10 @@ var limits = []limit{
 		try: deriving("relation d(n: int)\nrule d(0) :- r(_).\nrule d(i + 1) :- d(i), r(n), i < n.")},
 	{name: "recursion matches", under: 2000, over: 1 << 60, code: "rules.eval.runaway", large: true,
 		try: deriving("relation d(n: int)\nrule d(1) :- r(_).\nrule d(i + j) :- d(i), d(j), r(n), i + j < n.")},
+	{name: "recursion pairs", under: 3000, over: 1 << 60, code: "rules.eval.runaway", large: true,
+		try: deriving("relation d(n: int)\nrule d(0) :- r(_). rule d(1) :- r(_).\nrule d(i + 1) :- d(i), d(i - 1), r(n), i < n.")},
+	{name: "recursion text", under: 11_000, over: 1 << 60, code: "rules.eval.runaway", large: true,
+		try: deriving(`relation d(i: int, s: text) rule d(0, "") :- r(_). rule d(i + 1, concat(s, "x")) :- d(i, s), r(n), i < n.`)},
 	{name: "built text", under: 23, over: 60, code: "rules.eval.", large: true, memory: 768,
 		try: deriving(`relation d(i: int, s: text) rule d(0, "x") :- r(_). rule d(i + 1, concat(s, s)) :- d(i, s), r(n), i < n.`)},
 	{name: "lineage name", under: 200, over: 100_000, code: "lineage.name.invalid", try: func(a *app, n int) []string {

@@ -70,7 +70,10 @@ func TestEachLimitOnAPageCutsItShort(t *testing.T) {
 	}
 	s.call(http.StatusOK, http.MethodPost, "/v1/work-queues/blobs", `{"paused":true}`)
 	s.observe(numbered(`{"kind":"keep","payload":{"s":"%d"}}`, "\n", 120_000))
-	const all = "?limit=1000000000"
+	const all, mcpRows = "?limit=1000000000", "result.structuredContent.rows"
+	factsOverMCP := func(arguments string) string {
+		return `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"tarski_facts","arguments":{` + arguments + "}}}"
+	}
 	for _, c := range []struct {
 		path, input, items string
 		want               int64
@@ -82,6 +85,9 @@ func TestEachLimitOnAPageCutsItShort(t *testing.T) {
 		{path: "/v1/effects" + all, items: "effects", want: 10_000},
 		{path: "/v1/waiting", items: "waiting", want: 100},
 		{path: "/v1/waiting" + all, items: "waiting", want: 100_000},
+		{path: "/mcp", input: factsOverMCP(`"relation":"r"`), items: mcpRows, want: 100},
+		{path: "/mcp", input: factsOverMCP(`"relation":"r","limit":1000000000`), items: mcpRows, want: 1000},
+		{path: "/mcp", input: factsOverMCP(`"relation":"wide","limit":1000`), items: mcpRows, want: 16},
 		{path: "/v1/tools/rows/call", input: `{"input":{}}`, items: "output.rows", want: 100},
 		{path: "/v1/tools/rows/call", input: `{"input":{"limit":1000}}`, items: "output.rows", want: 1000},
 		{path: "/v1/tools/wide/call", input: `{"input":{"limit":1000}}`, items: "output.rows", want: 16},

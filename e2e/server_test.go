@@ -37,7 +37,7 @@ func (a *app) ready(p *process) *server {
 // call returns the body of an API answer, which must have that status. Any goroutine may use it.
 func (s *server) call(status int, method, path, body string) string {
 	s.t.Helper()
-	r := apitest.Send(s.t, method, s.url+path, apitest.As(s.token, "Content-Type", "application/json"), body)
+	r := apitest.Send(s.t, method, s.url+path, apitest.As(s.token, "Content-Type", "application/json", "Accept", "application/json, text/event-stream"), body)
 	if r.Status != status {
 		s.t.Errorf("%s %s: %d, want %d: %s", method, path, r.Status, status, r.Body)
 	}

@@ -52,7 +52,8 @@ func (s *server) stalling(start string, deaf bool) func() string {
 func TestEachLimitOnTimeEndsWhatStalls(t *testing.T) {
 	needLargeLimits(t)
 	a := emptyFolder(t)
-	a.env = append(a.env, "HOOK=the-secret-of-the-hook")
+	const secret = "the-secret-of-the-hook"
+	a.env = append(a.env, "HOOK="+secret)
 	a.write("scripts/s.star", "def main(input):\n  return max(range(1 << 60))")
 	a.write("tarski.toml", fmt.Sprintf(`
 webhooks.h = { verify = "bearer", secret_ref = "HOOK", kind = "hooked" }
@@ -60,7 +61,8 @@ tools.eval = { capability = "sandbox.eval", script = "scripts/s.star" }
 tools.get = { capability = "http.fetch", resource = "p", request = { method = "GET", path = "/$how" } }
 capabilities.http_clients = ["p"]
 resources.http.p = { base_url = %[1]q, %[3]s }
-resources.mcp.m = { base_url = %[2]q, %[3]s, tools.t = { read_only = true } }`,
+resources.mcp.m = { base_url = %[2]q, %[3]s, tools.t = { read_only = true } }
+resources.mcp.silent = { base_url = "%[1]s/hang", %[3]s }`,
 		newProvider(t, byPath(map[string]answerFunc{"hang": hang, "drip": drip})).URL, newProvider(t, mcpServer("tools/call", drip)).URL, loopbackOnly))
 	s := a.ready(a.startCapped(1024, 30, "serve", "--listen", "127.0.0.1:0"))
 	calling := func(tool, input string) func() string {
@@ -76,13 +78,14 @@ resources.mcp.m = { base_url = %[2]q, %[3]s, tools.t = { read_only = true } }`,
 		says  string
 	}{
 		{"headers", 10 * time.Second, s.stalling("GET /healthz HTTP/1.1\r\n", false), ""},
-		{"webhook", time.Minute, s.stalling(s.head("POST /hooks/h", 9)+"{", false), "webhook.body.incomplete"},
+		{"webhook", time.Minute, s.stalling(strings.Replace(s.head("POST /hooks/h", 9), s.token, secret, 1)+"{", false), "webhook.body.incomplete"},
 		{"request", 5 * time.Minute, s.stalling(s.head("POST /v1/lineages/main/observations", 9)+"{", false), "request.invalid"},
 		{"upload", 5 * time.Minute, s.stalling(s.head("POST /v1/blobs", 9)+"x", false), "request.invalid"},
 		{"download", 5 * time.Minute, s.stalling(s.head("GET /v1/blobs/"+blob, 0), true), "200 OK"},
 		{"silent provider", 30 * time.Second, calling("get", `{"how":"hang"}`), "http.timeout"},
 		{"endless response", 30 * time.Second, calling("get", `{"how":"drip"}`), "http.timeout"},
 		{"endless remote stream", 30 * time.Second, calling("m.t", "{}"), "mcp.timeout"},
+		{"silent listing", 3 * time.Second, s.stalling(s.head("GET /v1/tools", 0), false), "200 OK"},
 		{"sandbox", 10 * time.Second, calling("eval", "{}"), "sandbox.limit.time"},
 	} {
 		waits.Go(func() {
