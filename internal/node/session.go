@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/tarski/tarski/internal/app/access"
+	"github.com/tarski/tarski/internal/headroom"
 	"github.com/tarski/tarski/internal/journal"
 	"github.com/tarski/tarski/internal/lineage"
 	"github.com/tarski/tarski/internal/queue"
@@ -110,6 +111,10 @@ func (n *Node) begin(session int) {
 	n.loop.Go(n.watch)
 	n.loop.Go(n.sample)
 	n.loop.Go(n.scrub)
+	n.loop.Go(func() {
+		defer headroom.Keep()()
+		<-n.stopping.Done()
+	})
 }
 
 // resumePacing has rates go on from where the last session left them, and returns its number.

@@ -22,6 +22,7 @@ import (
 	"github.com/tarski/tarski/bench/internal/measure"
 	"github.com/tarski/tarski/bench/internal/report"
 	"github.com/tarski/tarski/bench/internal/sink"
+	"github.com/tarski/tarski/internal/headroom"
 )
 
 // Options are those of every command.
@@ -108,6 +109,7 @@ func (o Options) Run(ctx context.Context, cases []Case, out io.Writer) error {
 	}
 	fmt.Fprintf(out, "%s on %s/%s, %d cores; a sync in %s takes %.2f ms, and the sink adds %v; medians of %d rounds\n",
 		runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.GOMAXPROCS(0), o.Folder, sync.Seconds()*1e3, sink.Delay, o.Rounds)
+	defer headroom.Keep()() // a Tarski runtime does so by itself, and the peers in this process gain from it too
 	var figures report.Report
 	err = profiled(o.Profile, func() error { return o.runRounds(ctx, cases, &figures) })
 	return errors.Join(figures.Print(out), err)
