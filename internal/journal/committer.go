@@ -4,8 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"runtime/debug"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/tarski/tarski/internal/diag"
@@ -13,6 +16,8 @@ import (
 
 // Committer writes for many lineages at once: whatever arrives while one commit is on its way
 // to disk goes into the next, as one frame per lineage.
+//
+// It has no goroutine. The first to wait for a batch writes it, so a lone caller wakes nobody.
 type Committer struct {
 	store Store
 
@@ -21,8 +26,8 @@ type Committer struct {
 	next *batch
 	// appends counts the calls that have added to it.
 	appends int
-	// opened gets each batch that is opened. There is one open at a time.
-	opened chan *batch
+	// writing is closed at the end of the commit in progress, and nil if there is none.
+	writing <-chan struct{}
 	// spare has the buffers of frames that have been written, for new drafts to fill.
 	spare [][]byte
 
@@ -41,9 +46,10 @@ const (
 type batch struct {
 	drafts []*Draft
 	done   chan struct{}
-	// wanted is closed once someone waits for it in earnest.
-	wanted chan struct{}
-	want   sync.Once
+	// ahead is the end of the commit during which it was opened, or nil.
+	ahead <-chan struct{}
+	// led is true once someone has undertaken to write it, and trailed once someone will if no other does.
+	led, trailed atomic.Bool
 }
 
 // Draft is a frame that is on its way to the store.
@@ -61,20 +67,28 @@ type Draft struct {
 // Wait returns once the frame, and all before it in its lineage, is on disk. After an error it
 // may or may not be, and the Log is broken. A nil Draft has nothing to wait for.
 func (d *Draft) Wait() error {
-	if d != nil {
-		d.batch.want.Do(func() { close(d.batch.wanted) })
+	if d == nil {
+		return nil
 	}
-	return d.Trail()
+	if !d.batch.led.Swap(true) {
+		d.log.committer.lead(d.batch)
+	}
+	<-d.batch.done
+	return d.err
 }
 
 // Trail is Wait for a caller in no hurry. While commits follow each other closely, its frame may be
 // kept back a little for one that is wanted, which then does not queue behind its sync.
 func (d *Draft) Trail() error {
-	if d == nil {
-		return nil
+	if d == nil || d.batch.ahead == nil || d.batch.led.Load() {
+		return d.Wait()
 	}
-	<-d.batch.done
-	return d.err
+	if d.batch.trailed.Swap(true) {
+		<-d.batch.done
+	} else if <-d.batch.ahead; !d.batch.led.Load() {
+		waitFor(d.batch.done, longestTrail)
+	}
+	return d.Wait()
 }
 
 // Log is the writing end of one lineage. There must be only one in use for each.
@@ -88,21 +102,16 @@ type Log struct {
 	broken error
 }
 
-// NewCommitter returns a committer, which runs until Close. An embedded store syncs in this process.
+// NewCommitter returns a committer. An embedded store syncs in this process.
 func NewCommitter(store Store, embedded bool) *Committer {
-	c := &Committer{store: store, opened: make(chan *batch, 1), regroup: regroup{embedded: embedded, back: make(chan struct{}, 1)}}
-	go c.run()
-	return c
+	return &Committer{store: store, regroup: regroup{embedded: embedded, back: make(chan struct{}, 1)}}
 }
-
-// Close ends the committer. Nothing may be appended from then on.
-func (c *Committer) Close() { close(c.opened) }
 
 // Log returns the writing end of a lineage that ends at s.Tip.
 func (c *Committer) Log(s Summary) *Log { return &Log{committer: c, name: s.Name, tip: s.Tip} }
 
 // Append adds encoded records, which end at head last, and the chunks that they refer to. It keeps
-// no hold of data.
+// no hold of data. They are written once someone waits for them.
 func (l *Log) Append(data []byte, last uint64, status Status, chunks ...Chunk) *Draft {
 	return l.add(data, last, status, chunks, nil)
 }
@@ -112,8 +121,7 @@ func (l *Log) add(data []byte, last uint64, status Status, chunks []Chunk, refus
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.next == nil {
-		c.next = &batch{done: make(chan struct{}), wanted: make(chan struct{})}
-		c.opened <- c.next
+		c.next = &batch{done: make(chan struct{}), ahead: c.writing}
 	}
 	if l.latest == nil || l.latest.batch != c.next {
 		l.latest = &Draft{log: l, batch: c.next}
@@ -148,21 +156,30 @@ func (l *Log) Broken() bool {
 	return l.broken != nil
 }
 
-func (c *Committer) run() {
-	for b := range c.opened {
-		c.regroup.wait(b.wanted)
-		c.mu.Lock()
-		appends := c.appends
-		c.next, c.appends = nil, 0
-		c.mu.Unlock()
-		began := time.Now()
-		c.commit(b.drafts)
-		c.mu.Lock()
-		c.regroup.expect(appends, c.appends, time.Since(began))
-		c.mu.Unlock()
-		b.drafts = nil // a Log keeps its latest draft, which must not keep the others
-		close(b.done)
+func (c *Committer) lead(b *batch) {
+	defer func() {
+		// A caller that recovered, as an HTTP server does, would leave every other waiting for ever.
+		if p := recover(); p != nil {
+			go panic(fmt.Sprintf("%v\n\n%s", p, debug.Stack()))
+			select {}
+		}
+	}()
+	if b.ahead != nil {
+		<-b.ahead
 	}
+	c.regroup.wait()
+	c.mu.Lock()
+	appends := c.appends
+	c.next, c.appends, c.writing = nil, 0, b.done
+	c.mu.Unlock()
+	began := time.Now()
+	c.commit(b.drafts)
+	c.mu.Lock()
+	c.regroup.expect(appends, c.appends, time.Since(began))
+	c.writing = nil
+	c.mu.Unlock()
+	b.drafts = nil // a Log keeps its latest draft, which must not keep the others
+	close(b.done)
 }
 
 // commit is the only writer of a Log's tip and broken, so it reads them without the lock.

@@ -11,6 +11,8 @@ const (
 	slowCommit   = 2 * time.Millisecond
 	longestWait  = 3 * time.Millisecond
 	longestTrail = time.Millisecond
+	// few is as many appends as one caller and the receipts of its effects keep going.
+	few = 3
 )
 
 // regroup keeps commits full. Those whom a commit releases often have more to write at once, and there
@@ -18,8 +20,6 @@ const (
 //
 // On a slow disk, each who is left behind would wait for two syncs. On busy cores, they are held up by
 // the commits themselves if the store is embedded, since a sync keeps a core from other goroutines.
-//
-// It also keeps back a batch that only Trail waits for, if commits are following each other closely.
 type regroup struct {
 	embedded bool
 	// awaited counts down as appends arrive, and back has a token once it is 0.
@@ -29,13 +29,13 @@ type regroup struct {
 	// usual is the shorter of the last two commits: one slow commit does not make a slow disk.
 	last, usual time.Duration
 	ended       time.Time
-	// crowded is true if the next batch was opened during the last commit.
+	// crowded is true if there were more than a few appends in and behind the last commit.
 	crowded bool
 }
 
 // expect follows a commit, before it releases so many appends, while so many others are queued.
 func (r *regroup) expect(released, queued int, took time.Duration) {
-	r.last, r.usual, r.ended, r.crowded = took, min(r.last, took), time.Now(), queued > 0
+	r.last, r.usual, r.ended, r.crowded = took, min(r.last, took), time.Now(), released+queued > few
 	select {
 	case <-r.back:
 	default:
@@ -56,14 +56,12 @@ func (r *regroup) arrive() {
 	}
 }
 
-// wait comes before a commit. wanted is closed once someone is in a hurry for it.
-func (r *regroup) wait(wanted <-chan struct{}) {
-	if r.crowded {
-		waitFor(wanted, longestTrail)
-	}
-	// Goroutines that are ready to run have records for this batch. With none, or a core to spare, this takes no time.
+// wait comes before a commit.
+func (r *regroup) wait() {
 	began := time.Now()
-	runtime.Gosched()
+	if r.crowded {
+		runtime.Gosched() // goroutines that are ready to run have records for this batch
+	}
 	var patience time.Duration
 	switch {
 	case r.usual >= slowCommit:

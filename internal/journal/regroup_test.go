@@ -27,7 +27,6 @@ func waits(t *testing.T, syncTakes time.Duration, thinking ...time.Duration) (lo
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		c := journal.NewCommitter(slowStore{memory.New(), syncTakes}, true)
-		defer c.Close()
 		var callers sync.WaitGroup
 		took := make([]time.Duration, len(thinking))
 		for i, think := range thinking {
@@ -72,7 +71,6 @@ func TestAFrameInNoHurryMakesWayForOneThatIsWanted(t *testing.T) {
 	const syncTakes = 100 * time.Microsecond
 	synctest.Test(t, func(t *testing.T) {
 		c := journal.NewCommitter(slowStore{memory.New(), syncTakes}, true)
-		defer c.Close()
 		log, head := c.Log(journal.Summary{Name: "main"}), uint64(0)
 		add := func() *journal.Draft {
 			head++
@@ -88,6 +86,7 @@ func TestAFrameInNoHurryMakesWayForOneThatIsWanted(t *testing.T) {
 		// behindACommit returns a frame that was added during a commit, once that has ended.
 		behindACommit := func() *journal.Draft {
 			ahead := add()
+			go func() { _ = ahead.Wait() }()
 			synctest.Wait()
 			behind := add()
 			expect("the commit ahead", ahead.Wait, syncTakes)

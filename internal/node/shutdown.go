@@ -54,7 +54,6 @@ func (n *Node) drain() error {
 	for _, closeTool := range n.closers {
 		closeTool()
 	}
-	n.committer.Close()
 	defer n.tracer.Close()
 	return errors.Join(err, n.store.Close())
 }
