@@ -21,6 +21,11 @@ func (f fenced) Append(ctx context.Context, writes []journal.Write) error {
 	if err != nil {
 		return err
 	}
+	for i := range writes {
+		if writes[i].Prev.Head == 0 {
+			f.member.Know(writes[i].Lineage) // before the commit, as even one that fails may land
+		}
+	}
 	return f.AppendUnder(ctx, writes, leases)
 }
 
@@ -28,6 +33,9 @@ func (f fenced) Delete(ctx context.Context, deletions []journal.Deletion) error 
 	leases, err := f.leases(len(deletions), func(i int) string { return deletions[i].Lineage })
 	if err != nil {
 		return err
+	}
+	for _, d := range deletions {
+		f.member.Know(d.Lineage)
 	}
 	return f.DeleteUnder(ctx, deletions, leases)
 }

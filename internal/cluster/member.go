@@ -90,6 +90,7 @@ type Member struct {
 	// none stands for the tenure of each shard that it does not own.
 	none   *Tenure
 	strays strays
+	names  names
 
 	// Only the beating goroutine uses these.
 	id, count  int64

@@ -3,7 +3,6 @@ package cluster_test
 import (
 	"context"
 	"fmt"
-	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -13,12 +12,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tarski/tarski/internal/cluster"
 	"github.com/tarski/tarski/internal/journal"
 	"github.com/tarski/tarski/internal/journal/postgres"
 	"github.com/tarski/tarski/internal/lineage"
 	"github.com/tarski/tarski/internal/node"
-	"github.com/tarski/tarski/internal/seal"
 )
 
 const payments = `
@@ -59,21 +56,11 @@ func newOutage(t *testing.T) *outage {
 	t.Cleanup(bank.Close)
 	o.install(notes + fmt.Sprintf(payments, bank.URL))
 	must(t, os.WriteFile(filepath.Join(o.app, "ontology", "pay.dh"), []byte("relation intent.pay(text: text)\nrule intent.pay(text) :- noted(text).\n"), 0o600))
-	app, err := node.Location{App: o.app}.Load()
-	must(t, err)
+	var err error
 	o.Shared, err = postgres.Open(t.Context(), o.database, postgres.Options{})
 	must(t, err)
-	o.node, err = node.Open(t.Context(), node.Config{
-		App: app, Store: o, Key: seal.Source{Text: os.Getenv(seal.Variable), Shared: true},
-		Cluster: cluster.Options{Lease: 2 * time.Second}, Logger: slog.New(slog.NewTextHandler(o, nil)),
-	})
-	must(t, err)
-	t.Cleanup(func() {
-		o.down.Store(false)
-		must(t, o.node.Close())
-	})
-	_, err = o.node.Start(t.Context())
-	must(t, err)
+	o.node = o.bareNode(o, o)
+	t.Cleanup(func() { o.down.Store(false) })
 	// After one payment the node has its shard and its share, so the next starts in its observation's commit.
 	o.note("first")
 	must(t, o.node.Idle(t.Context(), 0))

@@ -53,6 +53,8 @@ type Tenure struct {
 	over   chan struct{}
 	// recovered is set once the host has adopted it.
 	recovered atomic.Bool
+	// named is set once the member knows every name in the shard.
+	named atomic.Bool
 
 	// mu guards the counts, and changes of phase.
 	mu              sync.Mutex

@@ -2,6 +2,7 @@ package cluster_test
 
 import (
 	"encoding/json"
+	"io"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
@@ -15,7 +16,10 @@ import (
 
 	"github.com/tarski/tarski"
 	"github.com/tarski/tarski/internal/cluster"
+	"github.com/tarski/tarski/internal/journal"
 	"github.com/tarski/tarski/internal/journal/postgres/pgtest"
+	"github.com/tarski/tarski/internal/node"
+	"github.com/tarski/tarski/internal/seal"
 )
 
 const admin, clerk = "admin-token", "clerk-token"
@@ -92,6 +96,21 @@ func (w *world) start() *tarski.Runtime {
 	w.t.Cleanup(func() { must(w.t, rt.Close()) })
 	w.nodes = append(w.nodes, rt)
 	return rt
+}
+
+// bareNode starts a node on a store that the test has wrapped.
+func (w *world) bareNode(store journal.Shared, log io.Writer) *node.Node {
+	app, err := node.Location{App: w.app}.Load()
+	must(w.t, err)
+	n, err := node.Open(w.t.Context(), node.Config{
+		App: app, Store: store, Key: seal.Source{Text: os.Getenv(seal.Variable), Shared: true},
+		Cluster: cluster.Options{Lease: 2 * time.Second}, Logger: slog.New(slog.NewTextHandler(log, nil)),
+	})
+	must(w.t, err)
+	w.t.Cleanup(func() { must(w.t, n.Close()) })
+	_, err = n.Start(w.t.Context())
+	must(w.t, err)
+	return n
 }
 
 // open starts more nodes, and returns them once all have their part of the shards.

@@ -45,6 +45,9 @@ type Shared interface {
 	// the others from being found: it comes as active and due, so that its owner asks for it and is told.
 	LineagesIn(ctx context.Context, q Query, shards []int) ([]Summary, error)
 
+	// Names returns in order up to limit of the names after the one given that Lineage would not take for unused.
+	Names(ctx context.Context, after string, limit int) ([]string, error)
+
 	// Join adds a member with a count of 0. Its ID is positive, and above every earlier one.
 	Join(ctx context.Context, note []byte) (id int64, err error)
 

@@ -84,7 +84,7 @@ func (n *Node) show(h *handle, look func(h *handle) error) error {
 	err := func() error {
 		h.mu.Lock()
 		defer h.mu.Unlock()
-		if err := n.load(h); err != nil || look == nil {
+		if err := n.load(h, n.store); err != nil || look == nil {
 			return err
 		}
 		seen = h.log.Latest()
@@ -97,13 +97,13 @@ func (n *Node) show(h *handle, look func(h *handle) error) error {
 }
 
 // load reads a locked lineage if it is not in memory, or if a commit of it has failed.
-func (n *Node) load(h *handle) error {
+func (n *Node) load(h *handle, from journal.Store) error {
 	if h.deleted != nil || h.state != nil && !h.log.Broken() {
 		return h.deleted
 	}
 	// Others wait for the same load, so no one caller's context may end it.
 	ctx := context.Background()
-	s, err := n.store.Lineage(ctx, h.name)
+	s, err := from.Lineage(ctx, h.name)
 	if journal.IsDeleted(err) {
 		n.bury(h, err)
 	}

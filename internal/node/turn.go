@@ -61,7 +61,7 @@ func (t *turn) end() {
 func (t *turn) take(run command) (refusal error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if err := t.node.load(t.handle); err != nil {
+	if err := t.node.load(t.handle, t.node.fenced); err != nil {
 		return err
 	}
 	t.state.Heed(t.node.restoring.latest.Load(), t.node.now())

@@ -3,6 +3,7 @@ package sim
 import (
 	"bytes"
 	"context"
+	"maps"
 	"net/netip"
 	"slices"
 	"time"
@@ -94,6 +95,14 @@ func (s sharedStoreOf) LineagesIn(ctx context.Context, q journal.Query, shards [
 	unlimited.Limit = 0
 	found, err := s.Lineages(ctx, unlimited)
 	return q.Page(those(found, func(l journal.Summary) bool { return slices.Contains(shards, journal.ShardOf(l.Name)) })), err
+}
+
+func (s sharedStoreOf) Names(_ context.Context, after string, limit int) ([]string, error) {
+	if err := s.reach(); err != nil {
+		return nil, err
+	}
+	names := those(slices.Sorted(maps.Keys(s.p.disk.logs)), func(name string) bool { return name > after })
+	return names[:min(limit, len(names))], nil
 }
 
 // amend changes the roster. Beats are many, so most are spared the faults of a commit, or no lease would last.

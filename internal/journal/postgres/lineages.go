@@ -47,6 +47,13 @@ func (s *Store) list(ctx context.Context, q journal.Query, scan pgx.RowToFunc[jo
 	return query(ctx, s, scan, sql, append([]any{[]byte(q.After), []byte(q.Prefix), beyond(q.Prefix), max(q.Limit, 0)}, more...)...)
 }
 
+// Names implements journal.Shared.
+func (s *Store) Names(ctx context.Context, after string, limit int) ([]string, error) {
+	const next = " WHERE name > $1 ORDER BY name LIMIT $2)"
+	return query(ctx, s, scanName, "("+logNames+") UNION (SELECT name FROM tarski.lineages"+next+
+		" UNION (SELECT name FROM tarski.tombstones"+next+" ORDER BY name LIMIT $2", []byte(after), limit)
+}
+
 // lookups gathers the calls of Lineage that arrive while one query is out, to make them the next.
 // A call never joins a query that has been sent, which could miss a write that the caller has seen.
 type lookups struct {

@@ -16,6 +16,7 @@ func RunShared(t *testing.T, b Backend) {
 		"each change of owner is a new epoch":        testOwners,
 		"a past owner writes nothing":                testFence,
 		"lineages are listed by shard":               testLineagesIn,
+		"every used name is listed":                  testNames,
 		"a swap needs the old value":                 testSwap,
 		"one of many racing swaps or claims wins":    testRacingWinners,
 		"nothing lands once a lease has ended":       testFenceRace,
@@ -159,6 +160,17 @@ func testLineagesIn(t *testing.T, one, two journal.Shared) {
 	lists(journal.Query{}, shards, 0, 1, 2, 4)
 	lists(journal.Query{Only: journal.Active, After: "a"}, shards, 2, 4)
 	lists(journal.Query{Only: journal.Waking, Limit: 2}, shards, 4, 2)
+}
+
+func testNames(t *testing.T, one, two journal.Shared) {
+	gone := first("b", "x")
+	must(t, one.Append(t.Context(), []journal.Write{first("a", "x"), gone, first("c", "x"), first("e", "x")}))
+	must(t, one.Delete(t.Context(), []journal.Deletion{Removal(gone.Summary()), Removal(journal.Summary{Name: "d"})}))
+	for after, want := range map[string][]string{"": {"a", "b", "c"}, "a": {"b", "c", "d"}, "c": {"d", "e"}, "e": nil} {
+		got, err := two.Names(t.Context(), after, 3)
+		must(t, err)
+		same(t, "after "+after, got, want)
+	}
 }
 
 func testSwap(t *testing.T, one, _ journal.Shared) {
