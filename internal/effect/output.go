@@ -14,7 +14,7 @@ import (
 
 // Returned is the result of a tool that gave this JSON.
 func Returned(output []byte) Result {
-	return Result{Outcome: Done, Receipt: enclose(OutputStart, output)}
+	return Result{Outcome: Done, Receipt: enclose(outputStart, output)}
 }
 
 // OutputMember is the Output of a tool whose results come from Returned.
@@ -70,8 +70,8 @@ func FailureOf(code, detail string, receipt []byte) *Failure {
 	return f
 }
 
-// OutputStart is how the receipt of Returned begins.
-const OutputStart = `{"output":`
+// outputStart is how the receipt of Returned begins.
+const outputStart = `{"output":`
 
 // enclose returns an object of one member.
 func enclose(start string, json []byte) []byte {
@@ -80,7 +80,7 @@ func enclose(start string, json []byte) []byte {
 
 // ReturnedOutput is the inverse of Returned, and gives nil for a result that did not come from it.
 func ReturnedOutput(r Result) []byte {
-	output, ok := bytes.CutPrefix(r.Receipt, []byte(OutputStart))
+	output, ok := bytes.CutPrefix(r.Receipt, []byte(outputStart))
 	if !ok || len(gjson.ParseBytes(r.Receipt).Get("output").Raw) != len(output)-1 {
 		return nil
 	}

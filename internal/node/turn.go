@@ -97,7 +97,7 @@ func (t *turn) drive() {
 	if t.instance == nil {
 		t.instance = workflow.New(n.catalog, t.state)
 	}
-	t.instance.Drive(n.now())
+	t.instance.Drive(n.now)
 }
 
 // rest lets a function's goroutine go, unless a step is about to answer.

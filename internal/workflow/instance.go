@@ -66,9 +66,9 @@ func New(host Host, l *lineage.Lineage) *Instance {
 }
 
 // Drive runs the function until it waits for something that the lineage does not have yet.
-func (in *Instance) Drive(now time.Time) {
-	in.now = now
+func (in *Instance) Drive(clock func() time.Time) {
 	for in.run.Finished.Head == 0 && in.run.Driven != in.lineage.Head() {
+		in.now = clock()
 		if in.flow == nil || in.flow.stall == nil && in.flow.first(in.flow.waiting) >= 0 {
 			in.proceed()
 		}
@@ -76,7 +76,7 @@ func (in *Instance) Drive(now time.Time) {
 		switch {
 		case in.run.Finished.Head != 0:
 		case in.flow.stall == nil:
-			in.lineage.StallRun(nil, now)
+			in.lineage.StallRun(nil, in.now)
 			in.passOnCancel()
 		case in.run.Cancelled.Head > in.run.Stalled:
 			in.abandon()

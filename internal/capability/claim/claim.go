@@ -110,7 +110,7 @@ func (c Check) digest(tool string, output []byte) (digest []byte, err error) {
 // Redeeming returns a Callable's Output that also takes a receipt with a claim.
 func (c Check) Redeeming(output func(receipt []byte) ([]byte, error)) func([]byte) ([]byte, error) {
 	return func(receipt []byte) ([]byte, error) {
-		if bytes.HasPrefix(receipt, []byte(effect.OutputStart)) { // a claim stands in its place
+		if !bytes.Contains(receipt, []byte(`"claim"`)) { // which is far quicker than parsing
 			return output(receipt)
 		}
 		ref := gjson.GetBytes(receipt, refPath)
