@@ -12,6 +12,7 @@ import (
 
 	"github.com/tarski/tarski/internal/app"
 	"github.com/tarski/tarski/internal/diag"
+	_ "github.com/tarski/tarski/internal/seededtest"
 	"github.com/tarski/tarski/internal/value"
 )
 

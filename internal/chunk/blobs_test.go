@@ -21,6 +21,7 @@ import (
 	"github.com/tarski/tarski/internal/journal"
 	"github.com/tarski/tarski/internal/journal/memory"
 	"github.com/tarski/tarski/internal/journal/sqlite"
+	_ "github.com/tarski/tarski/internal/seededtest"
 )
 
 func noise(seed byte, size int) []byte {

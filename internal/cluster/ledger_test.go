@@ -11,6 +11,7 @@ import (
 	"github.com/tarski/tarski/internal/effect"
 	"github.com/tarski/tarski/internal/journal"
 	"github.com/tarski/tarski/internal/queue"
+	_ "github.com/tarski/tarski/internal/seededtest"
 )
 
 // sharer is a real scheduler and ledger, whose beats a test takes apart and interleaves.

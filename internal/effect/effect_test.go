@@ -10,6 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/tarski/tarski/internal/effect"
+	_ "github.com/tarski/tarski/internal/seededtest"
 )
 
 func TestTheDefaultPolicyTriesForAboutHalfADay(t *testing.T) {

@@ -13,6 +13,7 @@ import (
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/effect"
 	"github.com/tarski/tarski/internal/lineage"
+	_ "github.com/tarski/tarski/internal/seededtest"
 )
 
 const busyRules = timerRules + `

@@ -16,6 +16,7 @@ import (
 	"github.com/tarski/tarski/internal/journal"
 	"github.com/tarski/tarski/internal/lineage"
 	"github.com/tarski/tarski/internal/node"
+	_ "github.com/tarski/tarski/internal/seededtest"
 	"github.com/tarski/tarski/internal/value"
 )
 

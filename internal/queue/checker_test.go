@@ -9,6 +9,7 @@ import (
 
 	"github.com/tarski/tarski/internal/effect"
 	"github.com/tarski/tarski/internal/queue"
+	_ "github.com/tarski/tarski/internal/seededtest"
 )
 
 // job is what a node knows of an item.

@@ -14,6 +14,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	_ "github.com/tarski/tarski/internal/seededtest"
 	"github.com/tarski/tarski/internal/value"
 )
 

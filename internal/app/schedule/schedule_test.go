@@ -11,6 +11,7 @@ import (
 	"github.com/tarski/tarski/internal/app/manifest"
 	"github.com/tarski/tarski/internal/app/schedule"
 	"github.com/tarski/tarski/internal/diag"
+	_ "github.com/tarski/tarski/internal/seededtest"
 )
 
 func read(t rapid.TB, cron, zone, more string) *schedule.Schedule {

@@ -13,6 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/tarski/tarski/internal/capability/credential"
+	_ "github.com/tarski/tarski/internal/seededtest"
 )
 
 func secretOf(t testing.TB, text string) *credential.Secret {

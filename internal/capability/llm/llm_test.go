@@ -16,6 +16,7 @@ import (
 	"github.com/tarski/tarski/internal/capability/llm/llmtest"
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/effect"
+	_ "github.com/tarski/tarski/internal/seededtest"
 	"github.com/tarski/tarski/internal/value"
 )
 

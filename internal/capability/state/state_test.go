@@ -11,6 +11,7 @@ import (
 	"github.com/tarski/tarski/internal/capability/state"
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/effect"
+	_ "github.com/tarski/tarski/internal/seededtest"
 )
 
 // shakyStore fails a Put, before or after it lands, when fault says so.

@@ -11,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/tarski/tarski/internal/journal"
+	_ "github.com/tarski/tarski/internal/seededtest" // the same cases in every run
 )
 
 // model is what a store should hold, kept in the plainest way.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tarski/tarski/internal/diag/diagtest"
 	"github.com/tarski/tarski/internal/rules/check"
+	_ "github.com/tarski/tarski/internal/seededtest"
 	"github.com/tarski/tarski/internal/value"
 )
 

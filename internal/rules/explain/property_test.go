@@ -10,6 +10,7 @@ import (
 	"github.com/tarski/tarski/internal/rules/check"
 	"github.com/tarski/tarski/internal/rules/explain"
 	"github.com/tarski/tarski/internal/rules/rulestest"
+	_ "github.com/tarski/tarski/internal/seededtest"
 	"github.com/tarski/tarski/internal/value"
 )
 

@@ -10,6 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/tarski/tarski/internal/rules/scalar"
+	_ "github.com/tarski/tarski/internal/seededtest"
 	"github.com/tarski/tarski/internal/value"
 )
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tarski/tarski/internal/diag"
 	"github.com/tarski/tarski/internal/rules/syntax"
+	_ "github.com/tarski/tarski/internal/seededtest"
 	"github.com/tarski/tarski/internal/value"
 )
 

@@ -9,6 +9,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	_ "github.com/tarski/tarski/internal/seededtest"
 	"github.com/tarski/tarski/internal/surface/console/draw"
 )
 
