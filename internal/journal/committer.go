@@ -50,6 +50,8 @@ type batch struct {
 	ahead <-chan struct{}
 	// led is true once someone has undertaken to write it, and trailed once someone will if no other does.
 	led, trailed atomic.Bool
+	// callers counts the calls of Wait.
+	callers atomic.Int32
 }
 
 // Draft is a frame that is on its way to the store.
@@ -70,6 +72,11 @@ func (d *Draft) Wait() error {
 	if d == nil {
 		return nil
 	}
+	d.batch.callers.Add(1)
+	return d.land()
+}
+
+func (d *Draft) land() error {
 	if !d.batch.led.Swap(true) {
 		d.log.committer.lead(d.batch)
 	}
@@ -80,15 +87,17 @@ func (d *Draft) Wait() error {
 // Trail is Wait for a caller in no hurry. While commits follow each other closely, its frame may be
 // kept back a little for one that is wanted, which then does not queue behind its sync.
 func (d *Draft) Trail() error {
-	if d == nil || d.batch.ahead == nil || d.batch.led.Load() {
-		return d.Wait()
+	if d == nil {
+		return nil
 	}
-	if d.batch.trailed.Swap(true) {
-		<-d.batch.done
-	} else if <-d.batch.ahead; !d.batch.led.Load() {
-		waitFor(d.batch.done, longestTrail)
+	if b := d.batch; b.ahead != nil && !b.led.Load() {
+		if b.trailed.Swap(true) {
+			<-b.done
+		} else if <-b.ahead; !b.led.Load() {
+			waitFor(b.done, longestTrail)
+		}
 	}
-	return d.Wait()
+	return d.land()
 }
 
 // Log is the writing end of one lineage. There must be only one in use for each.
@@ -175,7 +184,11 @@ func (c *Committer) lead(b *batch) {
 	began := time.Now()
 	c.commit(b.drafts)
 	c.mu.Lock()
-	c.regroup.expect(appends, c.appends, time.Since(began))
+	callers := b.callers.Load()
+	if c.next != nil {
+		callers += c.next.callers.Load()
+	}
+	c.regroup.expect(appends, c.appends, callers > 1, time.Since(began))
 	c.writing = nil
 	c.mu.Unlock()
 	b.drafts = nil // a Log keeps its latest draft, which must not keep the others

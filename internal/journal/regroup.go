@@ -11,8 +11,9 @@ const (
 	slowCommit   = 2 * time.Millisecond
 	longestWait  = 3 * time.Millisecond
 	longestTrail = time.Millisecond
-	// few is as many appends as one caller and the receipts of its effects keep going.
-	few = 3
+	// A crowd is forgotten over a few hundred commits, and busy cores after a few.
+	fading  = 0.995
+	busyFor = 8
 )
 
 // regroup keeps commits full. Those whom a commit releases often have more to write at once, and there
@@ -29,20 +30,25 @@ type regroup struct {
 	// usual is the shorter of the last two commits: one slow commit does not make a slow disk.
 	last, usual time.Duration
 	ended       time.Time
-	// crowded is true if there were more than a few appends in and behind the last commit.
+	// crowded is true if more than one caller has waited in earnest for the last commit or the next.
 	crowded bool
+	// crowd is the most appends that have lately been in and behind a commit.
+	crowd float64
+	// busy counts down the commits since the cores were last seen to be.
+	busy int
 }
 
 // expect follows a commit, before it releases so many appends, while so many others are queued.
-func (r *regroup) expect(released, queued int, took time.Duration) {
-	r.last, r.usual, r.ended, r.crowded = took, min(r.last, took), time.Now(), released+queued > few
+func (r *regroup) expect(released, queued int, crowded bool, took time.Duration) {
+	r.last, r.usual, r.ended, r.crowded = took, min(r.last, took), time.Now(), crowded
 	select {
 	case <-r.back:
 	default:
 	}
+	r.crowd, r.busy = max(r.crowd*fading, float64(released+queued)), max(r.busy-1, 0)
 	if r.usual < slowCommit {
-		// The rest keep the other cores busy during the commit.
-		released = (released+queued)*4/5 - queued
+		// The other half keeps the other cores busy during the commit.
+		released = int(r.crowd/2) - queued
 	}
 	r.awaited.Store(int64(released))
 }
@@ -58,19 +64,25 @@ func (r *regroup) arrive() {
 
 // wait comes before a commit.
 func (r *regroup) wait() {
-	began := time.Now()
 	if r.crowded {
-		runtime.Gosched() // goroutines that are ready to run have records for this batch
+		// Goroutines that are ready to run have records for this batch. With none, or a core to spare, this takes no time.
+		began := time.Now()
+		if runtime.Gosched(); time.Since(began) > r.usual/10 {
+			r.busy = busyFor
+		}
 	}
 	var patience time.Duration
 	switch {
 	case r.usual >= slowCommit:
 		patience = r.usual / 3
-	case r.embedded && time.Since(began) > r.usual/10:
+	case r.embedded && r.crowded && r.busy > 0:
 		patience = r.usual * 4
 	}
-	if r.awaited.Load() > 0 {
-		waitFor(r.back, min(patience, longestWait)-time.Since(r.ended))
+	if patience == 0 || r.awaited.Load() <= 0 {
+		return
+	}
+	if waitFor(r.back, min(patience, longestWait)-time.Since(r.ended)); r.awaited.Load() > 0 {
+		r.crowd = 0 // it has gone
 	}
 }
 
