@@ -27,7 +27,6 @@ func BenchmarkACommitBesideUploads(b *testing.B) {
 				uploading.Go(func() { _, _ = blobs.Put(ctx, rand.NewChaCha8([32]byte{byte(i)})) })
 			}
 			committer := journal.NewCommitter(store, true)
-			b.Cleanup(committer.Close)
 			log := committer.Log(journal.Summary{Name: "main"})
 			var took []time.Duration
 			for b.Loop() {

@@ -85,7 +85,9 @@ type createdRequest struct{ Lineage string }
 func (createdRequest) kind() kind { return kind{"created", true} }
 
 func (r createdRequest) run(_ context.Context, n *Node) (struct{}, error) {
-	n.member.Know(r.Lineage)
+	if n.member != nil {
+		n.member.Know(r.Lineage)
+	}
 	h := n.resident.hold(r.Lineage)
 	defer n.resident.release(h)
 	h.mu.Lock()
