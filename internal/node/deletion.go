@@ -116,9 +116,13 @@ func (n *Node) deleteOne(ctx context.Context, name, actor string, evenDamaged bo
 // deleteDamaged knows of no log, and so of no key but the snapshot's.
 func (n *Node) deleteDamaged(ctx context.Context, name, actor string) (d journal.Deletion, estate history.Estate, err error) {
 	s := journal.Summary{Name: name}
-	if estate, err = n.history.Estate(ctx, s); err == nil {
-		d, estate.Chunked = n.deletion(s, estate, actor), true
-		_, err = atOwner(ctx, n, name, deleteRequest{Deletions: []journal.Deletion{d}, Damaged: true})
+	if estate, err = n.history.Estate(ctx, s); err != nil {
+		return d, estate, err
+	}
+	d, estate.Chunked = n.deletion(s, estate, actor), true
+	done, err := atOwner(ctx, n, name, deleteRequest{Deletions: []journal.Deletion{d}, Damaged: true})
+	if err == nil && len(done) == 0 {
+		err = journal.Corrupt("lineage %q: the node that owns it cannot delete a damaged lineage", name).WithHint("upgrade every node, and try again")
 	}
 	return d, estate, err
 }
