@@ -13,7 +13,7 @@ const module = "github.com/tarski/tarski"
 var layers = []string{
 	"scripts", "e2e", "cmd", "cli", "internal/command", "examples", "tarskitest", "internal/sim", "", "internal/surface", "internal/node", "internal/telemetry", "internal/cluster", "internal/fixture", "internal/history",
 	"internal/chunk", "internal/seal", "internal/journal", "internal/workflow", "internal/lineage", "internal/queue", "internal/record", "internal/app",
-	"internal/capability", "internal/effect", "internal/rules", "internal/schema", "internal/starjson", "internal/classify", "internal/value", "internal/private", "internal/headroom", "internal/progress", "internal/version", "internal/diag",
+	"internal/capability", "internal/effect", "internal/rules", "internal/schema", "internal/classify", "internal/value", "internal/private", "internal/headroom", "internal/progress", "internal/version", "internal/diag",
 }
 
 // apart lists imports that the order allows and the design does not.

@@ -27,7 +27,6 @@ func TestScripts(t *testing.T) {
 	}{
 		{`return [row("r", s = obs.payload["s"], n = obs["payload"]["n"] + 1), row("latest", f = obs.head)]`,
 			observed(`{"s":"\udc00","n":9007199254740992}`), `r("\xed\xb0\x80", 9007199254740993) latest(7.0)`},
-		{`return [row("r", s = json.decode(json.encode(obs.payload)), n = 1)]`, observed(`"\u007f\\x7f"`), `r("\x7f\\x7f", 1)`},
 		{`return [row("r", s = json.encode(json.decode(obs.payload)), n = 6 / 2)]`, observed(`"[ 12345678901234567890123 ]"`), `r("[12345678901234567890123]", 3)`},
 		{`print(obs, obs == {})`, observed(`1`), ""},
 		{`return [row("r", s = 1, n = 1)]`, observed(`1`), wrongType},

@@ -36,10 +36,12 @@ func storedHistory(t diagtest.T) *rig {
 	return r
 }
 
-// The file is a log from the first release. It is never rewritten: stores must open for ever.
-func firstLog() []byte {
-	return must(hex.DecodeString(strings.ReplaceAll(string(must(os.ReadFile("testdata/first.hex"))), "\n", "")))
+// releasedLog reads a log that a release wrote. The file is never rewritten: stores must open for ever.
+func releasedLog(name string) []byte {
+	return must(hex.DecodeString(strings.ReplaceAll(string(must(os.ReadFile("testdata/"+name+".hex"))), "\n", "")))
 }
+
+func firstLog() []byte { return releasedLog("first") }
 
 func TestALogFromTheFirstReleaseMeansTheSame(t *testing.T) {
 	r := namedRig(t, storedSource.program(), "acme:main")

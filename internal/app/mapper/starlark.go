@@ -7,12 +7,12 @@ import (
 	"math/big"
 	"strings"
 
+	starlarkjson "go.starlark.net/lib/json"
 	"go.starlark.net/starlark"
 	"go.starlark.net/starlarkstruct"
 	"go.starlark.net/syntax"
 
 	"github.com/tarski/tarski/internal/diag"
-	"github.com/tarski/tarski/internal/starjson"
 	"github.com/tarski/tarski/internal/value"
 )
 
@@ -21,7 +21,8 @@ var predeclared = withMeters(starlark.StringDict{
 	"row": starlark.NewBuiltin("row", newRow),
 	"json": &starlarkstruct.Module{Name: "json", Members: starlark.StringDict{
 		"decode": metered(starlark.NewBuiltin("json.decode", decodeJSON)),
-		"encode": metered(starjson.Module.Members["encode"]),
+		// It spells DEL as \x7f, and that must stay: stored effects have identities that were made of its text.
+		"encode": metered(starlarkjson.Module.Members["encode"]),
 	}},
 })
 

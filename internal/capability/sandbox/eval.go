@@ -8,8 +8,6 @@ import (
 	"go.starlark.net/lib/math"
 	"go.starlark.net/starlark"
 	"go.starlark.net/syntax"
-
-	"github.com/tarski/tarski/internal/starjson"
 )
 
 const (
@@ -20,7 +18,7 @@ const (
 var (
 	dialect = &syntax.FileOptions{Set: true, While: true, TopLevelControl: true, GlobalReassign: true, Recursion: true}
 	// predeclared is all that a script has beside the language.
-	predeclared = starlark.StringDict{"json": starjson.Module, "math": math.Module}
+	predeclared = starlark.StringDict{"json": jsonModule, "math": math.Module}
 )
 
 // answer is how a job ended: with an Output, or else with a Code.
@@ -64,14 +62,14 @@ func evaluate(j Job) answer {
 	if !defined || main.NumParams() != 1 {
 		return failed(ErrInvalid, noEntry)
 	}
-	v, err := call(starjson.Module.Members["decode"], starlark.String(j.Input))
+	v, err := call(jsonModule.Members["decode"], starlark.String(j.Input))
 	if err == nil {
 		v, err = call(main, v)
 	}
 	if err != nil {
 		return stopped(err)
 	}
-	if v, err = call(starjson.Module.Members["encode"], v); err != nil {
+	if v, err = call(jsonModule.Members["encode"], v); err != nil {
 		return failed(ErrOutput, "main must return what JSON can hold: %.1000s", err)
 	}
 	if output := v.(starlark.String); len(output) <= maxOutput {

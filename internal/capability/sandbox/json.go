@@ -1,5 +1,4 @@
-// Package starjson owns the json module that Starlark scripts are given. It knows nothing of their limits.
-package starjson
+package sandbox
 
 import (
 	"maps"
@@ -10,8 +9,8 @@ import (
 	"go.starlark.net/starlarkstruct"
 )
 
-// Module is the library's, but for the encoders: those spell DEL as Go does, which is not JSON.
-var Module = func() *starlarkstruct.Module {
+// jsonModule is the library's, but for the encoders: those spell DEL as Go does, which is not JSON.
+var jsonModule = func() *starlarkstruct.Module {
 	members := maps.Clone(json.Module.Members)
 	members["encode"] = starlark.NewBuiltin("json.encode", encode)
 	members["encode_indent"] = starlark.NewBuiltin("json.encode_indent", encodeIndent)
