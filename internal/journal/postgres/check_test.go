@@ -77,3 +77,20 @@ func TestADamagedValueOrTombstoneIsReported(t *testing.T) {
 	fails(t, err, "store.corrupt")
 	finds(t, s, `[""]`)
 }
+
+func TestDeletingADamagedTombstoneMakesItAnew(t *testing.T) {
+	t.Parallel()
+	url := pgtest.URL(t)
+	s := open(t, url)
+	gone := journal.Deletion{Tombstone: journal.Tombstone{Lineage: "gone", Actor: "admin"}}
+	must(t, s.Delete(t.Context(), []journal.Deletion{gone}))
+	pgtest.Exec(t, url, `ALTER TABLE tarski.tombstones ALTER sum DROP EXPRESSION; UPDATE tarski.tombstones SET actor = 'admim';
+		CREATE FUNCTION tarski.summed() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+			NEW.sum := tarski.summary_sum(0, 0, NEW.time, 0, 0::smallint, 0::smallint, NEW.name, '', NEW.actor); RETURN NEW;
+		END $$;
+		CREATE TRIGGER summed BEFORE INSERT ON tarski.tombstones FOR EACH ROW EXECUTE FUNCTION tarski.summed()`) // in the place of the expression
+	must(t, s.DeleteDamaged(t.Context(), gone))
+	if _, err := s.Lineage(t.Context(), "gone"); !journal.IsDeleted(err) {
+		t.Errorf("got %v, want a tombstone", err)
+	}
+}

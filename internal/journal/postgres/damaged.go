@@ -18,6 +18,7 @@ func (s *Store) DeleteDamaged(ctx context.Context, d journal.Deletion) error {
 		exec("DELETE FROM tarski.frames WHERE lineage = $1", name),
 		exec(`DELETE FROM tarski.entries USING unnest($1::bytea[]) AS prefix WHERE key >= prefix AND key < prefix || '\xff'::bytea`,
 			column(d.Prefixes, func(prefix string) []byte { return []byte(prefix) })),
+		exec("DELETE FROM tarski.tombstones WHERE name = $1", name), // it may be what is damaged
 		exec("INSERT INTO tarski.tombstones VALUES ($1, $2, $3) ON CONFLICT DO NOTHING", d.Time, name, []byte(d.Actor)),
 	})
 }

@@ -34,7 +34,7 @@ func (s *Store) Excise(ctx context.Context, deletions []journal.Deletion) error 
 	}
 	excise := func() (enrolment, error) {
 		const among = " IN (SELECT CAST(unhex(value) AS TEXT) FROM json_each(?))"
-		for _, rows := range []string{"lineages WHERE +name", "frames WHERE lineage"} {
+		for _, rows := range []string{"lineages WHERE +name", "tombstones WHERE +name", "frames WHERE lineage"} {
 			if err := s.writer.exec("DELETE FROM "+rows+among, array(encoded)); err != nil {
 				return enrolment{}, err
 			}

@@ -260,3 +260,11 @@ func TestNamesThatHaveLeftMemoryAreStillKnown(t *testing.T) {
 		knows(s, statement+", and a write", code)
 	}
 }
+
+func TestDeletingADamagedTombstoneMakesItAnew(t *testing.T) {
+	s := open(t, edit(t, buried(t), "UPDATE tombstones SET actor = 'admim'"))
+	must(t, s.DeleteDamaged(t.Context(), journal.Deletion{Tombstone: journal.Tombstone{Lineage: "gone", Actor: "admin"}}))
+	if _, err := s.Lineage(t.Context(), "gone"); !journal.IsDeleted(err) {
+		t.Errorf("got %v, want a tombstone", err)
+	}
+}
