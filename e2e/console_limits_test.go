@@ -38,7 +38,7 @@ tools.approve = { observe = "approved", approves = "wide" }
 capabilities.http_clients = ["p"]
 capabilities.intents."intent.send" = { capability = "http.fetch", resource = "p", request = { method = "POST", path = "/$n" } }
 resources.http.p = { base_url = %q, credential_ref = "UNSET", %s }`, newProvider(t, accept).URL, loopbackOnly))
-	s := a.ready(a.startCapped(768, 60, "serve", "--listen", "127.0.0.1:0"))
+	s := a.serveCapped(768, 60)
 	for i := range 500 {
 		s.call(http.StatusOK, http.MethodPost, fmt.Sprintf("/v1/lineages/t:%03d/observations", i), `{"kind":"each","payload":{"all":[{"n":1}]}}`)
 	}

@@ -19,7 +19,7 @@ func needLargeLimits(t *testing.T) {
 	if !*largeLimits {
 		t.Skip("needs -large-limits")
 	}
-	patience = 10 * time.Minute
+	patience = 15 * time.Minute
 }
 
 const (
@@ -33,6 +33,8 @@ type limit struct {
 	under, over int
 	code        string
 	try         func(a *app, n int) []string
+	// flaw is set if an input under the limit fails too, with this code.
+	flaw string
 	// memory caps the writable address space in MiB, and seconds the processor time. Both are for either side.
 	memory, seconds int
 	large           bool
@@ -107,6 +109,18 @@ func deriving(rule string) func(*app, int) []string {
 	}
 }
 
+// chaining has each admission cause the next ones, up to number n.
+func chaining(next ...string) func(*app, int) []string {
+	text := "relation intent.keep(i: int, content: text)\nrule intent.keep(1, \"\") :- r(_)."
+	for _, i := range next {
+		text += fmt.Sprintf("\nrule intent.keep(%s, s) :- effect.of.keep(_, i, s), r(n), %[1]s <= n.", i)
+	}
+	return func(a *app, n int) []string {
+		a.write("tarski.toml", a.read("tarski.toml")+`capabilities.intents."intent.keep" = { capability = "blob.put" }`)
+		return deriving(text)(a, n)
+	}
+}
+
 var limits = []limit{
 	{name: "manifest", under: mib - kib, over: 20 * mib, code: "app.too_large", try: writing("tarski.toml", comment("#"), "check")},
 	{name: "manifest nesting", under: 0, over: 500_000, code: "manifest.syntax", try: writing("tarski.toml", func(n int) string { return "plugins = " + nested("[", "[]", "]", n) }, "check")},
@@ -146,6 +160,10 @@ var limits = []limit{
 		try: deriving("relation d(n: int)\nrule d(0) :- r(_). rule d(1) :- r(_).\nrule d(i + 1) :- d(i), d(i - 1), r(n), i < n.")},
 	{name: "recursion text", under: 11_000, over: 1 << 60, code: "rules.eval.runaway", large: true,
 		try: deriving(`relation d(i: int, s: text) rule d(0, "") :- r(_). rule d(i + 1, concat(s, "x")) :- d(i, s), r(n), i < n.`)},
+	{name: "recursion errors", under: 99_999, over: 1_000_000, code: "rules.eval.runaway", flaw: "rules.eval.div", large: true,
+		try: deriving("relation d(n: int)\nrule d(0) :- r(_).\nrule d(i + 1) :- d(i), r(n), i < n.\nrule d(1 / (i - i)) :- d(i).")},
+	{name: "chain", under: 1000, over: 1 << 60, code: "admission.runaway", try: chaining("i + 1")},
+	{name: "branching chain", under: 100_000, over: 1 << 60, code: "admission.runaway", large: true, memory: 768, try: chaining("2 * i", "2 * i + 1")},
 	{name: "built text", under: 23, over: 60, code: "rules.eval.", large: true, memory: 768,
 		try: deriving(`relation d(i: int, s: text) rule d(0, "x") :- r(_). rule d(i + 1, concat(s, s)) :- d(i, s), r(n), i < n.`)},
 	{name: "lineage name", under: 200, over: 100_000, code: "lineage.name.invalid", try: func(a *app, n int) []string {
@@ -179,6 +197,9 @@ var limits = []limit{
 	{name: "script closures", under: 200, over: 50_000, code: "mapper.script.memory", large: true, memory: 768,
 		try: scripting("def keep(s): return lambda: s\n  s = [keep('x' * 1000000) for i in range(n)]")},
 	{name: "script slices", under: 150, over: 50_000, code: "mapper.script.memory", try: scripting("l = [0] * 100000\n  s = [l[:] for i in range(n)]"), large: true, memory: 768},
+	{name: "script substrings", under: 200, over: 50_000, code: "mapper.script.memory", try: scripting("s = [('x' * 1000000)[:1] for i in range(n)]"), large: true, memory: 768},
+	{name: "script versions", under: 200, over: 50_000, code: "mapper.script.memory", large: true, memory: 768,
+		try: scripting("s, d = 'x' * 1000000, {}\n  for i in range(n): s += 'x'; d[i] = s")},
 	{name: "script printing", under: 21, over: 60, code: "mapper.script.memory", try: scripting("s = [0]\n  for i in range(n): s = [s, s]\n  str(s)"), large: true},
 	{name: "script formatting", under: 250, over: 50_000, code: "mapper.script.memory", try: scripting("s = '{0}' * n\n  s.format('x' * 1000000)"), large: true, memory: 1536},
 	{name: "script nesting", under: 50, over: 1_000_000, code: "mapper.script.invalid", try: writing("mappings/m.star", func(n int) string {
@@ -209,7 +230,11 @@ func TestEachLimitAdmitsWhatIsUnderAndRefusesWhatIsFarOver(t *testing.T) {
 			if l.large {
 				needLargeLimits(t)
 			}
-			l.capped(t, l.under).exits(fine)
+			if under := l.capped(t, l.under); l.flaw == "" {
+				under.exits(fine)
+			} else if strings.Contains(under.says(l.flaw).output(), l.code) {
+				t.Errorf("under the limit: %.500s", under.output())
+			}
 			if over := l.capped(t, l.over).says(l.code); over.status() == fine || len(over.output()) > 16*kib || strings.Contains(over.output(), "goroutine ") {
 				t.Errorf("status %d, and %d bytes of output", over.status(), len(over.output()))
 			}
@@ -219,8 +244,16 @@ func TestEachLimitAdmitsWhatIsUnderAndRefusesWhatIsFarOver(t *testing.T) {
 
 // startCapped starts a command that the kernel ends if it takes too many MiB or seconds of processor time.
 func (a *app) startCapped(memory, seconds int, command ...string) *process {
+	return a.feedCapped(memory, seconds, "", command...)
+}
+
+func (a *app) serveCapped(memory, seconds int) *server {
+	return a.ready(a.startCapped(memory, seconds, "serve", "--listen", "127.0.0.1:0"))
+}
+
+func (a *app) feedCapped(memory, seconds int, stdin string, command ...string) *process {
 	caps := fmt.Sprintf(`ulimit -t %d && ulimit -d %d && exec "${PROGRAM:-$0}" "$@"`, seconds, memory*kib)
-	return startProcess(a.t, a.dir, append(a.env, "GOMAXPROCS=2"), "", "sh", append([]string{"-c", caps, binary}, command...)...)
+	return startProcess(a.t, a.dir, append(a.env, "GOMAXPROCS=2"), stdin, "sh", append([]string{"-c", caps, binary}, command...)...)
 }
 
 func (l limit) capped(t *testing.T, n int) *process {

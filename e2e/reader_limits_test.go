@@ -30,7 +30,7 @@ tools.rows = { mode = "ambient", query = "r" }
 tools.wide = { mode = "ambient", query = "wide" }
 capabilities.intents."intent.keep" = { capability = "blob.put" }
 principals.follower = { token_ref = "FOLLOWER", allow = ["read"] }`)
-	return a.ready(a.startCapped(memory, 120, "serve", "--listen", "127.0.0.1:0"))
+	return a.serveCapped(memory, 120)
 }
 
 func (s *server) observe(lines string) {

@@ -119,6 +119,16 @@ var remoteLimits = []limit{
 		try: completing(func(n int) string { return `{"a":"` + strings.Repeat("x", n) + `"}` })},
 	{name: "model answer nesting", under: 127, over: 1_000_000, code: "llm.",
 		try: completing(func(n int) string { return `{"a":` + nested("[", "", "]", n) + "}" })},
+	{name: "model request", under: 10*mib - kib, over: 15 * mib, code: "http.request.invalid", large: true, try: func(a *app, n int) []string {
+		command := completing(func(int) string { return "{}" })(a, 0)
+		a.write("prompts/p.md", strings.Repeat("<", n))
+		return command
+	}},
+	{name: "body from a Go tool", under: 64 * mib, over: 1 << 40, code: "the body is over 64 MiB", large: true, memory: 512, try: func(a *app, n int) []string {
+		a.withWorkflows()
+		a.env = append(a.env, "PROVIDER="+newProvider(a.t, accept).URL)
+		return []string{"tools", "call", "send", strconv.Itoa(n)}
+	}},
 	{name: "credential file", under: 64 * kib, over: 500 * mib, code: "http.credential.unresolved", large: true, try: func(a *app, n int) []string {
 		a.write("secret", strings.Repeat("s", n))
 		return a.callingRemote(fmt.Sprintf(`base_url = %q, credential_ref = "file:secret", %s`, newProvider(a.t, mcpServer("none", nil)).URL, loopbackOnly))

@@ -46,7 +46,7 @@ tools.put = { capability = "http.fetch", resource = "p", request = { method = "P
 capabilities.http_clients = ["p"]
 resources.http.p = { base_url = %q, tls = "allow_http", private_network = ["127.0.0.1/32"] }
 `, newProvider(t, sizedAnswers).URL))
-	s := a.ready(a.startCapped(1024, 30, "serve", "--listen", "127.0.0.1:0"))
+	s := a.serveCapped(1024, 30)
 	pad := func(n int) string { return strings.Repeat("x", n) }
 	spaced := func(text string) func(int) string { return func(n int) string { return text + strings.Repeat(" ", n) } }
 	input := func(format string) func(int) string {
@@ -86,6 +86,8 @@ resources.http.p = { base_url = %q, tls = "allow_http", private_network = ["127.
 		{name: "workflow input", path: "/v1/workflows/takes/start", under: 10*mib - kib, over: 15 * mib, body: text(`{"lineage":"run","input":%q}`), refusal: "too_large", large: true},
 		{name: "signal", path: "/v1/runs/hearing/signal", under: 10*mib - kib, over: 15 * mib, body: signal, refusal: "too_large", large: true},
 		{name: "sandbox output", path: "/v1/tools/text/invoke-transient", under: 10*mib - kib, over: 30 * mib, body: input(`{"n":%d}`), refusal: "sandbox.output", large: true},
+		{name: "sandbox input", path: eval, under: 10*mib - kib, over: 10*mib - 50, refusal: "tool.input.too_large", large: true,
+			body: func(n int) string { return `{"input":{"steps":0,"items":0,"html":"` + strings.Repeat("<", n) + `"}}` }},
 		{name: "sandbox steps", path: eval, under: 100_000, over: 1 << 50, body: input(`{"steps":%d,"items":0}`), refusal: "sandbox.limit.steps", large: true},
 		{name: "sandbox memory", path: eval, under: 8 * mib, over: 1000 * mib, body: input(`{"steps":0,"items":%d}`), refusal: "sandbox.limit.memory", large: true},
 	} {

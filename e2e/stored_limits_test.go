@@ -23,7 +23,7 @@ func (a *app) withWorkflows() {
 func running(workflow string, memory int) func(*app, int) []string {
 	return func(a *app, n int) []string {
 		a.withWorkflows()
-		a.ready(a.startCapped(memory, 60, "serve", "--listen", "127.0.0.1:0"))
+		a.serveCapped(memory, 60)
 		return []string{"workflows", "start", workflow, strconv.Itoa(n), "--lineage", "run", "--wait"}
 	}
 }
