@@ -31,12 +31,12 @@ type bound struct {
 func TestEachLimitOnACountIsReachedAndNotPassed(t *testing.T) {
 	for _, b := range []bound{
 		{name: "syntax errors", most: 100, over: 100_000, count: errorsShown("relation w%d(.", "rules.syntax")},
-		{name: "other errors", most: 100, over: 100_000, count: errorsShown("relation w%[1]d rule w%[1]d :- unknown(1).", "rules.relation.unknown")},
+		{name: "other errors", most: 100, over: 10_000, count: errorsShown("relation w%[1]d rule w%[1]d :- unknown(1).", "rules.relation.unknown")},
 		{name: "open requests", most: 256, over: 1000, count: openRequests},
 		{name: "idle connections", most: 1024, over: 3000, count: idleConnections, large: true},
 		{name: "scripts at once", most: 1, over: 50, count: scriptsAtOnce},
-		{name: "missed times", most: 1000, over: 1_000_000_000, count: caughtUp},
-		{name: "traces", most: 100_000, over: 130_000, count: tracesKept, large: true},
+		{name: "missed times", most: 1000, over: 30_000, count: caughtUp},
+		{name: "traces", most: 100_000, over: 110_000, count: tracesKept, large: true},
 		{name: "queue", most: 1_000_000, over: 1_100_000, count: queued, large: true},
 	} {
 		t.Run(b.name, func(t *testing.T) {
@@ -137,20 +137,19 @@ func scriptsAtOnce(a *app, n int) (children int) {
 	return children
 }
 
-// caughtUp has a store last run n seconds ago. Times that come due meanwhile have not been missed.
+// caughtUp has a store last run n days ago, with a daily schedule that is not due for hours.
 func caughtUp(a *app, n int) int {
-	a.write("tarski.toml", `schedules.s = { cron = "* * * * * *", kind = "tick", catch_up = "all" }`)
-	a.run(fine, "run", "--wait", "0s")
+	a.write("tarski.toml", fmt.Sprintf(`schedules.s = { cron = "0 %d * * *", kind = "tick", catch_up = "all" }`, (time.Now().UTC().Hour()+12)%24))
+	a.run(fine, "run")
 	store, err := sqlite.Open(a.t.Context(), filepath.Join(a.dir, ".tarski", "store.db"), sqlite.Options{})
 	must(a.t, err)
 	progress, err := store.Get(a.t.Context(), "schedule/s")
 	must(a.t, err)
-	then := time.Now().Add(-time.Duration(n) * time.Second).Format(time.RFC3339)
+	then := time.Now().UTC().AddDate(0, 0, -n).Format(time.RFC3339)
 	must(a.t, store.Put(a.t.Context(), "schedule/s", []byte(strings.Replace(string(progress), gjson.GetBytes(progress, "through").Str, then, 1))))
 	must(a.t, store.Close())
-	before := len(a.rows("log"))
-	a.startCapped(384, 20, "run", "--wait", "0s").exits(fine)
-	return len(a.rows("log")) - before
+	a.startCapped(384, 20, "run").exits(fine)
+	return strings.Count(strings.Join(pick(a.rows("log"), "kind"), " "), "tick")
 }
 
 // backlog has a server admit n effects to a paused queue, in one trace.

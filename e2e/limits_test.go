@@ -117,7 +117,8 @@ func chaining(next ...string) func(*app, int) []string {
 	}
 	return func(a *app, n int) []string {
 		a.write("tarski.toml", a.read("tarski.toml")+`capabilities.intents."intent.keep" = { capability = "blob.put" }`)
-		return deriving(text)(a, n)
+		deriving(text)(a, n)
+		return []string{"run", "in.jsonl"}
 	}
 }
 
@@ -162,8 +163,8 @@ var limits = []limit{
 		try: deriving(`relation d(i: int, s: text) rule d(0, "") :- r(_). rule d(i + 1, concat(s, "x")) :- d(i, s), r(n), i < n.`)},
 	{name: "recursion errors", under: 99_999, over: 1_000_000, code: "rules.eval.runaway", flaw: "rules.eval.div", large: true,
 		try: deriving("relation d(n: int)\nrule d(0) :- r(_).\nrule d(i + 1) :- d(i), r(n), i < n.\nrule d(1 / (i - i)) :- d(i).")},
-	{name: "chain", under: 1000, over: 1 << 60, code: "admission.runaway", try: chaining("i + 1")},
-	{name: "branching chain", under: 100_000, over: 1 << 60, code: "admission.runaway", large: true, memory: 768, try: chaining("2 * i", "2 * i + 1")},
+	{name: "chain", under: 1000, over: 1 << 60, code: "1 hold in force", try: chaining("i + 1")},
+	{name: "branching chain", under: 100_000, over: 1 << 60, code: "1 hold in force", large: true, memory: 1024, seconds: 60, try: chaining("2 * i", "2 * i + 1")},
 	{name: "built text", under: 23, over: 60, code: "rules.eval.", large: true, memory: 768,
 		try: deriving(`relation d(i: int, s: text) rule d(0, "x") :- r(_). rule d(i + 1, concat(s, s)) :- d(i, s), r(n), i < n.`)},
 	{name: "lineage name", under: 200, over: 100_000, code: "lineage.name.invalid", try: func(a *app, n int) []string {

@@ -24,7 +24,7 @@ func TestAScriptIsStoppedBeforeItBuildsTooMuch(t *testing.T) {
 func TestEveryWayToCopyIsCounted(t *testing.T) {
 	// The first two lines use up nearly all that a script may hold, with little memory.
 	const start = "all(range(16700000))\n  ballast = ['x' * 100000] * 3000\n" +
-		"  s, l, d = 'a b\\n' * 5000, [0] * 5000, dict(enumerate(range(500)))\n  e, f, kept = set(d), str, []\n  for i in range(1000): "
+		"  s, l, d = 'a b\\n' * 5000, [0] * 5000, dict(enumerate(range(500)))\n  e, f, t = set(d), str, tuple(l)\n  for i in range(1000): "
 	if got := outcome(scripted(t, start+"v = (s[1:], l[0], str(s))"), observed("1")); got != "" {
 		t.Errorf("with no copy: got %q", got)
 	}
@@ -32,7 +32,7 @@ func TestEveryWayToCopyIsCounted(t *testing.T) {
 		`l[:]`, `s[::-1]`, `s + "x"`, `l + [1]`, `d | {}`, `e - e`, `str(l)`, `f(l)`, `repr(s)`, `"%s." % s`, `"%(a)s" % {"a": s}`, `"{}.".format(s)`,
 		`json.encode(l)`, `json.decode('"' + "{" * 99 + '"')`, `max([l], key = str)`, `list(l)`, `sorted(l)`, `zip(l, l)`, `dict(d)`, `d.items()`, `e.union([])`,
 		`s.upper()`, `getattr(s, "upper")()`, `s.split()`, `s.splitlines()`, `s.replace("a", "b")`, `list(s.codepoints())`, `(lambda *a: a)(*l)`, `print(l)`,
-		`0; s += "x"; kept.append(s)`,
+		`0; s += "x"`, `t[1:]`, `0; t += (1,)`,
 	} {
 		if got := outcome(scripted(t, start+"v = "+copying), observed("1")); got != "mapper.script.memory" {
 			t.Errorf("%s: got %q", copying, got)
@@ -56,12 +56,30 @@ func TestWhatIsHeldOutOfSightIsNotGivenBack(t *testing.T) {
 	}
 }
 
+func TestAPartOfAStringCountsAsAllOfIt(t *testing.T) {
+	// The ballast leaves 5 MB below the most that a script may hold and go on. The ranges force a count.
+	const start, count = "ballast = ['x' * 100000] * 2300\n  s, kept = '\\\\na ' * 25000, []\n  all(range(16000000))\n  ", "\n  all(range(2000000))"
+	for keeping, want := range map[string]string{
+		"whole = s + 'x'\n  kept = [whole[i] for i in range(100)]":     "",
+		"for i in range(100): part = (s + 'x')[:1]":                    "",
+		"kept = [(s + 'x')[:1] for i in range(100)]":                   "mapper.script.memory",
+		"for i in range(100): kept.append(s.upper()[0])":               "mapper.script.memory",
+		"for i in range(100): kept += s[::-1].split(' ', 2)[1:2]":      "mapper.script.memory",
+		`kept = [json.decode('["%s"]' % s)[0][0] for i in range(100)]`: "mapper.script.memory",
+	} {
+		if got := outcome(scripted(t, start+keeping+count), observed("1")); got != want {
+			t.Errorf("%s: got %q, want %q", keeping, got, want)
+		}
+	}
+}
+
 func TestCountingWhatAScriptBuildsChangesNoResult(t *testing.T) {
 	for body, want := range map[string]string{
 		"a = [1]\n  b = a\n  a += [2]\n  a.extend((3,))\n  v = b":                              "[1, 2, 3]",
 		`v = (2 * 3 + 1.5, 2 * "ab" + "c" * -1, [0] * 2 + [1], (1 << 70) * (1 << 70) >> 139)`:  `(7.5, \"abab\", [0, 0, 1], 2)`,
 		`v = "-".join(["a", "b"]).replace("-", "++", 1)`:                                       "a++b",
 		`v = ([1, 2, 3][::-2], "abc"[1:], range(9)[2:4], 7 % 4, "%d%s" % (1, "a"), 5 - 1 | 8)`: `([3, 1], \"bc\", range(2, 4), 3, \"1a\", 12)`,
+		"v = ([1], (1,), 'a')\n  a, b, c = v\n  a += (2,); b += (2,); c += 'b'\n  v += (b, c)": `([1, 2], (1,), \"a\", (1, 2), \"ab\")`,
 		"v = [1]\n  v.append(v)": "[1, [...]]",
 		"d = {}\n  for i in range(9000): d[0] = d.get(0, []) + [i]\n  v = len(d[0])": "9000",
 		"for v in range(1 << 60): break":                                             "0",

@@ -2,6 +2,7 @@ package mapper
 
 import (
 	"math"
+	"slices"
 
 	"go.starlark.net/starlark"
 	"go.starlark.net/syntax"
@@ -19,6 +20,7 @@ var hooks = map[string]func(*allowance, starlark.Value) (starlark.Value, error){
 	hookCollected: func(a *allowance, v starlark.Value) (starlark.Value, error) { a.collect(v); return v, nil },
 	hookCopied:    func(a *allowance, v starlark.Value) (starlark.Value, error) { return v, a.spend(sizeOf(v)) },
 	hookPrinted:   func(a *allowance, v starlark.Value) (starlark.Value, error) { return v, a.spend(printedSize(v, a)) },
+	hookAdded:     meterAddition,
 	hookSliced:    meterSlices,
 	hookReceiver:  meterMethods,
 }
@@ -55,7 +57,9 @@ func metered(v starlark.Value) starlark.Value {
 		if err := left.spend(cost(builtinCall{b.Receiver(), args, named, left})); err != nil {
 			return nil, err
 		}
-		return b.CallInternal(thread, args, named)
+		result, err := b.CallInternal(thread, args, named)
+		left.recentWholes.add(result)
+		return result, err
 	}).BindReceiver(b.Receiver())
 }
 
@@ -89,8 +93,12 @@ func meterSlices(left *allowance, v starlark.Value) (starlark.Value, error) {
 
 func (s sliced) Slice(start, end, step int) starlark.Value {
 	part := s.Sliceable.Slice(start, end, step)
-	if _, list := part.(*starlark.List); list || step != 1 { // any other shares its bytes with the whole
+	if items, is := part.(starlark.Tuple); is { // or it would keep the whole in memory
+		part = slices.Clone(items)
+	}
+	if _, items := part.(starlark.Iterable); items || step != 1 { // any other shares its bytes with the whole
 		s.left.owe(sizeOf(part))
+		s.left.recentWholes.add(part)
 	}
 	return part
 }
@@ -110,6 +118,7 @@ func (o *operand) Binary(op syntax.Token, other starlark.Value, side starlark.Si
 		return nil, err
 	}
 	result, err := starlark.Binary(op, x, y)
+	o.left.recentWholes.add(result)
 	if n, is := result.(starlark.Int); is && intBits(n) > 64 {
 		if err = o.left.spend(float64(intBits(n) / 8)); intBits(n) > maxIntBits {
 			return nil, errGrowth
@@ -117,6 +126,25 @@ func (o *operand) Binary(op syntax.Token, other starlark.Value, side starlark.Si
 	}
 	return result, err
 }
+
+// meterAddition stands after +=, which copies a string or tuple, and extends a list in place.
+func meterAddition(left *allowance, v starlark.Value) (starlark.Value, error) {
+	switch items := v.(type) {
+	case starlark.String, starlark.Bytes:
+		return &operand{v, left}, nil
+	case starlark.Tuple:
+		return tupleOperand{&operand{v, left}, items}, left.spend(sizeOf(v))
+	}
+	return v, left.spend(sizeOf(v))
+}
+
+// tupleOperand can extend a list.
+type tupleOperand struct {
+	*operand
+	items starlark.Tuple
+}
+
+func (t tupleOperand) Iterate() starlark.Iterator { return t.items.Iterate() }
 
 func (o *operand) cost(op syntax.Token, x, y starlark.Value) float64 {
 	switch op {

@@ -26,6 +26,8 @@ type allowance struct {
 	// collected has gone into comprehensions, whose results no variable holds while they are made.
 	// recent has been spent since the last item of one.
 	collected, recent float64
+	// recentWholes have been built since that item, and wholes before it.
+	wholes, recentWholes wholes
 }
 
 func allowanceOf(thread *starlark.Thread) *allowance { return thread.Local(allowanceKey).(*allowance) }
@@ -36,7 +38,8 @@ func (a *allowance) spend(bytes float64) error {
 		bytes = 0
 	}
 	if a.spent+bytes > a.most {
-		a.spent = min(a.spent, a.collected+heldSize(a.spent, a.variables()...))
+		built := slices.Concat(a.wholes.pruned(), a.recentWholes.pruned())
+		a.spent = min(a.spent, a.collected+heldSize(a.spent, built, a.variables()...))
 		if a.spent+max(bytes, a.most/8) > a.most { // with less to spare, it would do little but count
 			return errGrowth
 		}
@@ -50,7 +53,8 @@ func (a *allowance) owe(bytes float64) { a.spent, a.recent = a.spent+bytes, a.re
 
 func (a *allowance) collect(item starlark.Value) {
 	if a.recent > 0 {
-		a.collected, a.recent = a.collected+heldSize(a.recent, item), 0
+		a.collected, a.recent = a.collected+heldSize(a.recent, a.recentWholes, item), 0
+		a.wholes, a.recentWholes = append(a.wholes, a.recentWholes...), nil
 	}
 }
 
@@ -67,14 +71,14 @@ func (a *allowance) variables() (all []starlark.Value) {
 }
 
 // heldSize is the size of values with all that they hold, or most if that is less.
-func heldSize(most float64, pending ...starlark.Value) (size float64) {
-	seen := map[starlark.Value]bool{}
+func heldSize(most float64, built wholes, pending ...starlark.Value) (size float64) {
+	seen, texts := map[starlark.Value]bool{}, built.tallies()
 	for len(pending) > 0 && size < most {
 		v := pending[len(pending)-1]
 		pending = pending[:len(pending)-1]
 		switch v := v.(type) {
 		case starlark.String, starlark.Bytes:
-			size += sizeOf(v)
+			size += float64(texts.count(bytesOf(v)))
 		case starlark.Int:
 			size += float64((intBits(v) - 64) / 8)
 		case starlark.Tuple:

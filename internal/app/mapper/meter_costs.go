@@ -31,7 +31,7 @@ var costs = map[string]func(builtinCall) float64{
 	"max": scanned, "min": scanned, "all": scanned, "issubset": scanned, "issuperset": scanned,
 	"str": stringified, "repr": printed, "print": printed, "fail": printed, "json.encode": printed, "format": formatted,
 	"join": joined, "replace": replaced, "split": pieces, "rsplit": pieces, "splitlines": lines,
-	"append": kept, "int": parsedInt, "json.decode": decoded,
+	"int": parsedInt, "json.decode": decoded,
 }
 
 func (c builtinCall) arg(i int) starlark.Value {
@@ -112,9 +112,6 @@ func scanned(c builtinCall) float64 {
 	}
 	return 0
 }
-
-// kept is for a script that keeps each version of a string that it grows.
-func kept(c builtinCall) float64 { return float64(len(textOf(c.arg(0)))) }
 
 func parsedInt(c builtinCall) float64 {
 	for _, v := range c.values() {

@@ -5,6 +5,7 @@ import "go.starlark.net/syntax"
 const (
 	hookOperand   = "$operand"
 	hookCollected = "$collected"
+	hookAdded     = "$added"
 	hookCopied    = "$copied"
 	hookPrinted   = "$printed"
 	hookSliced    = "$sliced"
@@ -72,7 +73,9 @@ func (r *rewriter) operation(n *syntax.BinaryExpr) {
 
 func (r *rewriter) assignment(n *syntax.AssignStmt) {
 	switch n.Op {
-	case syntax.PLUS_EQ, syntax.PIPE_EQ: // a list or dict is changed in place, so it must meet the value itself
+	case syntax.PLUS_EQ:
+		r.wrap(hookAdded, &n.RHS)
+	case syntax.PIPE_EQ: // a dict is changed in place, so it must meet the value itself
 		r.wrap(hookCopied, &n.RHS)
 	case syntax.PERCENT_EQ:
 		r.wrap(hookPrinted, &n.RHS)

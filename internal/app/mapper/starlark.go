@@ -45,7 +45,7 @@ func (*scriptRow) Truth() starlark.Bool  { return true }
 func (*scriptRow) Hash() (uint32, error) { return 0, errors.New("unhashable: row") }
 
 // decodeJSON stands in for the library's, which has no bound on depth and replaces stray bytes.
-func decodeJSON(_ *starlark.Thread, b *starlark.Builtin, args starlark.Tuple, named []starlark.Tuple) (starlark.Value, error) {
+func decodeJSON(thread *starlark.Thread, b *starlark.Builtin, args starlark.Tuple, named []starlark.Tuple) (starlark.Value, error) {
 	var text string
 	if err := starlark.UnpackPositionalArgs(b.Name(), args, named, 1, &text); err != nil {
 		return nil, err
@@ -57,6 +57,7 @@ func decodeJSON(_ *starlark.Thread, b *starlark.Builtin, args starlark.Tuple, na
 	if err != nil {
 		return nil, fmt.Errorf("json.decode: %s", err.Message)
 	}
+	allowanceOf(thread).recentWholes.addAll(v)
 	return v, nil
 }
 

@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"encoding/json"
 	"errors"
 
 	"go.starlark.net/resolve"
@@ -27,7 +26,7 @@ func (b Binding) Freeze(args effect.Args) (effect.Request, error) {
 // With returns the request that gives the job this JSON.
 func (j Job) With(input []byte) (effect.Request, error) {
 	j.Input = input
-	encoded, err := json.Marshal(j)
+	encoded, err := value.Encode(j)
 	if err != nil {
 		return effect.Request{}, diag.New("sandbox.input.invalid", "%w", err)
 	}
