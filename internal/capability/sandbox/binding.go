@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"encoding/json"
 	"errors"
 
 	"go.starlark.net/resolve"
@@ -26,7 +27,10 @@ func (b Binding) Freeze(args effect.Args) (effect.Request, error) {
 // With returns the request that gives the job this JSON.
 func (j Job) With(input []byte) (effect.Request, error) {
 	j.Input = input
-	encoded, err := value.Encode(j)
+	encoded, err := json.Marshal(j) // stored requests are spelled so, and replay compares their bytes
+	if len(encoded) > effect.MaxInput {
+		encoded, err = value.Encode(j) // the escapes of < > and & must not count against the limit
+	}
 	if err != nil {
 		return effect.Request{}, diag.New("sandbox.input.invalid", "%w", err)
 	}
