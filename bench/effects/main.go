@@ -23,7 +23,7 @@ func main() {
 	o := new(options)
 	suite.Size(&o.callers, "callers", 64, "concurrent callers in a throughput case")
 	suite.Size(&o.operations, "ops", 30_000, "operations in a throughput case")
-	suite.Size(&o.sequential, "sequential", 500, "operations in a latency case")
+	suite.Size(&o.sequential, "sequential", 500, "operations in a latency case; four times as many back to back")
 	suite.Main(&o.Options, o.run)
 }
 

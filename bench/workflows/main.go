@@ -40,7 +40,7 @@ func main() {
 	suite.Size(&o.long, "long", 10_000, "steps of the long workflow; the short one has a tenth as many")
 	suite.Size(&o.suspended, "suspended", 100_000, "suspended workflows")
 	suite.Size(&o.calls, "calls", 200_000, "calls on the ambient seam")
-	suite.Size(&o.sequential, "sequential", 500, "operations in a latency case")
+	suite.Size(&o.sequential, "sequential", 500, "operations in a latency case; four times as many back to back")
 	suite.Main(&o.Options, o.run)
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"github.com/tidwall/gjson"
 
@@ -17,13 +18,13 @@ func Returned(output []byte) Result {
 	return Result{Outcome: Done, Receipt: enclose(outputStart, output)}
 }
 
-// OutputMember is the Output of a tool whose results come from Returned.
+// OutputMember is the Output of a tool whose results come from Returned. It shares the receipt's bytes.
 func OutputMember(receipt []byte) ([]byte, error) {
-	output := gjson.GetBytes(receipt, "output")
+	output := gjson.Get(string(receipt), "output")
 	if !output.Exists() {
 		return nil, diag.New("tool.output.invalid", "the receipt has no output").WithClass(diag.Failed)
 	}
-	return []byte(output.Raw), nil
+	return slices.Clip(receipt[output.Index:][:len(output.Raw)]), nil
 }
 
 // Failure is why a call or a workflow failed for good. It is stored, so its field numbers never change.

@@ -42,7 +42,9 @@ func trial(ctx context.Context, start Starter, total, posts int, load func(conte
 		return err
 	}
 	defer func() { err = errors.Join(err, c.Close()) }()
-	runtime.GC() // the last contender's garbage is not this one's cost
+	// The last contender's garbage and unwritten pages are not this one's cost.
+	runtime.GC()
+	syscall.Sync()
 	if err := load(ctx, c, provider); err != nil {
 		return err
 	}

@@ -14,10 +14,14 @@ const spacing = 5 * time.Millisecond
 // Latency adds a contender's time from submit to wire, at both paces. The targets are for its p50.
 func Latency(ctx context.Context, r *report.Report, contender string, start measure.Starter, operations int, targets ...report.Target) error {
 	for _, pace := range []struct {
-		name  string
-		pause time.Duration
-	}{{"back to back", 0}, {spacing.String() + " apart", spacing}} {
-		took, err := measure.Latency(ctx, start, operations, pace.pause)
+		name       string
+		pause      time.Duration
+		operations int
+	}{
+		{"back to back", 0, 4 * operations}, // or the trial would be over in a tenth of a second
+		{spacing.String() + " apart", spacing, operations},
+	} {
+		took, err := measure.Latency(ctx, start, pace.operations, pace.pause)
 		if err != nil {
 			return err
 		}
