@@ -133,6 +133,9 @@ func (r *resident) release(h *handle) {
 	defer r.mu.Unlock()
 	h.holders--
 	h.released = now
+	if h.tenure.Ended() {
+		h.doze() // a turn may have woken it after it was evicted
+	}
 }
 
 func (r *resident) evictIdle() {
