@@ -1,4 +1,4 @@
-// Package seededtest, once imported, has property tests try the same cases in every run. With
+// Package seededtest is imported to have property tests try the same cases in every run. With
 // -rapid.seed=0 they try new ones.
 package seededtest
 
