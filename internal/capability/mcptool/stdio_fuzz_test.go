@@ -15,7 +15,8 @@ import (
 
 // Whatever a server prints, a call ends with its own answer or an unknown outcome, and the secret is shown nowhere.
 func FuzzServerOutput(f *testing.F) {
-	const secret = "canary-credential-0123456789"
+	// No escape ends in its first letter, so the log cannot spell it from a line that lacks it.
+	const secret = "secret-canary-0123456789"
 	f.Add("starting with " + secret + "\n" + `{"jsonrpc":"2.0","id":1,"result":{"text":"` + secret + `"}}`)
 	f.Add(`{"level":"info"}` + "\r\n" + `{"jsonrpc":"2.0","id":2,"result":{}}` + "\n" + `{"jsonrpc":"2.0","id":1,"error":{"code":-32601,"message":"no"}}`)
 	f.Add(`{"jsonrpc":"2.0","id":1,"method":"ping"}` + "\n" + `{"jsonrpc":"2.0","id":1,"res`)
