@@ -32,10 +32,11 @@ import (
 )
 
 const (
-	token      = "the-token-of-the-admin"
-	credential = "canary-credential-0123456789"
+	// No escape ends in the first letter of these, so an answer cannot spell one from a text that lacks it.
+	token      = "secret-token-of-the-admin"
+	credential = "secret-canary-0123456789"
 	hookSecret = "whsec_dGhlIGZpcnN0IHNlY3JldCBvZiBhbGwu"
-	ssn        = "canary-078-05-1120"
+	ssn        = "secret-078-05-1120"
 )
 
 var (
